@@ -1,5 +1,7 @@
 //! Reads a thread's tree, running or not.
 
+use std::cell::Cell;
+
 use rtau_writer::{Totals, Value};
 
 use super::meter::{Gauge, Meter};
@@ -11,10 +13,20 @@ impl Recorder {
     /// `to_metrics` turns a meter's ticks and counts into one value for each metric. Path rows end after `max_depth`
     /// frames, of which the root is one.
     pub(crate) fn snapshot(&self, gauge: &impl Gauge, to_metrics: impl Fn(&[u64]) -> Vec<u64>, max_depth: u32) -> Rows {
-        let read = |meter: &Meter| to_metrics(&meter.peek(gauge));
         let mut rows = Rows::default();
         rows.untimed_calls = self.throttle.untimed_calls.get();
-        let nodes = self.measure_nodes(&read);
+        let nodes = self.nodes_in_order();
+        let mut spills: Vec<_> = self.spills.by_timer.iter().collect();
+        spills.sort_by_key(|spill| spill.node.timer.number);
+
+        let of_nodes = nodes.iter().flat_map(|node| [&node.exclusive, &node.spilled]);
+        let of_spills = spills.iter().flat_map(|spill| [&spill.node.exclusive, &spill.inclusive]);
+        let totals = read_open_last(&of_nodes.chain(of_spills).collect::<Vec<_>>(), gauge);
+        let mut metrics = totals.into_iter().map(|totals| to_metrics(&totals));
+        let mut pairs = std::iter::from_fn(|| metrics.next().zip(metrics.next()));
+
+        // Calls are read after times, so that no time belongs to a call that is not counted.
+        let nodes = self.measure_nodes(nodes.into_iter().zip(&mut pairs));
         for Measured { node, totals, is_estimated, .. } in &nodes {
             rows.add_flat(node.timer, totals, node.folds_into.is_none());
             if *is_estimated {
@@ -23,10 +35,8 @@ impl Recorder {
         }
         rows.add_paths(&nodes, max_depth);
 
-        let mut spills: Vec<_> = self.spills.by_timer.iter().collect();
-        spills.sort_by_key(|spill| spill.node.timer.number);
-        for spill in spills {
-            let values = read(&spill.node.exclusive).into_iter().zip(read(&spill.inclusive));
+        for (spill, (exclusive, inclusive)) in spills.into_iter().zip(pairs) {
+            let values = exclusive.into_iter().zip(inclusive);
             let values = values.map(|(exclusive, inclusive)| Value { exclusive, inclusive }).collect();
             let totals = Totals { calls: spill.calls.get(), subrs: spill.node.spilled_calls.get(), values };
             rows.spilled_calls += totals.calls;
@@ -37,21 +47,24 @@ impl Recorder {
     }
 
     /// Indexed by node number, so parents come first.
-    fn measure_nodes(&self, read: &impl Fn(&Meter) -> Vec<u64>) -> Vec<Measured> {
+    fn nodes_in_order(&self) -> Vec<&'static Node> {
         // Nodes that appear from here on are left out, because the scan could miss their parents.
         let known = self.tree.nodes.len();
         let mut nodes: Vec<_> = self.tree.nodes.iter().filter(|node| node.number as usize <= known).collect();
         nodes.push(self.tree.root);
         nodes.sort_by_key(|node| node.number);
-        let measure = |node: &'static Node| {
-            let (own, spilled) = (read(&node.exclusive), read(&node.spilled));
+        nodes
+    }
+
+    /// Each node comes with its own metrics and those of its spilled calls.
+    fn measure_nodes(&self, nodes: impl Iterator<Item = (&'static Node, (Vec<u64>, Vec<u64>))>) -> Vec<Measured> {
+        let measure = |(node, (own, spilled)): (&'static Node, (Vec<u64>, Vec<u64>))| {
             let value = |(&exclusive, spilled)| Value { exclusive, inclusive: exclusive + spilled };
             let values = own.iter().zip(&spilled).map(value).collect();
             let totals = Totals { calls: 0, subrs: node.spilled_calls.get(), values };
             Measured { node, totals, spilled, is_estimated: false }
         };
-        let mut nodes: Vec<_> = nodes.into_iter().map(measure).collect();
-        // Calls are read after times, so that no time belongs to a call that is not counted.
+        let mut nodes: Vec<_> = nodes.map(measure).collect();
         self.count_calls(&mut nodes);
         for index in (1..nodes.len()).rev() {
             let (above, [child, ..]) = nodes.split_at_mut(index) else { continue };
@@ -82,6 +95,34 @@ impl Recorder {
         }
         payers.into_iter().for_each(|payer| nodes[payer].is_estimated = true);
     }
+}
+
+/// Each meter's ticks and counts, with no moment in two meters that take turns.
+///
+/// A meter can still look open after the owner has read the clock to close it, for long if the owner is preempted just
+/// then. Counted up to now, it would overlap the next meter, should that be read later. So meters are read while closed,
+/// and the one that stays open comes last. Several stay open in a call past the bounds, but those are never summed.
+fn read_open_last(meters: &[&Meter], gauge: &impl Gauge) -> Vec<Vec<u64>> {
+    // Two meters that take turns outlast a round only if the owner changes over in step with both reads.
+    const ROUNDS: usize = 8;
+    let mut totals = vec![Vec::new(); meters.len()];
+    let mut unread: Vec<_> = meters.iter().zip(&mut totals).collect();
+    for _ in 0..ROUNDS {
+        if unread.len() > 1 {
+            unread.retain_mut(|(meter, totals)| read_closed(meter).map(|closed| **totals = closed).is_none());
+        }
+    }
+    unread.into_iter().for_each(|(meter, totals)| *totals = meter.peek(gauge));
+    totals
+}
+
+fn read_closed(meter: &Meter) -> Option<Vec<u64>> {
+    let needs_clock = Cell::new(false);
+    let totals = meter.peek(&|| {
+        needs_clock.set(true);
+        0
+    });
+    (!needs_clock.get()).then_some(totals)
 }
 
 fn parent_of(measured: &Measured) -> usize {
