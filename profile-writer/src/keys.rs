@@ -69,3 +69,5 @@ pub const SENT_TO_NODE_PREFIX: &str = "Message size sent to node ";
 pub const SENT_TO_ALL: &str = "Message size sent to all nodes";
 /// The bytes of every point-to-point message that a thread received.
 pub const RECEIVED_FROM_ALL: &str = "Message size received from all nodes";
+/// The event for the received messages that a wait or a test completed.
+pub const RECEIVED_IN_WAIT: &str = "Message size received in wait";

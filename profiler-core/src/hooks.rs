@@ -9,7 +9,6 @@ use crate::process::{control, trace};
 use crate::record::recorder::{NO_TOKEN, Start, Stopped, Token};
 use crate::run_time_names::RunTimeName;
 use crate::site::{EventSite, Parameter, Site};
-use crate::sys::clock::raw_counter;
 use crate::ways;
 
 /// Stops its timer when it is dropped. [`start`](crate::start) returns one.
@@ -43,39 +42,17 @@ pub fn enter(site: &'static Site) -> Guard {
     Guard::new(ways::current().enter.map_or(NO_TOKEN, |enter| enter(site)))
 }
 
-/// The thread, if it records nothing but time on the raw counter.
-#[inline(always)]
-pub(crate) fn plain_thread() -> Option<&'static Thread> {
-    threads::current().filter(|_| mode::is(Mode::Plain))
-}
-
 /// Never throttles.
-#[inline(never)]
+#[inline]
 pub(crate) fn enter_as(site: &'static Site, start: Start) -> Token {
-    plain_thread().and_then(|thread| thread.recorder.enter_known(site, start, &raw_counter)).unwrap_or_else(|| {
-        if mode::is(Mode::Watching) {
-            enter_if_quiet(site, start)
-        } else if mode::is(Mode::Tracing) && matches!(start, Start::Call) {
-            ways::enter_traced(site)
-        } else {
-            enter_generally(site, start)
-        }
-    })
-}
-
-/// Needs no more than the clock, if the kernel has done nothing since the last edge.
-#[inline(never)]
-fn enter_if_quiet(site: &'static Site, start: Start) -> Token {
     if site.decisions.is_known_as_excluded() {
         return NO_TOKEN;
     }
-    threads::current()
-        .and_then(|thread| thread.recorder.enter_known(site, start, &thread.gauge.watch.quiet()?))
-        .unwrap_or_else(|| enter_generally(site, start))
+    (ways::current().enter_known)(site, start).unwrap_or_else(|| enter_generally(site, start))
 }
 
 #[inline(never)]
-pub(crate) fn enter_generally(site: &'static Site, start: Start) -> Token {
+fn enter_generally(site: &'static Site, start: Start) -> Token {
     threads::record(|thread| enter_if_admitted(thread, site, start)).unwrap_or(NO_TOKEN)
 }
 
@@ -88,17 +65,6 @@ fn enter_if_admitted(thread: &Thread, site: &'static Site, start: Start) -> Toke
 #[cold]
 #[inline(never)]
 pub(crate) extern "C" fn exit_generally(token: Token) {
-    if mode::is(Mode::Watching) {
-        ways::exit_watched(token)
-    } else if mode::is(Mode::Tracing) {
-        ways::exit_traced(token)
-    } else {
-        exit_any(token)
-    }
-}
-
-#[inline(never)]
-pub(crate) extern "C" fn exit_any(token: Token) {
     static OUT_OF_ORDER: Once = Once::new(
         "Timers out of order",
         "a timer was stopped while timers that were started after it were open; they were stopped with it",

@@ -158,9 +158,9 @@ pub mod __private {
     #[cfg(feature = "enable")]
     pub mod mpi {
         pub use crate::mpi::{Ending, Message, World};
+        pub use crate::preload::Call;
         pub use crate::preload::guest::{
-            Call, align_clocks, around_init, control, enter, note, save, save_and_exit, started, traces,
-            tracks_messages,
+            align_clocks, around_init, control, enter, note, save, save_and_exit, started, traces, tracks_messages,
         };
         pub use crate::process::trace::clocks::{Link, Packet};
         pub use crate::record::trace::{Traffic, TrafficKind};

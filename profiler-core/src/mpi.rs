@@ -1,22 +1,17 @@
 //! What the MPI layer tells the runtime.
 
-use std::cell::Cell;
-use std::marker::PhantomData;
+use rtau_writer::keys;
 
-use crate::hooks;
 use crate::process::mode::{self, Mode};
+use crate::process::mpi_call::{EXCLUDED, PAUSED};
 use crate::process::threads::{self, Thread};
 use crate::process::{self, Runtime, control, ending, trace};
-use crate::record::events::{Events, Statistics, UNKNOWN_PEER};
+use crate::record::events::UNKNOWN_PEER;
 use crate::record::recorder::{NO_TOKEN, Start, Token};
 use crate::record::trace::Traffic;
 use crate::site::{EventSite, Site};
 use crate::sys::clock::raw_counter;
-
-thread_local! {
-    /// MPI libraries call their own public functions; only the outermost call is the program's.
-    static INSIDE_MPI: Cell<bool> = const { Cell::new(false) };
-}
+use crate::{hooks, ways};
 
 /// This process's place in `MPI_COMM_WORLD`.
 #[derive(Clone, Copy)]
@@ -45,160 +40,138 @@ impl Message {
     pub const UNKNOWN_PEER: u32 = UNKNOWN_PEER;
 }
 
-/// An MPI call that is under way.
-pub struct Call {
-    thread: &'static Thread,
-    /// `NO_TOKEN` if the call is excluded or paused. The layer must still follow its requests and handles.
-    token: Token,
-    samples: Samples,
-    not_send: PhantomData<*const ()>,
-}
-
-/// A whole word, because copying a `Call` just after storing one byte of it stalls the processor.
-#[derive(PartialEq)]
-#[repr(usize)]
-enum Samples {
-    Counted,
-    Paused,
-}
-
 /// Starts an MPI call's timer, unless profiling is off or the thread is in an MPI call already.
-#[inline]
-pub fn enter(site: &'static Site) -> Option<Call> {
-    let (thread, token) = if mode::is(Mode::Off) { None } else { enter_site(site) }?;
-    Some(Call::from_parts(thread, token, token == NO_TOKEN && control::is_paused(site)))
+#[inline(always)]
+pub(crate) fn enter(site: &'static Site) -> Option<&'static Thread> {
+    if let Some(thread) = threads::current()
+        && ways::is_plain()
+        && !thread.mpi_call.is_open()
+        && let Some(token) = thread.recorder.enter_predicted(site, &raw_counter)
+    {
+        thread.mpi_call.open(token);
+        return Some(thread);
+    }
+    enter_unpredicted(site)
 }
 
-/// Gives two words, which come back in registers.
+#[cold]
 #[inline(never)]
-fn enter_site(site: &'static Site) -> Option<(&'static Thread, Token)> {
-    if INSIDE_MPI.get() {
+extern "C" fn enter_unpredicted(site: &'static Site) -> Option<&'static Thread> {
+    if mode::is(Mode::Off) || is_inside() {
         return None;
     }
-    let predicted = hooks::plain_thread().and_then(|thread| thread.recorder.enter_predicted(site, &raw_counter));
-    let token = predicted.unwrap_or_else(|| enter_unpredicted(site));
-    let thread = threads::current()?;
-    INSIDE_MPI.set(true);
-    Some((thread, token))
+    let token = hooks::enter_as(site, Start::Call);
+    let thread = threads::current().or_else(|| threads::record(|thread| thread))?;
+    trace::note_call_start(thread);
+    thread.mpi_call.open(match token {
+        NO_TOKEN if control::is_paused(site) => PAUSED,
+        NO_TOKEN => EXCLUDED,
+        _ => token,
+    });
+    Some(thread)
 }
 
+#[inline(always)]
+pub(crate) fn exit(thread: &Thread) {
+    let token = thread.mpi_call.close();
+    if !(ways::is_plain() && thread.recorder.exit_innermost(token, &raw_counter)) {
+        exit_otherwise(token);
+    }
+}
+
+#[cold]
 #[inline(never)]
-fn enter_unpredicted(site: &'static Site) -> Token {
-    let token = hooks::enter_as(site, Start::Call);
-    threads::current().into_iter().for_each(trace::note_call_start);
-    token
+extern "C" fn exit_otherwise(token: Token) {
+    if ![NO_TOKEN, EXCLUDED, PAUSED].contains(&token) {
+        (ways::current().exit)(token);
+    }
 }
 
 pub(crate) fn is_inside() -> bool {
-    INSIDE_MPI.get()
+    threads::current().is_some_and(|thread| thread.mpi_call.is_open())
 }
 
-impl Call {
-    /// The thread, the token and whether samples are paused. The call goes on in what `from_parts` makes of them.
-    #[inline(always)]
-    pub(crate) fn into_parts(self) -> (&'static Thread, Token, bool) {
-        let call = std::mem::ManuallyDrop::new(self);
-        (call.thread, call.token, call.samples == Samples::Paused)
-    }
-
-    #[inline(always)]
-    pub(crate) fn from_parts(thread: &'static Thread, token: Token, is_paused: bool) -> Self {
-        Self {
-            thread,
-            token,
-            samples: if is_paused { Samples::Paused } else { Samples::Counted },
-            not_send: PhantomData,
-        }
-    }
-
-    /// Counts a message that this call sent.
-    #[inline]
-    pub fn sent(&self, message: Message) {
+#[inline(always)]
+pub(crate) fn sent(thread: &Thread, peer: u32, bytes: u64) {
+    if counts_messages(thread) {
         // Without the matrix, one cell for all peers keeps the memory small.
-        let peer = if self.thread.keeps_matrix { message.peer } else { UNKNOWN_PEER };
-        self.sample(|events| events.sent_to(peer), message.bytes);
-    }
-
-    /// Counts a message that this call received.
-    #[inline]
-    pub fn received(&self, message: Message) {
-        self.sample(|events| &events.received, message.bytes);
-    }
-
-    /// Adds a size to an event, such as that of a collective.
-    #[inline]
-    pub fn event(&self, site: &'static EventSite, bytes: u64) {
-        self.sample(|events| events.named(site), bytes);
-        if self.thread.gauge.trace.is_some() && self.samples == Samples::Counted {
-            trace::sample_in_call(site, bytes as f64);
-        }
-    }
-
-    /// Puts a message or a collective of this call in the trace.
-    pub fn trace(&self, traffic: &Traffic) {
-        if self.samples == Samples::Counted {
-            trace::traffic(*traffic);
-        }
-    }
-
-    #[inline(always)]
-    fn sample(&self, statistics: impl FnOnce(&Events) -> &Statistics, bytes: u64) {
-        if self.samples == Samples::Counted {
-            // A signed conversion is one instruction, and no message has 2^63 bytes.
-            statistics(&self.thread.recorder.events).sample(bytes.cast_signed() as f64);
-        }
-    }
-
-    /// Names the world rank and the tag that this call may block on. `None` is a wildcard.
-    #[inline]
-    pub fn waits_for(&self, peer: Option<u32>, tag: Option<i32>) {
-        self.thread.awaited.set(self.token, peer, tag);
+        let peer = if thread.keeps_matrix { peer } else { UNKNOWN_PEER };
+        thread.recorder.events.sent_to(peer).sample(size(bytes));
     }
 }
 
-impl Drop for Call {
-    #[inline]
-    fn drop(&mut self) {
-        exit(self.thread, self.token);
+#[inline(always)]
+pub(crate) fn received(thread: &Thread, bytes: u64) {
+    if counts_messages(thread) {
+        thread.recorder.events.received_at_once.sample(size(bytes));
     }
 }
 
-#[inline(never)]
-fn exit(thread: &Thread, token: Token) {
-    INSIDE_MPI.set(false);
-    if token != NO_TOKEN && !(mode::is(Mode::Plain) && thread.recorder.exit_innermost(token, &raw_counter)) {
-        hooks::exit_generally(token);
+#[inline(always)]
+pub(crate) fn received_in_wait(thread: &Thread, bytes: u64) {
+    static IN_WAIT: EventSite = EventSite::new(keys::RECEIVED_IN_WAIT);
+    if counts_messages(thread) {
+        thread.recorder.events.received_in_wait.sample(size(bytes));
+        trace_size(thread, &IN_WAIT, bytes);
+    }
+}
+
+/// Adds a size to an event, such as that of a collective.
+#[inline(always)]
+pub(crate) fn event(thread: &Thread, site: &'static EventSite, bytes: u64) {
+    if !thread.mpi_call.is_paused() {
+        thread.recorder.events.named(site).sample(size(bytes));
+        trace_size(thread, site, bytes);
+    }
+}
+
+pub(crate) fn trace(thread: &Thread, traffic: &Traffic) {
+    if !thread.mpi_call.is_paused() {
+        trace::traffic(*traffic);
+    }
+}
+
+#[inline(always)]
+fn counts_messages(thread: &Thread) -> bool {
+    thread.tracks_messages && !thread.mpi_call.is_paused()
+}
+
+/// A signed conversion is one instruction, and no message has 2^63 bytes.
+#[inline(always)]
+fn size(bytes: u64) -> f64 {
+    bytes.cast_signed() as f64
+}
+
+#[inline(always)]
+fn trace_size(thread: &Thread, site: &'static EventSite, bytes: u64) {
+    if thread.gauge.trace.is_some() {
+        trace::sample_in_call(site, size(bytes));
     }
 }
 
 /// Whether point-to-point messages are wanted (`TAU_TRACK_MESSAGE`).
 #[inline]
-pub fn tracks_messages() -> bool {
+pub(crate) fn tracks_messages() -> bool {
     Runtime::get().is_some_and(|runtime| runtime.settings.track_messages)
 }
 
 /// Whether there is a trace (`TAU_TRACE`).
-pub fn traces() -> bool {
+pub(crate) fn traces() -> bool {
     Runtime::get().is_some_and(|runtime| runtime.settings.trace)
 }
 
 /// Brings the trace to rank 0's clock. To be called after [`started`], and again before MPI is finalised.
-pub fn align_clocks(link: &trace::clocks::Link, is_end: bool) {
+pub(crate) fn align_clocks(link: &trace::clocks::Link, is_end: bool) {
     process::housekeeping(|runtime| trace::clocks::align(runtime, link, is_end));
 }
 
 /// To be called once `MPI_Init` or `MPI_Init_thread` has succeeded.
-pub fn started(world: World) {
+pub(crate) fn started(world: World) {
     process::housekeeping(|runtime| runtime.join_world(world));
 }
 
-/// Says in every profile of this process what could not be measured.
-pub fn note(topic: &'static str, sentence: &str) {
-    process::housekeeping(|_| process::warnings::note(topic, sentence));
-}
-
 /// Obeys `MPI_Pcontrol`, whose levels the standard defines as off, on, and flush.
-pub fn control(level: i32) {
+pub(crate) fn control(level: i32) {
     match level {
         0 | 1 => control::set_paused(None, level == 0),
         2 => process::save(ending::Ending::Dump),
@@ -216,7 +189,7 @@ pub enum Ending {
 }
 
 /// Writes the profiles as they stand.
-pub fn save(ending: Ending) {
+pub(crate) fn save(ending: Ending) {
     ending::note_if_panicking();
     match ending {
         Ending::Finalize => process::save(ending::Ending::Finalize),

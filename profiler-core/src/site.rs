@@ -7,6 +7,7 @@ use rtau_writer::{ROOT, Totals, groups, names};
 
 use crate::lock;
 use crate::process::control::Decisions;
+use crate::record::meter::Counter;
 use crate::record::table::{Entry, Table, address};
 use crate::sys::memory::OptionalLink;
 
@@ -47,6 +48,8 @@ pub struct Site {
     pub(crate) group: &'static str,
     timer: OptionalLink<Timer>,
     pub(crate) decisions: Decisions,
+    /// For the MPI layer's sites: the handle of the one that stands for it in the host, once there is one.
+    pub(crate) twin: Counter,
 }
 
 impl Site {
@@ -65,7 +68,7 @@ impl Site {
     }
 
     const fn new(name: Name, group: &'static str) -> Self {
-        Self { name, group, timer: OptionalLink::none(), decisions: Decisions::new() }
+        Self { name, group, timer: OptionalLink::none(), decisions: Decisions::new(), twin: Counter::new() }
     }
 
     pub(crate) fn parameter(&self) -> Option<Parameter> {
@@ -196,12 +199,14 @@ impl Timer {
 /// A place that samples an event.
 pub struct EventSite {
     pub(crate) name: &'static str,
+    /// As in a [`Site`].
+    pub(crate) twin: Counter,
 }
 
 impl EventSite {
     /// Sites with one name share an event.
     pub const fn new(name: &'static str) -> Self {
-        Self { name }
+        Self { name, twin: Counter::new() }
     }
 }
 

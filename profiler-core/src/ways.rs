@@ -1,24 +1,37 @@
 //! The short way into and out of a timer for each mode. Whatever one cannot handle goes the general way.
 //!
-//! Annotated code calls through the current mode's pointers, so no mode tests for another. `extern "C"` tells callers
-//! that these functions cannot unwind, which saves them landing pads.
+//! Callers go through the current mode's pointers, so no mode tests for another. `extern "C"` tells them that these
+//! functions cannot unwind, which saves them landing pads.
 
-use crate::hooks::{enter_as, enter_generally, exit_any};
+use std::ptr;
+
+use crate::hooks::{enter_as, exit_generally};
 use crate::process::Runtime;
 use crate::process::mode::Mode;
 use crate::process::threads::{self, Thread};
+use crate::record::meter::Gauge;
 use crate::record::recorder::{NO_TOKEN, Start, Token};
 use crate::site::Site;
 use crate::sys::clock::raw_counter;
 use crate::sys::memory::Link;
 
 pub(crate) struct Way {
-    /// `None` when profiling is off, which then costs no call.
+    pub(crate) mode: Mode,
+    /// For the call that was predicted. `None` when profiling is off, which then costs no call.
     pub(crate) enter: Option<extern "C" fn(&'static Site) -> Token>,
+    /// For any call that the thread has made before.
+    pub(crate) enter_known: fn(&'static Site, Start) -> Option<Token>,
     pub(crate) exit: extern "C" fn(Token),
 }
 
-const GENERAL: Way = Way { enter: Some(enter_unpredicted), exit: exit_any };
+static GENERAL: Way =
+    Way { mode: Mode::General, enter: Some(enter_unpredicted), enter_known: |_, _| None, exit: exit_generally };
+static OFF: Way = Way { mode: Mode::Off, enter: None, ..GENERAL };
+static THROTTLING: Way = Way { mode: Mode::Throttling, enter: Some(enter_untimed), exit: exit_untimed, ..GENERAL };
+static PLAIN: Way = way::<Plain>(Mode::Plain);
+static WATCHING: Way = way::<Watching>(Mode::Watching);
+static TRACING: Way = way::<Tracing>(Mode::Tracing);
+
 static CURRENT: Link<Way> = Link::new(&GENERAL);
 
 #[inline(always)]
@@ -26,32 +39,96 @@ pub(crate) fn current() -> &'static Way {
     CURRENT.get()
 }
 
+/// The same as a test of the mode, with one load less.
+#[inline(always)]
+pub(crate) fn is_plain() -> bool {
+    ptr::eq(current(), &PLAIN)
+}
+
 pub(crate) fn follow(mode: Mode) {
     CURRENT.set(match mode {
         Mode::General => &GENERAL,
-        Mode::Plain => &Way { enter: Some(enter_plain), exit: exit_plain },
-        Mode::Throttling => &Way { enter: Some(enter_untimed), exit: exit_untimed },
-        Mode::Watching => &Way { enter: Some(enter_watched), exit: exit_watched },
-        Mode::Tracing => &Way { enter: Some(enter_traced), exit: exit_traced },
-        Mode::Off => &Way { enter: None, exit: exit_any },
+        Mode::Plain => &PLAIN,
+        Mode::Throttling => &THROTTLING,
+        Mode::Watching => &WATCHING,
+        Mode::Tracing => &TRACING,
+        Mode::Off => &OFF,
     });
+}
+
+/// A mode that times every call, and differs from the others only in what it reads at an edge.
+trait Timing {
+    /// `None` if this edge needs the general way.
+    fn gauge(thread: &'static Thread) -> Option<impl Gauge>;
+
+    #[inline(always)]
+    fn on_this_thread<R>(edge: impl FnOnce(&'static Thread) -> Option<R>) -> Option<R> {
+        edge(threads::current()?)
+    }
+}
+
+struct Plain;
+
+impl Timing for Plain {
+    #[inline(always)]
+    fn gauge(_: &'static Thread) -> Option<impl Gauge> {
+        Some(raw_counter)
+    }
+}
+
+/// For an edge before which the kernel has done nothing.
+struct Watching;
+
+impl Timing for Watching {
+    #[inline(always)]
+    fn gauge(thread: &'static Thread) -> Option<impl Gauge> {
+        thread.gauge.watch.quiet()
+    }
+}
+
+struct Tracing;
+
+impl Timing for Tracing {
+    #[inline(always)]
+    fn gauge(thread: &'static Thread) -> Option<impl Gauge> {
+        thread.gauge.trace.filter(|trace| !trace.buffer.is_due())
+    }
+
+    /// It is the profiler's work, so that no signal handler records within an entry of the trace.
+    #[inline(always)]
+    fn on_this_thread<R>(edge: impl FnOnce(&'static Thread) -> Option<R>) -> Option<R> {
+        threads::briefly(edge)
+    }
+}
+
+const fn way<T: Timing>(mode: Mode) -> Way {
+    Way { mode, enter: Some(enter::<T>), enter_known: enter_known::<T>, exit: exit::<T> }
+}
+
+extern "C" fn enter<T: Timing>(site: &'static Site) -> Token {
+    let token = T::on_this_thread(
+        #[inline(always)]
+        |thread| thread.recorder.enter_predicted(site, &T::gauge(thread)?),
+    );
+    token.unwrap_or_else(|| enter_unpredicted(site))
+}
+
+fn enter_known<T: Timing>(site: &'static Site, start: Start) -> Option<Token> {
+    T::on_this_thread(|thread| thread.recorder.enter_known(site, start, &T::gauge(thread)?))
+}
+
+extern "C" fn exit<T: Timing>(token: Token) {
+    let is_done = T::on_this_thread(
+        #[inline(always)]
+        |thread| thread.recorder.exit_innermost(token, &T::gauge(thread)?).then_some(()),
+    );
+    is_done.unwrap_or_else(|| exit_generally(token));
 }
 
 #[cold]
 #[inline(never)]
 extern "C" fn enter_unpredicted(site: &'static Site) -> Token {
-    if site.decisions.is_known_as_excluded() { NO_TOKEN } else { enter_as(site, Start::Call) }
-}
-
-extern "C" fn enter_plain(site: &'static Site) -> Token {
-    let token = threads::current().and_then(|thread| thread.recorder.enter_predicted(site, &raw_counter));
-    token.unwrap_or_else(|| enter_unpredicted(site))
-}
-
-extern "C" fn exit_plain(token: Token) {
-    if !threads::current().is_some_and(|thread| thread.recorder.exit_innermost(token, &raw_counter)) {
-        exit_any(token);
-    }
+    enter_as(site, Start::Call)
 }
 
 extern "C" fn enter_untimed(site: &'static Site) -> Token {
@@ -83,40 +160,6 @@ extern "C" fn exit_throttled(token: Token) {
         thread.recorder.exit_throttled(token, &thread.gauge, || Runtime::throttle_policy(thread))
     };
     if !threads::current().is_some_and(exit) {
-        exit_any(token);
-    }
-}
-
-/// For an edge before which the kernel has done nothing.
-extern "C" fn enter_watched(site: &'static Site) -> Token {
-    let enter = |thread: &Thread| thread.recorder.enter_predicted(site, &thread.gauge.watch.quiet()?);
-    threads::current().and_then(enter).unwrap_or_else(|| enter_unpredicted(site))
-}
-
-pub(crate) extern "C" fn exit_watched(token: Token) {
-    let exit = |thread: &Thread| Some(thread.recorder.exit_innermost(token, &thread.gauge.watch.quiet()?));
-    if threads::current().and_then(exit) != Some(true) {
-        exit_any(token);
-    }
-}
-
-/// It is the profiler's work, so that no signal handler records within an entry of the trace.
-pub(crate) extern "C" fn enter_traced(site: &'static Site) -> Token {
-    let token = threads::briefly(
-        #[inline(always)]
-        |thread| thread.recorder.enter_predicted(site, thread.gauge.trace.filter(|trace| !trace.buffer.is_due())?),
-    );
-    token.unwrap_or_else(|| {
-        if site.decisions.is_known_as_excluded() { NO_TOKEN } else { enter_generally(site, Start::Call) }
-    })
-}
-
-pub(crate) extern "C" fn exit_traced(token: Token) {
-    let is_done = threads::briefly(
-        #[inline(always)]
-        |thread| Some(thread.recorder.exit_innermost(token, thread.gauge.trace?)),
-    );
-    if is_done != Some(true) {
-        exit_any(token);
+        exit_generally(token);
     }
 }

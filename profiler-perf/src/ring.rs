@@ -91,7 +91,12 @@ impl Ring {
     /// The position up to which the kernel has written.
     #[inline(always)]
     pub(crate) fn head(&self) -> u64 {
-        self.words().get(HEAD).map_or(0, |head| head.load(Acquire))
+        self.head_word().map_or(0, |head| head.load(Acquire))
+    }
+
+    #[inline(always)]
+    pub(crate) fn head_word(&self) -> Option<&AtomicU64> {
+        self.words().get(HEAD)
     }
 
     /// Visits and frees the records before `end`, an earlier [`head`](Self::head). Returns the room that there was.

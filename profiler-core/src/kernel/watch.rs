@@ -1,10 +1,8 @@
 //! One thread's ring, and the three who drain it: the thread at its edges, its drainer, and snapshots.
 
-use std::cell::RefCell;
 use std::ffi::c_void;
-use std::mem::ManuallyDrop;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, compiler_fence, fence};
+use std::sync::atomic::{AtomicBool, fence};
 use std::sync::{Arc, Mutex, Once};
 use std::time::Duration;
 
@@ -16,16 +14,10 @@ use super::{KERNEL, metrics};
 use crate::lock;
 use crate::process::{threads, warnings};
 use crate::record::meter::{Counter, Gauge, OWN_WORK, Reading};
-use crate::sys::clock::raw_counter;
-use crate::sys::{signal, thread};
+use crate::sys::{own_stream, signal, thread};
 
 /// Reading the clock could itself leave a record, so no loop may wait for a quiet moment for ever.
 const TRIES: usize = 8;
-
-thread_local! {
-    /// `detach` drops it. A destructor would run before the thread's last timers have stopped.
-    static OWN: ManuallyDrop<RefCell<Option<Arc<Stream>>>> = const { ManuallyDrop::new(RefCell::new(None)) };
-}
 
 /// What a drainer that has just been started is to look after.
 type Assignment = (&'static Watch, &'static [Counter], Arc<Stream>);
@@ -78,8 +70,8 @@ impl Watch {
     /// Called on a thread as it takes this number over, while only its root is open.
     pub(crate) fn attach(&'static self, tallies: &'static [Counter], kernel_id: u32) {
         if let Some(stream) = self.open(tallies, kernel_id) {
-            self.seen.set(u64::MAX);
-            OWN.with(|own| own.replace(Some(stream)));
+            self.seen.set(own_stream::NEVER_SEEN);
+            own_stream::replace(Some(stream));
             self.edge(tallies, || 0, |reopen| _ = reopen());
             self.node.set(0);
         }
@@ -87,7 +79,7 @@ impl Watch {
 
     /// Called on that thread after its last reading. The drainer closes the descriptors.
     pub(crate) fn detach(&self) {
-        if let Some(stream) = OWN.with(|own| own.take()) {
+        if let Some(stream) = own_stream::replace(None) {
             self.check(&stream);
             *lock(&self.recording) = None;
         }
@@ -147,16 +139,14 @@ impl Watch {
     /// The clock is read before the ring, so a record that is missed here belongs to the next interval.
     #[inline(always)]
     pub(crate) fn quiet(&self) -> Option<Quiet<'_>> {
-        let now = raw_counter();
-        compiler_fence(SeqCst);
-        let head = OWN.with(|own| Some(own.try_borrow().ok()?.as_ref()?.head()));
-        (head == Some(self.seen.get())).then_some(Quiet(now, &self.node))
+        let (now, head) = own_stream::ticks_and_head();
+        (head == self.seen.get()).then_some(Quiet(now, &self.node))
     }
 
     /// `None` until the calling thread is attached.
     #[inline]
     pub(crate) fn open_node(&self) -> Option<&Counter> {
-        OWN.with(|own| own.try_borrow().is_ok_and(|own| own.is_some())).then_some(&self.node)
+        own_stream::with(|stream| stream.is_some()).then_some(&self.node)
     }
 
     /// The general way. Books what happened up to a first reading of the clock, and runs `own_work`, which calls its
@@ -167,9 +157,8 @@ impl Watch {
         clock: impl Fn() -> u64,
         own_work: impl FnOnce(&dyn Fn() -> (u64, u64)) -> R,
     ) -> R {
-        OWN.with(|own| {
-            let own = own.try_borrow();
-            let Ok(Some(stream)) = own.as_deref() else {
+        own_stream::with(|stream| {
+            let Some(stream) = stream else {
                 let before = clock();
                 return own_work(&|| (before, clock()));
             };

@@ -14,7 +14,7 @@ pub use rtau_perf::kernel::unrecorded_file_mode;
 pub use self::addresses::AddressMap;
 pub use self::guest::forward_mpi_calls_to;
 pub(crate) use self::host::library_is_loaded;
-pub use self::host::{Handle, Host, OWN_HOST};
+pub use self::host::{Call, Handle, Host, OWN_HOST};
 pub use crate::process::run::{Run, is_first_rank, stand_by, take_part, withhold_profile};
 pub use crate::symbols::{Frame, Symbol, SymbolFile, readable};
 

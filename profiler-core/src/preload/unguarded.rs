@@ -7,12 +7,12 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::hooks::{self, Guard};
-use crate::process::mode::{self, Mode};
 use crate::process::threads::{self, Thread};
 use crate::record::recorder::{NO_TOKEN, Token};
 use crate::record::table::address;
 use crate::site::Site;
 use crate::sys::clock::raw_counter;
+use crate::ways;
 
 thread_local! {
     /// The starts that fell into a pause, whose stops must not end an earlier start of the same timer. Each is the
@@ -24,6 +24,15 @@ static ANY_WAS_SKIPPED: AtomicBool = AtomicBool::new(false);
 
 #[inline(always)]
 pub(super) fn start(site: &'static Site) {
+    let start_predicted = |thread: &Thread| thread.recorder.enter_predicted(site, &raw_counter).is_some();
+    if !(ways::is_plain() && threads::current().is_some_and(start_predicted)) {
+        start_any(site);
+    }
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn start_any(site: &'static Site) {
     if ManuallyDrop::new(hooks::enter(site)).token == NO_TOKEN && !site.decisions.is_known_as_excluded() {
         remember_skipped(site);
     }
@@ -32,14 +41,19 @@ pub(super) fn start(site: &'static Site) {
 /// False if the timer is not running.
 #[inline(always)]
 pub(super) fn stop(site: &'static Site) -> bool {
+    let stop_innermost = |thread: &Thread| thread.recorder.exit_if_of(site, &raw_counter);
+    ways::is_plain() && !ANY_WAS_SKIPPED.load(Relaxed) && threads::current().is_some_and(stop_innermost)
+        || stop_any(site)
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn stop_any(site: &'static Site) -> bool {
     if site.decisions.is_known_as_excluded() || ANY_WAS_SKIPPED.load(Relaxed) && forget_skipped(site) {
         return true;
     }
-    let Some(thread) = threads::current() else { return false };
-    let token = innermost_start(thread, site);
-    if !(mode::is(Mode::Plain) && token != NO_TOKEN && thread.recorder.exit_innermost(token, &raw_counter)) {
-        drop(Guard::new(token));
-    }
+    let token = threads::current().map_or(NO_TOKEN, |thread| innermost_start(thread, site));
+    drop(Guard::new(token));
     token != NO_TOKEN
 }
 

@@ -1,7 +1,6 @@
 //! The process-wide side of the runtime: its start, its threads and its files.
 
 pub(crate) mod allocator;
-mod awaited;
 mod conf;
 pub(crate) mod control;
 pub(crate) mod ending;
@@ -11,6 +10,7 @@ pub(crate) mod leftovers;
 pub(crate) mod merging;
 pub(crate) mod metadata;
 pub(crate) mod mode;
+pub(crate) mod mpi_call;
 mod open_stack;
 mod output;
 mod overhead;
@@ -287,6 +287,7 @@ fn save_at_sudden_exit(status: i32) {
 
 /// The child has a copy of the parent's numbers, and of locks that nobody will release.
 extern "C" fn after_fork_in_child() {
+    crate::sys::own_stream::forget_head();
     mode::set(Mode::Off);
 }
 

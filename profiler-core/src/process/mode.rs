@@ -1,9 +1,8 @@
 //! The one switch that enter and exit look at.
 
-use std::sync::atomic::AtomicU8;
-use std::sync::atomic::Ordering::Relaxed;
+use crate::ways;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Mode {
     /// Threads take the general way: before the start, and when anything optional is on.
     General,
@@ -19,14 +18,11 @@ pub(crate) enum Mode {
     Off,
 }
 
-static MODE: AtomicU8 = AtomicU8::new(Mode::General as u8);
-
 #[inline(always)]
 pub(crate) fn is(mode: Mode) -> bool {
-    MODE.load(Relaxed) == mode as u8
+    ways::current().mode == mode
 }
 
 pub(crate) fn set(mode: Mode) {
-    MODE.store(mode as u8, Relaxed);
-    crate::ways::follow(mode);
+    ways::follow(mode);
 }

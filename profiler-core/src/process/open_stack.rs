@@ -62,7 +62,7 @@ pub(super) fn describe(thread: &Thread) -> Metadata {
 
     let mut timers: Vec<_> = frames.iter().rev().map(|frame| frame.0).collect();
     timers.dedup_by(|a, b| ptr::eq(*a, *b));
-    let (peer, tag) = thread.awaited.of(call);
+    let (peer, tag) = thread.mpi_call.awaited_by(call);
     let entries = [
         (keys::OPEN_STACK, Some(join(&timers, |timer| timer.name()))),
         (keys::AWAITED_RANK, peer.map(|peer| peer.to_string())),

@@ -9,9 +9,9 @@ use std::sync::atomic::compiler_fence;
 use rtau_writer::names;
 
 use super::Runtime;
-use super::awaited::Awaited;
 use super::gauge::ThreadGauge;
 use super::mode::{self, Mode};
+use super::mpi_call::MpiCall;
 use super::open_stack::Stay;
 use super::trace::ThreadTrace;
 use crate::lock;
@@ -39,10 +39,11 @@ pub(crate) struct Thread {
     pub(crate) recorder: Recorder,
     pub(crate) gauge: ThreadGauge,
     pub(crate) sampler: Sampler,
-    pub(crate) awaited: Awaited,
+    pub(crate) mpi_call: MpiCall,
     pub(super) stay: Stay,
     /// Counts each start and each end of a thread with this number, so it is odd while one runs.
     turns: Counter,
+    pub(crate) tracks_messages: bool,
     pub(crate) keeps_matrix: bool,
     pub(crate) number: u32,
     /// The kernel's id of the latest thread that had this number.
@@ -183,9 +184,10 @@ impl Threads {
             recorder: Recorder::new(Bounds::DEFAULT, gauge.count_width()),
             gauge,
             sampler: Sampler::default(),
-            awaited: Awaited::default(),
+            mpi_call: MpiCall::default(),
             stay: Stay::default(),
             turns: Counter::new(),
+            tracks_messages: runtime.settings.track_messages,
             keeps_matrix: runtime.settings.comm_matrix,
             number: self.all.len() as u32,
             kernel_id: Counter::new(),
@@ -236,6 +238,7 @@ extern "C" fn detach(_: *mut c_void) {
     unrecorded(|current| {
         let (Some(thread), Some(runtime)) = (current.take(), Runtime::get()) else { return };
         thread.sampler.detach();
+        thread.mpi_call.close();
         thread.recorder.end(&thread.gauge);
         thread.gauge.detach();
         thread.turns.add(1);

@@ -13,10 +13,19 @@ use crate::site::EventSite;
 ///
 /// A sample goes into the copy that the count does not point at, and the count follows. A snapshot thus finds a
 /// whole copy even while the owner is stopped in the middle of a sample.
-#[derive(Default)]
 pub(crate) struct Statistics {
     count: Counter,
     copies: [[Counter; 4]; 2],
+}
+
+impl Default for Statistics {
+    fn default() -> Self {
+        let empty = [f64::INFINITY, f64::NEG_INFINITY, 0.0, 0.0];
+        Self {
+            count: Counter::new(),
+            copies: [empty; 2].map(|copy| copy.map(|number| Counter::from(number.to_bits()))),
+        }
+    }
 }
 
 impl Statistics {
@@ -31,8 +40,8 @@ impl Statistics {
     pub(crate) fn sample(&self, value: f64) {
         let count = self.count.get();
         let [min, max, sum, squares] = self.load(count);
-        let min = if count == 0 || value < min { value } else { min };
-        let max = if count == 0 || value > max { value } else { max };
+        let min = if value < min { value } else { min };
+        let max = if value > max { value } else { max };
         let next = &self.copies[(count as usize + 1) % 2];
         for (word, number) in next.iter().zip([min, max, sum + value, squares + value * value]) {
             word.set(number.to_bits());
@@ -80,7 +89,9 @@ impl Entry for Peer {
 pub(crate) const UNKNOWN_PEER: u32 = u32::MAX;
 
 pub(crate) struct Events {
-    pub(crate) received: Statistics,
+    /// By a blocking receive. With those that a wait or a test completed, these are all that were received.
+    pub(crate) received_at_once: Statistics,
+    pub(crate) received_in_wait: Statistics,
     peers: Table<Peer>,
     named: Table<Named>,
     /// Samples that were left out because they were NaN or infinite.
@@ -89,7 +100,13 @@ pub(crate) struct Events {
 
 impl Events {
     pub(super) fn new() -> Self {
-        Self { received: Statistics::default(), peers: Table::new(), named: Table::new(), not_finite: Counter::new() }
+        Self {
+            received_at_once: Statistics::default(),
+            received_in_wait: Statistics::default(),
+            peers: Table::new(),
+            named: Table::new(),
+            not_finite: Counter::new(),
+        }
     }
 
     #[inline]
@@ -127,7 +144,10 @@ impl Events {
             }
             events.push(sent);
         }
-        events.extend(self.received.peek(keys::RECEIVED_FROM_ALL));
+        events.extend(self.received_at_once.peek(keys::RECEIVED_FROM_ALL));
+        if let Some(in_wait) = self.received_in_wait.peek(keys::RECEIVED_IN_WAIT) {
+            events.extend([Event { name: keys::RECEIVED_FROM_ALL.to_owned(), ..in_wait }, in_wait]);
+        }
         merge_by_name(events)
     }
 }

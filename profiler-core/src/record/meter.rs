@@ -11,6 +11,12 @@ use crate::sys::memory::leak_slice;
 #[derive(Default)]
 pub(crate) struct Counter(AtomicU64);
 
+impl From<u64> for Counter {
+    fn from(value: u64) -> Self {
+        Self(AtomicU64::new(value))
+    }
+}
+
 impl Counter {
     pub(crate) const fn new() -> Self {
         Self(AtomicU64::new(0))

@@ -3,6 +3,8 @@
 //! Exactly one node's exclusive meter is open at a time. An edge closes it and opens the next one with the same
 //! reading. Inclusive values are sums that the snapshot makes, so the tree adds up whenever it is taken.
 
+use std::ptr;
+
 use super::events::Events;
 use super::meter::{Counter, Gauge, OWN_WORK, Reading};
 use super::spill::Spills;
@@ -141,6 +143,13 @@ impl Recorder {
         );
         self.top.set(outer);
         true
+    }
+
+    /// The same for a caller that has no token, if the site is the first of the innermost timer.
+    #[inline(always)]
+    pub(crate) fn exit_if_of(&self, site: &Site, gauge: &impl Gauge) -> bool {
+        let top = self.top.get();
+        ptr::eq(top.node.get().timer.site, site) && self.exit_innermost(top.token(), gauge)
     }
 
     /// Stops any timer, and with it those that were started after it.

@@ -7,5 +7,6 @@ pub(crate) mod code;
 pub(crate) mod image;
 pub(crate) mod memory;
 pub(crate) mod os;
+pub(crate) mod own_stream;
 pub(crate) mod signal;
 pub(crate) mod thread;

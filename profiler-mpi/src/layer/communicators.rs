@@ -22,6 +22,7 @@ pub struct Peers {
 
 impl Peers {
     /// `comm` has been accepted by MPI.
+    #[cold]
     pub fn of(comm: MPI_Comm) -> Arc<Self> {
         ALIVE.with(|alive| alive.get(comm.0.bits())?.clone()).unwrap_or_else(|| {
             let group = life_cycle::has_world().then(|| Group::of_peers(comm)).flatten();
@@ -62,6 +63,8 @@ pub fn world_rank_if_alive(comm: MPI_Comm, rank: c_int) -> Option<u32> {
     }
 }
 
+#[cold]
+#[inline(never)]
 fn look_up(comm: MPI_Comm, rank: c_int) -> Option<u32> {
     let cached = ALIVE.with(|alive| Some(alive.get(comm.0.bits())?.as_ref().and_then(|peers| peers.cached(rank))))?;
     Some(cached.unwrap_or_else(|| Peers::of(comm).world_rank(rank)))

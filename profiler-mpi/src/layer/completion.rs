@@ -4,7 +4,8 @@
 //! requests leave the table before the real call, and those that are still alive afterwards go back.
 
 use super::arguments::{Array, Pointer, Until};
-use super::requests::{self, Request};
+use super::request::Entry;
+use super::requests;
 use super::status::{Status, Statuses};
 use super::{Real, SUCCESS, query, shared};
 use mpi_sys::{MPI_ERR_PENDING, MPI_Request};
@@ -24,9 +25,9 @@ pub fn one(call: &Call, pointer: Pointer<MPI_Request>, until: Until, status: Sta
     }
     let code = real();
     if code == SUCCESS && until.is_done() {
-        request.complete(call, handle, Some(status));
+        requests::complete(call, handle, request, Some(status));
     } else {
-        request.put_back(handle, pointer.get());
+        requests::put_back(handle, request, pointer.get());
     }
     code
 }
@@ -108,7 +109,7 @@ struct Batch<'a> {
     call: &'a Call,
     handles: SmallVec<[MPI_Request; 64]>,
     /// Empty unless calls can overlap, so that polling many requests looks up only those that complete.
-    taken: SmallVec<[Option<Request>; 16]>,
+    taken: SmallVec<[Option<Entry>; 64]>,
 }
 
 impl<'a> Batch<'a> {
@@ -128,7 +129,7 @@ impl<'a> Batch<'a> {
         complete(&mut batch, code);
         for ((request, &before), after) in batch.taken.iter_mut().zip(&batch.handles).zip(handles.iter()) {
             if let Some(request) = request.take() {
-                request.put_back(before, Some(after));
+                requests::put_back(before, request, Some(after));
             }
         }
         code
@@ -137,7 +138,7 @@ impl<'a> Batch<'a> {
     fn complete(&mut self, index: usize, status: Option<Status>) {
         let Some(&handle) = self.handles.get(index) else { return };
         if let Some(request) = self.taken.get_mut(index).map_or_else(|| requests::take(handle), Option::take) {
-            request.complete(self.call, handle, status);
+            requests::complete(self.call, handle, request, status);
         }
     }
 

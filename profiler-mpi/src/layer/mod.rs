@@ -17,6 +17,7 @@ mod merging;
 mod point_to_point;
 mod probes;
 mod query;
+mod request;
 mod requests;
 mod shared;
 mod status;

@@ -31,11 +31,10 @@ impl Envelope {
     /// Says whom a blocking call is about to wait for. MPI has not checked the arguments yet.
     #[inline(always)]
     pub fn announce(&mut self, call: &Call) {
-        let is_wildcard = self.rank == query::any_source();
-        if !is_wildcard && query::is_process(self.rank) {
+        if names_a_process(self.rank) {
             self.peer = communicators::world_rank_if_alive(self.comm, self.rank);
         }
-        if is_wildcard || self.peer.is_some() {
+        if self.peer.is_some() || self.rank == query::any_source() {
             call.waits_for(self.peer, unless_wildcard(self.tag));
         }
     }
@@ -48,7 +47,7 @@ impl Envelope {
 
     #[inline(always)]
     fn message(self, data: Data) -> Option<Message> {
-        if !query::is_process(self.rank) {
+        if !names_a_process(self.rank) {
             return None;
         }
         Some(Message { peer: self.world_rank(self.rank), tag: self.tag, bytes: data.bytes() })
@@ -66,40 +65,53 @@ impl Envelope {
     /// It has yet to be [posted](Request::posted).
     #[inline(always)]
     fn receive_request(self) -> Option<Request> {
-        let request = if self.rank == query::any_source() {
-            Some(Request::wildcard_receive((self.comm != query::world()).then(|| Peers::of(self.comm)), self.tag))
-        } else if query::is_process(self.rank) {
-            Some(Request::receive(self.world_rank(self.rank), self.tag))
+        let ticket = || tracing::ticket(move || Ticket::to_receive(self.comm));
+        if self.rank == query::any_source() {
+            let senders = (tracing::is_on() && self.comm != query::world()).then(|| Peers::of(self.comm));
+            Some(Request::wildcard_receive(senders, self.tag).with_ticket(ticket()))
         } else {
-            None
-        };
-        Some(request?.with_ticket(tracing::ticket(move || Ticket::to_receive(self.comm))))
+            query::is_process(self.rank)
+                .then(|| Request::receive(self.world_rank(self.rank), self.tag).with_ticket(ticket()))
+        }
     }
+}
+
+/// False for `MPI_ANY_SOURCE` and `MPI_PROC_NULL`, which every MPI makes negative.
+#[inline(always)]
+fn names_a_process(rank: c_int) -> bool {
+    rank >= 0
 }
 
 #[inline]
 pub fn unless_wildcard(tag: c_int) -> Option<c_int> {
-    (tag != query::any_tag()).then_some(tag)
+    // The standard allows no negative tag.
+    (tag >= 0).then_some(tag)
 }
 
 #[inline(always)]
 pub fn count_sent(call: &Call, message: Option<Message>) {
-    if let Some(message) = message.filter(|_| tracks_messages()) {
-        call.sent(message);
+    if let Some(message) = message {
+        call.sent(message.peer, message.bytes);
     }
 }
 
-/// Counts the message that `status` describes, if there is one, and gives it.
+/// The size of the message that `status` describes, if there is one.
+#[inline(always)]
+pub fn received_bytes(status: Status) -> Option<u64> {
+    // The source is negative in an empty status.
+    if status.source() < 0 { None } else { status.bytes() }
+}
+
+/// Counts the message of a blocking receive, and gives it if a trace needs it.
 #[inline(always)]
 pub fn count_received(call: &Call, status: Status, world_rank: impl FnOnce(c_int) -> u32) -> Option<Message> {
-    // The source is negative in an empty status.
-    if !tracks_messages() || status.source() < 0 {
-        return None;
-    }
-    let bytes = status.bytes()?;
-    let message = Message { peer: world_rank(status.source()), tag: status.tag(), bytes };
-    call.received(message);
-    Some(message)
+    let bytes = received_bytes(status)?;
+    call.received(bytes);
+    (tracing::is_on() && tracks_messages()).then(|| Message {
+        peer: world_rank(status.source()),
+        tag: status.tag(),
+        bytes,
+    })
 }
 
 #[inline]
@@ -134,7 +146,17 @@ fn count_blocking_receive(call: &Call, from: Envelope, status: Status) {
 
 #[inline]
 pub fn post_receive(from: Envelope, request: Pointer<MPI_Request>, real: impl Real) -> c_int {
-    on_success(real, || requests::note(request, from.receive_request().map(Request::posted)))
+    #[cold]
+    #[inline(never)]
+    fn note_any(rank: c_int, tag: c_int, comm: MPI_Comm, request: Pointer<MPI_Request>) {
+        requests::note(request, envelope(rank, tag, comm).receive_request().map(Request::posted));
+    }
+    on_success(real, || {
+        if !names_a_process(from.rank) || tracing::is_on() {
+            return note_any(from.rank, from.tag, from.comm, request);
+        }
+        requests::note(request, Some(Request::receive(from.world_rank(from.rank), from.tag)));
+    })
 }
 
 pub fn prepare_receive(from: Envelope, request: Pointer<MPI_Request>, real: impl Real) -> c_int {
@@ -186,8 +208,5 @@ pub fn post_exchange(
     static NOTED: Once = Once::new();
     NOTED.call_once(|| mpi::note("MPI_Isendrecv", "its receives are not counted with this MPI"));
     // The receive still takes a message, and with it a number in the trace.
-    on_success(
-        || requests::create(request, send),
-        || from.receive_request().map(Request::posted).into_iter().for_each(Request::release),
-    )
+    on_success(|| requests::create(request, send), || drop(from.receive_request().map(Request::posted)))
 }

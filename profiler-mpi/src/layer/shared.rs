@@ -38,8 +38,19 @@ impl<T> Shared<T> {
     /// `action` must neither call MPI nor drop anything that does: it returns such values instead.
     #[inline(always)]
     pub fn with<R>(&self, action: impl FnOnce(&mut T) -> R) -> R {
-        let _guard = calls_may_overlap().then(|| self.lock.lock());
-        // SAFETY: no other thread is here (see `Sync`), and without calling MPI `action` cannot come back here.
+        if calls_may_overlap() {
+            return self.with_lock(action);
+        }
+        // SAFETY: the program orders its MPI calls itself, and without calling MPI `action` cannot come back here.
+        action(unsafe { &mut *self.value.get() })
+    }
+
+    /// Kept apart, so that the usual way stays a straight line.
+    #[cold]
+    #[inline(never)]
+    fn with_lock<R>(&self, action: impl FnOnce(&mut T) -> R) -> R {
+        let _guard = self.lock.lock();
+        // SAFETY: the lock is held, and once calls may overlap every thread takes it.
         action(unsafe { &mut *self.value.get() })
     }
 }

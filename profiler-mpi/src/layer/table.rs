@@ -24,17 +24,17 @@ impl<V> Table<V> {
     /// Gives the value that the handle had before.
     #[inline(always)]
     pub fn insert(&mut self, handle: u64, value: V) -> Option<V> {
-        let slot = slot_of(handle);
-        let previous = if self.slots[slot].is_none() && self.displaced.is_empty() { None } else { self.vacate(handle) };
-        self.slots[slot].get_or_insert((handle, value));
-        previous
+        match &mut self.slots[slot_of(handle)] {
+            slot @ None if self.displaced.is_empty() => slot.replace((handle, value)).map(|(_, previous)| previous),
+            _ => self.insert_displacing(handle, value),
+        }
     }
 
-    /// Empties the handle's slot, and gives the handle's value.
+    #[cold]
     #[inline(never)]
-    fn vacate(&mut self, handle: u64) -> Option<V> {
+    fn insert_displacing(&mut self, handle: u64, value: V) -> Option<V> {
         let previous = self.remove(handle);
-        self.displaced.extend(self.slots[slot_of(handle)].take());
+        self.displaced.extend(self.slots[slot_of(handle)].replace((handle, value)));
         previous
     }
 
@@ -42,9 +42,14 @@ impl<V> Table<V> {
     pub fn remove(&mut self, handle: u64) -> Option<V> {
         match self.slots[slot_of(handle)].take_if(|(occupant, _)| *occupant == handle) {
             Some((_, value)) => Some(value),
-            None if self.displaced.is_empty() => None,
-            None => self.displaced.remove(&handle),
+            None => self.remove_displaced(handle),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn remove_displaced(&mut self, handle: u64) -> Option<V> {
+        self.displaced.remove(&handle)
     }
 
     #[inline]

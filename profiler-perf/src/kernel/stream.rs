@@ -127,6 +127,11 @@ impl Stream {
         self.ring.head()
     }
 
+    /// Where the kernel keeps the [`head`](Self::head). `None` in a forked child.
+    pub fn head_word(&self) -> Option<&std::sync::atomic::AtomicU64> {
+        self.ring.head_word()
+    }
+
     /// Waits until an eighth of the ring has been written. False once nothing more can come.
     pub fn wait(&self) -> bool {
         self.owner.is_open() && sys::wait_for_any(&mut [sys::wish_for_input(&self.owner)])

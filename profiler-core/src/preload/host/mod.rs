@@ -3,6 +3,7 @@
 //! The copies may come from different releases and compilers, so only C types cross it. Never change or remove an
 //! entry: add new ones at the end.
 
+mod call;
 mod link;
 mod own;
 
@@ -14,10 +15,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rtau_writer::names;
 
-use crate::mpi::{Ending, Message, World};
+pub use self::call::Call;
+use crate::mpi::{Ending, World};
+use crate::process::mpi_call::Awaited;
 use crate::process::trace::clocks::Link;
 use crate::record::trace::Traffic;
-use crate::site::{EventSite, Site};
 use crate::sys::memory::{EXEMPT_FROM_LEAK_CHECK, leak_str};
 
 /// A timer's or an event's site in the host.
@@ -68,17 +70,10 @@ impl<'a> Text<'a> {
     }
 }
 
-/// The host's MPI call as two words, which pass in registers. The first is null if there is none.
+/// The host's thread, while it is in an MPI call.
 #[derive(Clone, Copy)]
-#[repr(C)]
-struct RawCall(*const c_void, u64);
-
-impl RawCall {
-    const NONE: Self = Self(ptr::null(), 0);
-}
-
-/// Stands for "any" in `mpi_waits_for`.
-const WILDCARD: i64 = i64::MIN;
+#[repr(transparent)]
+struct RawCall(ptr::NonNull<c_void>);
 
 /// The functions of the runtime that records.
 #[repr(C)]
@@ -94,12 +89,13 @@ pub struct Host {
     note: extern "C" fn(topic: Text, sentence: Text),
     event: extern "C" fn(name: Text) -> Option<Handle>,
     is_inside_mpi: extern "C" fn() -> bool,
-    mpi_enter: unsafe extern "C" fn(timer: Handle) -> RawCall,
+    mpi_enter: unsafe extern "C" fn(timer: Handle) -> Option<RawCall>,
     mpi_exit: unsafe extern "C" fn(call: RawCall),
-    mpi_sent: unsafe extern "C" fn(call: RawCall, peer: u32, tag: i32, bytes: u64),
-    mpi_received: unsafe extern "C" fn(call: RawCall, peer: u32, tag: i32, bytes: u64),
+    mpi_sent: unsafe extern "C" fn(call: RawCall, peer: u32, bytes: u64),
+    mpi_received: unsafe extern "C" fn(call: RawCall, bytes: u64),
+    mpi_received_in_wait: unsafe extern "C" fn(call: RawCall, bytes: u64),
     mpi_event: unsafe extern "C" fn(call: RawCall, event: Handle, bytes: u64),
-    mpi_waits_for: unsafe extern "C" fn(call: RawCall, peer: i64, tag: i64),
+    mpi_waits_for: unsafe extern "C" fn(call: RawCall, awaited: Awaited),
     mpi_tracks_messages: extern "C" fn() -> bool,
     mpi_started: extern "C" fn(rank: u32, size: u32, spawned: bool),
     mpi_control: extern "C" fn(level: i32),
@@ -132,6 +128,7 @@ pub static OWN_HOST: Host = Host {
     mpi_exit: own::mpi_exit,
     mpi_sent: own::mpi_sent,
     mpi_received: own::mpi_received,
+    mpi_received_in_wait: own::mpi_received_in_wait,
     mpi_event: own::mpi_event,
     mpi_waits_for: own::mpi_waits_for,
     mpi_tracks_messages: own::mpi_tracks_messages,
@@ -305,80 +302,5 @@ impl Host {
 
     pub(super) fn save(&self, ending: Ending) {
         (self.mpi_save)(matches!(ending, Ending::Abort));
-    }
-
-    /// Starts an MPI call's timer, as `mpi::enter` does in the host.
-    #[inline(always)]
-    pub fn enter_mpi(&'static self, site: &'static Site) -> Option<HostedCall> {
-        let call = self.enter_raw(site);
-        (!call.0.is_null()).then(|| HostedCall { host: self, call })
-    }
-
-    #[inline(never)]
-    fn enter_raw(&self, site: &'static Site) -> RawCall {
-        let timer = self.twin_of(site, || site.given().and_then(|(name, group)| self.timer(name, group, None)));
-        // SAFETY: the handle is a timer of this host.
-        timer.map_or(RawCall::NONE, |timer| unsafe { (self.mpi_enter)(timer) })
-    }
-
-    /// The host's site for one of this copy's. A copy only ever has one host.
-    #[inline(always)]
-    fn twin_of<T>(&self, site: &'static T, make: impl FnOnce() -> Option<Handle>) -> Option<Handle> {
-        static TWINS: super::AddressMap = super::AddressMap::new();
-        #[cold]
-        #[inline(never)]
-        fn add(host: &Host, address: usize, make: impl FnOnce() -> Option<Handle>) -> Option<Handle> {
-            host.aside(|| make().inspect(|&twin| TWINS.insert(address, twin)))?
-        }
-        let address = ptr::from_ref(site).addr();
-        TWINS.get(address).or_else(|| add(self, address, make))
-    }
-}
-
-/// An MPI call that is under way in the host.
-pub struct HostedCall {
-    host: &'static Host,
-    call: RawCall,
-}
-
-impl HostedCall {
-    #[inline(always)]
-    pub(super) fn sent(&self, Message { peer, tag, bytes }: Message) {
-        // SAFETY: this host made `self.call`, on this thread.
-        unsafe { (self.host.mpi_sent)(self.call, peer, tag, bytes) }
-    }
-
-    #[inline(always)]
-    pub(super) fn received(&self, Message { peer, tag, bytes }: Message) {
-        // SAFETY: as in `sent`.
-        unsafe { (self.host.mpi_received)(self.call, peer, tag, bytes) }
-    }
-
-    #[inline(never)]
-    pub(super) fn event(&self, site: &'static EventSite, bytes: u64) {
-        if let Some(event) = self.host.twin_of(site, || (self.host.event)(Text::new(site.name))) {
-            // SAFETY: as in `sent`, and the handle is an event of this host.
-            unsafe { (self.host.mpi_event)(self.call, event, bytes) }
-        }
-    }
-
-    pub(super) fn trace(&self, traffic: &Traffic) {
-        // SAFETY: as in `sent`.
-        unsafe { (self.host.mpi_trace)(self.call, traffic) }
-    }
-
-    #[inline(always)]
-    pub(super) fn waits_for(&self, peer: Option<u32>, tag: Option<i32>) {
-        let (peer, tag) = (peer.map_or(WILDCARD, i64::from), tag.map_or(WILDCARD, i64::from));
-        // SAFETY: as in `sent`.
-        unsafe { (self.host.mpi_waits_for)(self.call, peer, tag) }
-    }
-}
-
-impl Drop for HostedCall {
-    #[inline]
-    fn drop(&mut self) {
-        // SAFETY: as in `sent`, and the call is not used again.
-        unsafe { (self.host.mpi_exit)(self.call) }
     }
 }

@@ -1,14 +1,15 @@
 //! The called side of the table. Each `unsafe` function relies on what the method that calls it promises.
 
 use std::ffi::c_void;
-use std::mem::ManuallyDrop;
-use std::ptr;
+use std::ptr::NonNull;
 
 use super::{Handle, RawCall, Text};
 use crate::__private::DEFAULT_GROUP;
 use crate::hooks;
-use crate::mpi::{self, Ending, Message, World};
+use crate::mpi::{self, Ending, World};
 use crate::preload::unguarded;
+use crate::process::mpi_call::Awaited;
+use crate::process::threads::Thread;
 use crate::process::trace::clocks::Link;
 use crate::process::{metadata, threads, warnings};
 use crate::record::trace::Traffic;
@@ -69,45 +70,47 @@ pub(super) extern "C" fn is_inside_mpi() -> bool {
     mpi::is_inside()
 }
 
-pub(super) unsafe extern "C" fn mpi_enter(timer: Handle) -> RawCall {
+pub(super) unsafe extern "C" fn mpi_enter(timer: Handle) -> Option<RawCall> {
     // SAFETY: the handle is a timer of this host.
-    let Some(call) = mpi::enter(unsafe { timer.site() }) else { return RawCall::NONE };
-    let (thread, token, is_paused) = call.into_parts();
-    RawCall(ptr::from_ref(thread).map_addr(|address| address | usize::from(is_paused)).cast(), token)
+    mpi::enter(unsafe { timer.site() }).map(|thread| RawCall(NonNull::from(thread).cast()))
 }
 
 /// # Safety
 /// [`mpi_enter`] must have made the call, on this thread.
 #[inline(always)]
-unsafe fn restore(RawCall(tagged, token): RawCall) -> ManuallyDrop<mpi::Call> {
-    // SAFETY: this is a `&'static Thread`, whose alignment left the lowest bit free.
-    let thread = unsafe { &*tagged.map_addr(|address| address & !1).cast() };
-    ManuallyDrop::new(mpi::Call::from_parts(thread, token, tagged.addr() & 1 == 1))
+unsafe fn thread_of(call: RawCall) -> &'static Thread {
+    // SAFETY: `mpi_enter` made it from a `&'static Thread`.
+    unsafe { call.0.cast().as_ref() }
 }
 
 pub(super) unsafe extern "C" fn mpi_exit(call: RawCall) {
-    // SAFETY: `mpi_enter` made the call, which is not used again.
-    drop(ManuallyDrop::into_inner(unsafe { restore(call) }));
+    // SAFETY: `mpi_enter` made the call.
+    mpi::exit(unsafe { thread_of(call) });
 }
 
-pub(super) unsafe extern "C" fn mpi_sent(call: RawCall, peer: u32, tag: i32, bytes: u64) {
+pub(super) unsafe extern "C" fn mpi_sent(call: RawCall, peer: u32, bytes: u64) {
     // SAFETY: `mpi_enter` made the call.
-    unsafe { restore(call) }.sent(Message { peer, tag, bytes });
+    mpi::sent(unsafe { thread_of(call) }, peer, bytes);
 }
 
-pub(super) unsafe extern "C" fn mpi_received(call: RawCall, peer: u32, tag: i32, bytes: u64) {
+pub(super) unsafe extern "C" fn mpi_received(call: RawCall, bytes: u64) {
     // SAFETY: `mpi_enter` made the call.
-    unsafe { restore(call) }.received(Message { peer, tag, bytes });
+    mpi::received(unsafe { thread_of(call) }, bytes);
+}
+
+pub(super) unsafe extern "C" fn mpi_received_in_wait(call: RawCall, bytes: u64) {
+    // SAFETY: `mpi_enter` made the call.
+    mpi::received_in_wait(unsafe { thread_of(call) }, bytes);
 }
 
 pub(super) unsafe extern "C" fn mpi_event(call: RawCall, event: Handle, bytes: u64) {
     // SAFETY: `mpi_enter` made the call, and the handle is an event of this host.
-    unsafe { restore(call).event(event.site(), bytes) }
+    unsafe { mpi::event(thread_of(call), event.site(), bytes) };
 }
 
-pub(super) unsafe extern "C" fn mpi_waits_for(call: RawCall, peer: i64, tag: i64) {
+pub(super) unsafe extern "C" fn mpi_waits_for(call: RawCall, awaited: Awaited) {
     // SAFETY: `mpi_enter` made the call.
-    unsafe { restore(call) }.waits_for(peer.try_into().ok(), tag.try_into().ok());
+    unsafe { thread_of(call) }.mpi_call.wait_for(awaited);
 }
 
 pub(super) extern "C" fn mpi_tracks_messages() -> bool {
@@ -120,7 +123,7 @@ pub(super) extern "C" fn mpi_traces() -> bool {
 
 pub(super) unsafe extern "C" fn mpi_trace(call: RawCall, traffic: &Traffic) {
     // SAFETY: `mpi_enter` made the call.
-    unsafe { restore(call) }.trace(traffic);
+    mpi::trace(unsafe { thread_of(call) }, traffic);
 }
 
 pub(super) extern "C" fn mpi_align_clocks(link: &Link, is_end: bool) {

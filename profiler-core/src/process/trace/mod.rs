@@ -92,7 +92,7 @@ impl ThreadTrace {
 }
 
 /// The raw counter, for a thread that traces and measures nothing but time.
-impl Gauge for ThreadTrace {
+impl Gauge for &ThreadTrace {
     #[inline(always)]
     fn read<R>(&self, consume: impl FnOnce(Reading<'_>) -> R) -> R {
         consume(Reading { trace: Some(&self.buffer), ..Reading::of_clock(raw_counter()) })
@@ -234,7 +234,8 @@ pub(crate) fn note_call_start(thread: &Thread) {
 
 /// The same as [`sample`], from within an MPI call. It leaves the flush to the next timer.
 #[cold]
-pub(crate) fn sample_in_call(site: &'static EventSite, value: f64) {
+#[inline(never)]
+pub(crate) extern "C" fn sample_in_call(site: &'static EventSite, value: f64) {
     threads::record(|thread| {
         thread.gauge.trace.map(|trace| trace.buffer.event(thread.gauge.ticks(), catalogue::number_of(site), value))
     });
