@@ -3,32 +3,49 @@
 //! One rank posts a receive, sends itself 8 bytes and waits, which is far steadier than a ping-pong between two.
 #![allow(unsafe_code)]
 
+mod bound;
+
 use std::mem::MaybeUninit;
 
 use mpi::ffi;
+use mpi::traits::{AsRaw, Communicator};
+use rtau_bench_harness::added;
 use rtau_mpi as _;
 
 macro_rules! round {
-    ($irecv:ident, $send:ident, $wait:ident) => {
+    ($comm:expr, $irecv:ident, $send:ident, $wait:ident $(, $edge:path)?) => {
         || {
             let (sent, mut received, mut request) = (1.0f64, 0.0f64, MaybeUninit::uninit());
             // SAFETY: MPI is initialised, and both buffers outlive the wait.
             unsafe {
-                let (double, world) = (ffi::RSMPI_DOUBLE, ffi::RSMPI_COMM_WORLD);
-                ffi::$irecv((&raw mut received).cast(), 1, double, 0, 0, world, request.as_mut_ptr());
-                ffi::$send((&raw const sent).cast(), 1, double, 0, 0, world);
+                $($edge();)?
+                ffi::$irecv((&raw mut received).cast(), 1, ffi::RSMPI_DOUBLE, 0, 0, $comm, request.as_mut_ptr());
+                $($edge(); $edge();)?
+                ffi::$send((&raw const sent).cast(), 1, ffi::RSMPI_DOUBLE, 0, 0, $comm);
+                $($edge(); $edge();)?
                 ffi::$wait(request.as_mut_ptr(), ffi::RSMPI_STATUS_IGNORE);
+                $($edge();)?
             }
         }
     };
 }
 
 fn main() {
-    let _universe = mpi::initialize().expect("MPI starts once");
+    let universe = mpi::initialize().expect("MPI starts once");
+    let duplicate = universe.world().duplicate();
+    let (world, copy) = (universe.world().as_raw(), duplicate.as_raw());
     rtau::scope!("benchmark");
-    let timing =
-        rtau_bench_harness::added(3, round!(MPI_Irecv, MPI_Send, MPI_Wait), round!(PMPI_Irecv, PMPI_Send, PMPI_Wait));
+    let in_world =
+        added(3, round!(world, MPI_Irecv, MPI_Send, MPI_Wait), round!(world, PMPI_Irecv, PMPI_Send, PMPI_Wait));
+    let in_copy = added(3, round!(copy, MPI_Irecv, MPI_Send, MPI_Wait), round!(copy, PMPI_Irecv, PMPI_Send, PMPI_Wait));
+    let bound = added(
+        3,
+        round!(world, PMPI_Irecv, PMPI_Send, PMPI_Wait, bound::edge),
+        round!(world, PMPI_Irecv, PMPI_Send, PMPI_Wait),
+    );
     let events = rtau::__private::snapshot_current_thread().events;
     assert!(events.iter().any(|event| event.name.contains("sent to all")), "messages are not being tracked");
-    timing.print("Added to an MPI call, with bytes and matrix", Some(1.75));
+    in_world.print("Added to an MPI call, with bytes and matrix", Some(1.75));
+    in_copy.print("  in another communicator than MPI_COMM_WORLD", None);
+    bound.print("  for comparison, two calls that only switch meters", None);
 }

@@ -1,5 +1,6 @@
 //! The cost of an enter and an exit. Settings hold for a whole process, so each case runs in one of its own.
 
+mod bound;
 mod kernel;
 
 use std::hint::black_box;
@@ -61,6 +62,12 @@ const CASES: &[Case] = &[
         measure: || harness::amortised(4 * 24_576, empty),
     },
     Case {
+        label: "  for comparison, two calls that only switch meters",
+        target: None,
+        settings: &[],
+        measure: || harness::whole(1, between_bare_edges),
+    },
+    Case {
         label: "Added when turned off at run time",
         target: Some(0.1),
         settings: &[("TAU_PROFILE", "0")],
@@ -107,6 +114,13 @@ fn bare() {
 #[inline(never)]
 fn empty() {
     black_box(());
+}
+
+#[inline(never)]
+fn between_bare_edges() {
+    bound::edge();
+    black_box(());
+    bound::edge();
 }
 
 fn one_callee() -> Timing {

@@ -9,9 +9,10 @@ use std::time::Instant;
 const BATCHES: usize = 301;
 const CALLS_IN_A_BATCH: u32 = 12_800;
 
+/// The processor's counter.
 #[allow(unsafe_code)]
 #[inline(always)]
-fn raw_clock() -> u64 {
+pub fn raw_clock() -> u64 {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has `rdtsc`.
     return unsafe { std::arch::x86_64::_rdtsc() };
