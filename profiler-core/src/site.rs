@@ -131,7 +131,7 @@ impl Entry for Timer {
 }
 
 impl Timer {
-    pub(crate) fn root() -> &'static Self {
+    pub(crate) const fn root() -> &'static Self {
         static SITE: Site = Site::named(ROOT, "TAU_UTILITY");
         static TIMER: Timer = Timer { name: ROOT, location: None, site: &SITE, number: 0 };
         &TIMER

@@ -1,5 +1,6 @@
 //! A thread's open MPI call, and the peer and tag that it may be blocked on.
 
+use crate::record::events::UNKNOWN_PEER;
 use crate::record::meter::Counter;
 use crate::record::recorder::{NO_TOKEN, Token};
 
@@ -8,25 +9,25 @@ pub(crate) const EXCLUDED: Token = Token::MAX;
 /// The same, and its messages do not count either.
 pub(crate) const PAUSED: Token = Token::MAX - 1;
 
-const ANY: u32 = u32::MAX;
-
-/// A world rank and a tag, either of which may be a wildcard.
-#[derive(Clone, Copy)]
+/// A world rank and a tag. [`UNKNOWN_PEER`] and a negative tag are wildcards.
+#[derive(Default)]
 #[repr(transparent)]
-pub(crate) struct Awaited(u64);
+pub(crate) struct Awaited(Counter);
 
 impl Awaited {
     #[inline(always)]
-    pub(crate) fn new(peer: Option<u32>, tag: Option<i32>) -> Self {
-        Self(u64::from(peer.unwrap_or(ANY)) << 32 | u64::from(tag.map_or(ANY, i32::cast_unsigned)))
+    pub(crate) fn set(&self, peer: u32, tag: i32) {
+        self.0.set(u64::from(peer) << 32 | u64::from(tag.cast_unsigned()));
     }
 }
 
 /// There is at most one: MPI libraries call their own public functions, but only the outermost call is the program's.
 #[derive(Default)]
+#[repr(C)]
 pub(crate) struct MpiCall {
+    /// The MPI layer sets it in place, maybe from another copy of the runtime, so it stays first.
+    awaited: Awaited,
     token: Counter,
-    awaited: Counter,
 }
 
 impl MpiCall {
@@ -42,7 +43,7 @@ impl MpiCall {
 
     #[inline(always)]
     pub(crate) fn open(&self, token: Token) {
-        self.wait_for(Awaited::new(None, None));
+        self.awaited.set(UNKNOWN_PEER, -1);
         self.token.set(token);
     }
 
@@ -54,15 +55,10 @@ impl MpiCall {
         token
     }
 
-    #[inline(always)]
-    pub(crate) fn wait_for(&self, Awaited(peer_and_tag): Awaited) {
-        self.awaited.set(peer_and_tag);
-    }
-
     /// The peer and the tag of an open timer, as far as it has named them. Any thread may ask.
     pub(super) fn awaited_by(&self, timer: Token) -> (Option<u32>, Option<i32>) {
-        let (before, both, after) = (self.token.get(), self.awaited.get(), self.token.get());
-        let named = |half: u64| Some(half as u32).filter(|&half| half != ANY && (before, after) == (timer, timer));
-        (named(both >> 32), named(both).map(u32::cast_signed))
+        let (before, both, after) = (self.token.get(), self.awaited.0.get(), self.token.get());
+        let (peer, tag, is_that_call) = ((both >> 32) as u32, both as i32, (before, after) == (timer, timer));
+        ((is_that_call && peer != UNKNOWN_PEER).then_some(peer), (is_that_call && tag >= 0).then_some(tag))
     }
 }

@@ -35,11 +35,13 @@ thread_local! {
 }
 
 /// A thread number and its measurements. Threads of one name use it in turn.
+#[repr(C)]
 pub(crate) struct Thread {
+    /// It stays first, for the sake of its own first field.
+    pub(crate) mpi_call: MpiCall,
     pub(crate) recorder: Recorder,
     pub(crate) gauge: ThreadGauge,
     pub(crate) sampler: Sampler,
-    pub(crate) mpi_call: MpiCall,
     pub(super) stay: Stay,
     /// Counts each start and each end of a thread with this number, so it is odd while one runs.
     turns: Counter,

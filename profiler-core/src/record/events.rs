@@ -116,6 +116,7 @@ impl Events {
     }
 
     #[cold]
+    #[inline(never)]
     fn add_named(&self, site: &'static EventSite) -> &'static Named {
         self.named.insert(Named { site, number: self.named.len(), statistics: Statistics::default() })
     }
@@ -127,6 +128,7 @@ impl Events {
     }
 
     #[cold]
+    #[inline(never)]
     fn add_peer(&self, rank: u32) -> &'static Peer {
         self.peers.insert(Peer { rank, sent: Statistics::default() })
     }

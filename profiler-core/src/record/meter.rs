@@ -9,6 +9,7 @@ use crate::sys::memory::leak_slice;
 
 /// A number with one writer, which therefore needs no atomic read-modify-write.
 #[derive(Default)]
+#[repr(transparent)]
 pub(crate) struct Counter(AtomicU64);
 
 impl From<u64> for Counter {
@@ -110,63 +111,70 @@ impl<F: Fn() -> u64> Gauge for F {
 
 /// Adds up the clock and each count over the intervals in which it is open.
 ///
-/// Opening subtracts the reading from the total and closing adds it, and both flip the top bit. One word thus holds
+/// Opening subtracts the reading from the total and closing adds it, and both flip the lowest bit. One word thus holds
 /// the total, the start and whether it is open, so a snapshot cannot count an interval that is just ending twice.
 pub(crate) struct Meter {
     time: Counter,
     counts: &'static [Counter],
 }
 
-const FLIP: u64 = 1 << 63;
-
-/// Adding or subtracting this also flips a total's top bit.
+/// Adding or subtracting this also flips a total's lowest bit.
 #[inline(always)]
-fn flipped(ticks: u64) -> u64 {
-    ticks ^ FLIP
+fn flipping(reading: u64) -> u64 {
+    reading << 1 | 1
 }
 
-/// A total lies near 0 when closed and near `FLIP` when open, on either side.
 fn is_open(word: u64) -> bool {
-    word.wrapping_add(FLIP / 2) >= FLIP
+    word % 2 == 1
+}
+
+/// The number in a word that is closed. Clocks that differ between cores can make it negative.
+#[inline]
+fn total(word: u64) -> u64 {
+    (word.cast_signed() >> 1).max(0).cast_unsigned()
 }
 
 impl Meter {
+    pub(crate) const fn of_time() -> Self {
+        Self { time: Counter::new(), counts: &[] }
+    }
+
     pub(crate) fn new(count_width: usize) -> Self {
         Self { time: Counter::new(), counts: leak_slice((0..count_width).map(|_| Counter::new())) }
     }
 
     #[inline(always)]
     pub(crate) fn open(&self, reading: Reading<'_>) {
-        self.time.set(self.time.get().wrapping_sub(flipped(reading.after)));
+        self.time.set(self.time.get().wrapping_sub(flipping(reading.after)));
         for (count, total) in reading.all_counts().zip(self.counts) {
-            total.add(FLIP.wrapping_sub(count));
+            total.add(flipping(count).wrapping_neg());
         }
     }
 
     #[inline(always)]
     pub(crate) fn close(&self, reading: Reading<'_>) {
-        self.time.add(flipped(reading.before));
+        self.time.add(flipping(reading.before));
         for (count, total) in reading.all_counts().zip(self.counts) {
-            total.add(FLIP.wrapping_add(count));
+            total.add(flipping(count));
         }
     }
 
     #[inline]
     pub(crate) fn add_time(&self, ticks: u64) {
-        self.time.add(ticks);
+        self.time.add(ticks << 1);
     }
 
     /// The ticks of a meter that is closed.
     #[inline]
     pub(crate) fn closed_time(&self) -> u64 {
-        self.time.get().cast_signed().max(0).cast_unsigned()
+        total(self.time.get())
     }
 
     /// Takes up to `ticks` out of a meter that is closed, and returns how many there were to take.
     #[inline]
     pub(crate) fn take_time(&self, ticks: u64) -> u64 {
         let taken = ticks.min(self.closed_time());
-        self.time.add(taken.wrapping_neg());
+        self.add_time(taken.wrapping_neg());
         taken
     }
 
@@ -193,8 +201,7 @@ impl Meter {
         }
         for (index, word) in totals.iter_mut().enumerate() {
             let end = ends.get(index).copied().unwrap_or(0);
-            let closed = if is_open(*word) { word.wrapping_add(FLIP).wrapping_add(end) } else { *word };
-            *word = closed.cast_signed().max(0).cast_unsigned();
+            *word = total(if is_open(*word) { word.wrapping_add(flipping(end)) } else { *word });
         }
         totals
     }

@@ -7,6 +7,7 @@ pub(crate) mod events;
 mod handover;
 pub(crate) mod meter;
 pub(crate) mod phases;
+mod placeholders;
 pub(crate) mod recorder;
 mod rows;
 mod snapshot;

@@ -13,6 +13,7 @@ pub(crate) use super::stack::{NO_TOKEN, Token};
 use super::throttle::Throttle;
 use super::tree::{Bounds, Call, Node, Tree};
 use crate::site::Site;
+use crate::sys::layout::align_branch;
 use crate::sys::memory::Link;
 
 /// How a timer is started.
@@ -36,6 +37,7 @@ pub(crate) enum Stopped {
     Nothing,
 }
 
+#[repr(C)] // What every edge needs comes first.
 pub(crate) struct Recorder {
     pub(super) top: Link<Frame>,
     latest_token: Counter,
@@ -92,7 +94,9 @@ impl Recorder {
         let top = self.top.get();
         let caller = top.node.get();
         let call = caller.predicted_call(site)?;
-        Some(self.push_call(top.inner.get()?, caller, call, Start::Call, gauge))
+        let frame = top.inner.get();
+        align_branch();
+        Some(self.push_call(frame?, caller, call, Start::Call, gauge))
     }
 
     /// Starts a timer if that needs no memory.
@@ -132,7 +136,7 @@ impl Recorder {
     #[inline(always)]
     pub(crate) fn exit_innermost(&self, token: Token, gauge: &impl Gauge) -> bool {
         let top = self.top.get();
-        let Some(outer) = top.outer.filter(|_| top.flagged_token.get() == token) else { return false };
+        let Some(outer) = top.outer_if_it_holds(token) else { return false };
         let (callee, caller) = (top.node.get(), outer.node.get());
         gauge.read(
             #[inline(always)]
@@ -160,7 +164,7 @@ impl Recorder {
         }
         let Some(frame) = self.frames().find(|frame| frame.token() == token) else { return Stopped::Nothing };
         let stopped = if self.is_innermost(token) { Stopped::Innermost } else { Stopped::WithOthers };
-        gauge.read(|reading| self.pop_above(frame.outer.map_or(NO_TOKEN, Frame::token), reading));
+        gauge.read(|reading| self.pop_above(frame.outer().map_or(NO_TOKEN, Frame::token), reading));
         stopped
     }
 
@@ -209,7 +213,7 @@ impl Recorder {
     }
 
     fn frames(&self) -> impl Iterator<Item = &'static Frame> + use<> {
-        std::iter::successors(Some(self.top.get()), |frame| frame.outer).filter(|frame| frame.outer.is_some())
+        std::iter::successors(Some(self.top.get()), |frame| frame.outer()).filter(|frame| frame.outer().is_some())
     }
 
     #[inline(always)]
@@ -251,10 +255,10 @@ impl Recorder {
         start: Start,
         flags: Token,
     ) -> Token {
-        let (token, calls) = self.token_and_calls(start);
-        caller.latest_call.set(Some(call));
+        let (callee, (token, calls)) = (call.callee, self.token_and_calls(start));
+        caller.latest_call.set(call);
         call.count.add(calls);
-        self.push(frame, call.callee, token | flags);
+        self.push(frame, callee, token | flags);
         token
     }
 
@@ -268,7 +272,7 @@ impl Recorder {
 
     fn pop_above(&self, token: Token, mut reading: Reading<'_>) {
         while let top = self.top.get()
-            && let Some(outer) = top.outer.filter(|_| top.token() != token)
+            && let Some(outer) = top.outer().filter(|_| top.token() != token)
         {
             if top.flags() != SPILLED {
                 self.switch(top.node.get(), outer.node.get(), reading);

@@ -1,7 +1,9 @@
 //! The stack of a thread's open timers.
 
 use super::meter::Counter;
+use super::placeholders::no_frame;
 use super::tree::Node;
+use crate::sys::layout::align_branch;
 use crate::sys::memory::{Link, OptionalLink, leak};
 
 /// Identifies one start of a timer on its thread.
@@ -18,33 +20,48 @@ pub(super) const UNTIMED: Token = 1 << 62;
 /// The call's time stands for untimed calls too.
 pub(super) const SAMPLED: Token = 1 << 61;
 const FLAGS: Token = SPILLED | UNTIMED | SAMPLED;
+/// All that the root's frame holds, so that no token fits it.
+const OUTERMOST: Token = 1 << 60;
 
 /// One level of the stack. It is kept when its timer stops, for the next timer at that level.
 pub(super) struct Frame {
     pub(super) node: Link<Node>,
     pub(super) flagged_token: Counter,
     pub(super) inner: OptionalLink<Frame>,
-    pub(super) outer: Option<&'static Frame>,
+    outer: &'static Frame,
 }
 
 impl Frame {
-    pub(super) fn outermost(root: &'static Node) -> &'static Self {
-        Self::new(root, None)
+    pub(super) const fn new(node: &'static Node, outer: &'static Self) -> Self {
+        Self { node: Link::new(node), flagged_token: Counter::new(), inner: OptionalLink::none(), outer }
     }
 
-    fn new(node: &'static Node, outer: Option<&'static Frame>) -> &'static Self {
-        leak(Self { node: Link::new(node), flagged_token: Counter::new(), inner: OptionalLink::none(), outer })
+    pub(super) fn outermost(root: &'static Node) -> &'static Self {
+        leak(Self { flagged_token: OUTERMOST.into(), ..Self::new(root, no_frame()) })
+    }
+
+    #[inline(always)]
+    pub(super) fn outer(&self) -> Option<&'static Self> {
+        (self.flagged_token.get() != OUTERMOST).then_some(self.outer)
+    }
+
+    /// The frame to go back to, if this one holds exactly that token and those flags.
+    #[inline(always)]
+    pub(super) fn outer_if_it_holds(&self, flagged_token: Token) -> Option<&'static Self> {
+        let held = self.flagged_token.get();
+        align_branch();
+        (held == flagged_token).then_some(self.outer)
     }
 
     pub(super) fn inner_or_new(&'static self) -> &'static Self {
-        let inner = self.inner.get().unwrap_or_else(|| Self::new(self.node.get(), Some(self)));
+        let inner = self.inner.get().unwrap_or_else(|| leak(Self::new(self.node.get(), self)));
         self.inner.set(Some(inner));
         inner
     }
 
     #[inline(always)]
     pub(super) fn token(&self) -> Token {
-        self.flagged_token.get() & !FLAGS
+        self.flagged_token.get() & !(FLAGS | OUTERMOST)
     }
 
     #[inline(always)]

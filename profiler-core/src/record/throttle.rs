@@ -34,7 +34,6 @@ impl Policy {
 }
 
 /// The throttle's state for one caller and site.
-#[derive(Default)]
 pub(super) struct Sampling {
     /// Calls to leave untimed before the next sample.
     to_skip: Counter,
@@ -46,6 +45,10 @@ pub(super) struct Sampling {
 }
 
 impl Sampling {
+    pub(super) const fn new() -> Self {
+        Self { to_skip: Counter::new(), gap: Counter::new(), review_at: Counter::new(), is_throttled: Counter::new() }
+    }
+
     pub(super) fn is_throttled(&self) -> bool {
         self.is_throttled.get() != 0
     }
@@ -179,7 +182,7 @@ impl Recorder {
     #[inline(always)]
     pub(crate) fn exit_untimed(&self, token: Token) -> bool {
         let top = self.top.get();
-        top.outer.filter(|_| top.flagged_token.get() == token | UNTIMED).map(|outer| self.top.set(outer)).is_some()
+        top.outer_if_it_holds(token | UNTIMED).map(|outer| self.top.set(outer)).is_some()
     }
 
     /// Stops a timer if it is the innermost one and has a node in the tree.
@@ -191,7 +194,7 @@ impl Recorder {
         policy: impl FnOnce() -> &'a Policy,
     ) -> bool {
         let top = self.top.get();
-        let Some(outer) = top.outer.filter(|_| top.flagged_token.get() & !SAMPLED == token) else {
+        let Some(outer) = top.outer().filter(|_| top.flagged_token.get() & !SAMPLED == token) else {
             return self.exit_untimed(token);
         };
         let (callee, caller) = (top.node.get(), outer.node.get());
@@ -241,7 +244,7 @@ impl Recorder {
     pub(super) fn time_open_calls(&self, gauge: &impl Gauge) {
         let top = self.top.get();
         let (mut frame, flags) = (top, top.flags());
-        while let Some(outer) = frame.outer.filter(|_| frame.flags() & (UNTIMED | SAMPLED) != 0) {
+        while let Some(outer) = frame.outer().filter(|_| frame.flags() & (UNTIMED | SAMPLED) != 0) {
             frame.flagged_token.set(frame.token());
             frame = outer;
         }

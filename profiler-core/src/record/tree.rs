@@ -9,10 +9,11 @@
 use std::ptr;
 
 use super::meter::{Counter, Meter};
+use super::placeholders::no_call;
 use super::table::{Entry, Table, address, mix};
 use super::throttle::Sampling;
 use crate::site::{Site, Timer};
-use crate::sys::memory::{OptionalLink, leak};
+use crate::sys::memory::{Link, leak};
 
 /// What a thread's tree may grow to. Calls past a bound keep their flat rows and lose their paths.
 #[derive(Clone, Copy)]
@@ -32,7 +33,7 @@ impl Bounds {
 #[repr(C)] // The two fields that every edge touches come first, and so share a cache line.
 pub(crate) struct Node {
     /// The call that this node made last.
-    pub(super) latest_call: OptionalLink<Call>,
+    pub(super) latest_call: Link<Call>,
     /// Open while this node is the innermost one.
     pub(super) exclusive: Meter,
     /// Open during the calls from this node that got no node of their own.
@@ -49,19 +50,24 @@ pub(crate) struct Node {
 }
 
 impl Node {
-    pub(super) fn detached(timer: &'static Timer, count_width: usize) -> Self {
+    pub(super) const fn blank(timer: &'static Timer, latest_call: &'static Call) -> Self {
         Self {
-            latest_call: OptionalLink::none(),
-            exclusive: Meter::new(count_width),
-            spilled: Meter::new(count_width),
+            latest_call: Link::new(latest_call),
+            exclusive: Meter::of_time(),
+            spilled: Meter::of_time(),
             spilled_calls: Counter::new(),
             timer,
             parent: None,
             folds_into: None,
             number: 0,
             depth: 1,
-            path_bytes: timer.frame_bytes(),
+            path_bytes: 0,
         }
+    }
+
+    pub(super) fn detached(timer: &'static Timer, count_width: usize) -> Self {
+        let (exclusive, spilled) = (Meter::new(count_width), Meter::new(count_width));
+        Self { exclusive, spilled, path_bytes: timer.frame_bytes(), ..Self::blank(timer, no_call()) }
     }
 
     fn path(&self) -> impl Iterator<Item = &Node> {
@@ -84,7 +90,7 @@ impl Node {
     /// The call that followed the latest one last time.
     #[inline(always)]
     pub(super) fn predicted_call(&self, site: &Site) -> Option<&'static Call> {
-        self.latest_call.get()?.successor.get().filter(|call| ptr::eq(call.site, site))
+        Some(self.latest_call.get().successor.get()).filter(|call| ptr::eq(call.site, site))
     }
 }
 
@@ -98,11 +104,22 @@ impl Entry for Node {
 #[repr(C)] // What every enter needs comes first.
 pub(crate) struct Call {
     site: &'static Site,
-    successor: OptionalLink<Call>,
+    successor: Link<Call>,
     pub(super) count: Counter,
     pub(super) caller: &'static Node,
     pub(super) callee: &'static Node,
     pub(super) sampling: Sampling,
+}
+
+impl Call {
+    pub(super) const fn new(
+        site: &'static Site,
+        caller: &'static Node,
+        callee: &'static Node,
+        successor: &'static Self,
+    ) -> Self {
+        Self { site, successor: Link::new(successor), count: Counter::new(), caller, callee, sampling: Sampling::new() }
+    }
 }
 
 impl Entry for Call {
@@ -132,7 +149,8 @@ impl Tree {
     pub(super) fn known_call(&self, caller: &Node, site: &Site) -> Option<&'static Call> {
         let is_wanted = |call: &Call| ptr::eq(call.caller, caller) && ptr::eq(call.site, site);
         let call = self.calls.find(mix(address(caller), address(site)), is_wanted)?;
-        caller.latest_call.get().unwrap_or(call).successor.set(Some(call));
+        let latest = Some(caller.latest_call.get()).filter(|latest| ptr::eq(latest.caller, caller));
+        latest.unwrap_or(call).successor.set(call);
         Some(call)
     }
 
@@ -143,8 +161,7 @@ impl Tree {
             return None;
         }
         let callee = self.callee(caller, site.timer())?;
-        let (successor, count, sampling) = (OptionalLink::none(), Counter::new(), Sampling::default());
-        Some(self.calls.insert(Call { site, successor, count, caller, callee, sampling }))
+        Some(self.calls.insert(Call::new(site, caller, callee, no_call())))
     }
 
     fn callee(&self, caller: &'static Node, timer: &'static Timer) -> Option<&'static Node> {

@@ -5,6 +5,7 @@ pub(crate) mod alarm;
 pub(crate) mod clock;
 pub(crate) mod code;
 pub(crate) mod image;
+pub(crate) mod layout;
 pub(crate) mod memory;
 pub(crate) mod os;
 pub(crate) mod own_stream;

@@ -7,7 +7,7 @@ use super::arguments::{Array, Pointer, Until};
 use super::request::Entry;
 use super::requests;
 use super::status::{Status, Statuses};
-use super::{Real, SUCCESS, query, shared};
+use super::{Real, SUCCESS, query, rarely, shared};
 use mpi_sys::{MPI_ERR_PENDING, MPI_Request};
 use rtau::__private::mpi::Call;
 use smallvec::SmallVec;
@@ -27,6 +27,9 @@ pub fn one(call: &Call, pointer: Pointer<MPI_Request>, until: Until, status: Sta
     if code == SUCCESS && until.is_done() {
         requests::complete(call, handle, request, Some(status));
     } else {
+        if until.blocks() {
+            rarely();
+        }
         requests::put_back(handle, request, pointer.get());
     }
     code
@@ -97,7 +100,7 @@ pub fn announce(call: &Call, handles: Array<MPI_Request>) {
     let Some(Some((peer, tag))) = awaited.next() else { return };
     let common_tag = awaited.try_fold(tag, |tag, other| {
         let (other_peer, other_tag) = other?;
-        (other_peer == peer).then_some(tag.filter(|_| other_tag == tag))
+        (other_peer == peer).then_some(if other_tag == tag { tag } else { query::any_tag() })
     });
     if let Some(tag) = common_tag {
         call.waits_for(peer, tag);

@@ -41,6 +41,13 @@ fn on_success(real: impl Real, record: impl FnOnce()) -> c_int {
     let code = real();
     if code == SUCCESS {
         record();
+    } else {
+        rarely();
     }
     code
 }
+
+/// Keeps a branch out of the straight line. The compiler would otherwise guess that a code is seldom 0.
+#[cold]
+#[inline(always)]
+fn rarely() {}

@@ -33,9 +33,9 @@ impl Envelope {
     pub fn announce(&mut self, call: &Call) {
         if names_a_process(self.rank) {
             self.peer = communicators::world_rank_if_alive(self.comm, self.rank);
-        }
-        if self.peer.is_some() || self.rank == query::any_source() {
-            call.waits_for(self.peer, unless_wildcard(self.tag));
+            self.peer.inspect(|&peer| call.waits_for(peer, self.tag));
+        } else if self.rank == query::any_source() {
+            call.waits_for(Message::UNKNOWN_PEER, self.tag);
         }
     }
 
@@ -80,12 +80,6 @@ impl Envelope {
 #[inline(always)]
 fn names_a_process(rank: c_int) -> bool {
     rank >= 0
-}
-
-#[inline]
-pub fn unless_wildcard(tag: c_int) -> Option<c_int> {
-    // The standard allows no negative tag.
-    (tag >= 0).then_some(tag)
 }
 
 #[inline(always)]

@@ -1,7 +1,7 @@
 //! Probes, and the receives of matched messages, which name no communicator: the sender is kept from the probe.
 
 use super::arguments::{Bits, Pointer, Until};
-use super::point_to_point::{Envelope, count_received, unless_wildcard};
+use super::point_to_point::{Envelope, count_received};
 use super::requests::{self, Request};
 use super::shared::Shared;
 use super::status::Status;
@@ -58,7 +58,7 @@ fn take_sender(message: Pointer<MPI_Message>) -> Option<Sender> {
 
 pub fn receive(call: &Call, message: Pointer<MPI_Message>, status: Status, real: impl Real) -> c_int {
     let Some((peer, tag, ticket)) = take_sender(message) else { return real() };
-    call.waits_for(Some(peer), unless_wildcard(tag));
+    call.waits_for(peer, tag);
     on_success(real, || {
         let message = count_received(call, status, |_| peer);
         ticket.inspect(|ticket| ticket.complete(call, message));

@@ -1,10 +1,10 @@
 //! What a request stands for, and what its start and its completion count.
 
 use super::communicators::Peers;
-use super::files;
-use super::point_to_point::{count_sent, received_bytes, unless_wildcard};
+use super::point_to_point::{count_sent, received_bytes};
 use super::status::Status;
 use super::tracing::Ticket;
+use super::{files, query};
 use rtau::__private::EventSite;
 use rtau::__private::mpi::{Call, Message, tracks_messages};
 use std::{ffi::c_int, sync::Arc};
@@ -42,8 +42,8 @@ enum Life {
     Started,
 }
 
-/// A world rank and a tag, either of which may be a wildcard.
-pub type Awaited = (Option<u32>, Option<c_int>);
+/// A world rank and a tag, where an unknown peer and a negative tag are wildcards.
+pub type Awaited = (u32, c_int);
 
 const NO_MESSAGE: Message = Message { peer: Message::UNKNOWN_PEER, tag: 0, bytes: 0 };
 
@@ -104,8 +104,8 @@ impl Request {
     #[inline(always)]
     fn post(&mut self) {
         if let Some(ticket) = &mut self.ticket {
-            let tag = unless_wildcard(self.message.tag).filter(|_| self.kind != Kind::WildcardReceive);
-            ticket.post(tag.map(|tag| (self.message.peer, tag)));
+            let has_wildcard = self.kind == Kind::WildcardReceive || self.message.tag == query::any_tag();
+            ticket.post((!has_wildcard).then_some((self.message.peer, self.message.tag)));
         }
     }
 
@@ -113,8 +113,7 @@ impl Request {
     #[cold]
     fn awaited(&self) -> Option<Awaited> {
         let has_peer = self.life != Life::Idle && !matches!(self.kind, Kind::Collective | Kind::FileRead);
-        let peer = (self.kind != Kind::WildcardReceive).then_some(self.message.peer);
-        has_peer.then(|| (peer, unless_wildcard(self.message.tag)))
+        has_peer.then_some((self.message.peer, self.message.tag))
     }
 
     pub fn start(&mut self, call: &Call) {
@@ -198,7 +197,7 @@ impl Address {
 
     #[inline(always)]
     fn awaited(self) -> Awaited {
-        (Some(self.message().peer), unless_wildcard(self.message().tag))
+        (self.message().peer, self.message().tag)
     }
 }
 

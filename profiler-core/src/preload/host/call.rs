@@ -1,7 +1,6 @@
 //! The calling side of the table for one MPI call.
 
 use super::{Handle, Host, RawCall, Text};
-use crate::process::mpi_call::Awaited;
 use crate::record::meter::Counter;
 use crate::record::trace::Traffic;
 use crate::site::{EventSite, Site};
@@ -77,11 +76,11 @@ impl Call {
         unsafe { (self.host.mpi_trace)(self.raw, traffic) }
     }
 
-    /// Names the world rank and the tag that this call may block on. `None` is a wildcard.
+    /// Names the world rank and the tag that this call may block on. An unknown peer and a negative tag are wildcards.
     #[inline(always)]
-    pub fn waits_for(&self, peer: Option<u32>, tag: Option<i32>) {
-        // SAFETY: see `raw`.
-        unsafe { (self.host.mpi_waits_for)(self.raw, Awaited::new(peer, tag)) }
+    pub fn waits_for(&self, peer: u32, tag: i32) {
+        // SAFETY: a thread is never freed, and `repr(C)` puts that word at its start.
+        unsafe { self.raw.0.as_ref() }.set(peer, tag);
     }
 }
 

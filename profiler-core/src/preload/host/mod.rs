@@ -70,10 +70,10 @@ impl<'a> Text<'a> {
     }
 }
 
-/// The host's thread, while it is in an MPI call.
+/// The host's thread, while it is in an MPI call. Only its first word is known to the other copies.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-struct RawCall(ptr::NonNull<c_void>);
+struct RawCall(ptr::NonNull<Awaited>);
 
 /// The functions of the runtime that records.
 #[repr(C)]
@@ -95,7 +95,6 @@ pub struct Host {
     mpi_received: unsafe extern "C" fn(call: RawCall, bytes: u64),
     mpi_received_in_wait: unsafe extern "C" fn(call: RawCall, bytes: u64),
     mpi_event: unsafe extern "C" fn(call: RawCall, event: Handle, bytes: u64),
-    mpi_waits_for: unsafe extern "C" fn(call: RawCall, awaited: Awaited),
     mpi_tracks_messages: extern "C" fn() -> bool,
     mpi_started: extern "C" fn(rank: u32, size: u32, spawned: bool),
     mpi_control: extern "C" fn(level: i32),
@@ -130,7 +129,6 @@ pub static OWN_HOST: Host = Host {
     mpi_received: own::mpi_received,
     mpi_received_in_wait: own::mpi_received_in_wait,
     mpi_event: own::mpi_event,
-    mpi_waits_for: own::mpi_waits_for,
     mpi_tracks_messages: own::mpi_tracks_messages,
     mpi_started: own::mpi_started,
     mpi_control: own::mpi_control,

@@ -8,7 +8,6 @@ use crate::__private::DEFAULT_GROUP;
 use crate::hooks;
 use crate::mpi::{self, Ending, World};
 use crate::preload::unguarded;
-use crate::process::mpi_call::Awaited;
 use crate::process::threads::Thread;
 use crate::process::trace::clocks::Link;
 use crate::process::{metadata, threads, warnings};
@@ -106,11 +105,6 @@ pub(super) unsafe extern "C" fn mpi_received_in_wait(call: RawCall, bytes: u64) 
 pub(super) unsafe extern "C" fn mpi_event(call: RawCall, event: Handle, bytes: u64) {
     // SAFETY: `mpi_enter` made the call, and the handle is an event of this host.
     unsafe { mpi::event(thread_of(call), event.site(), bytes) };
-}
-
-pub(super) unsafe extern "C" fn mpi_waits_for(call: RawCall, awaited: Awaited) {
-    // SAFETY: `mpi_enter` made the call.
-    unsafe { thread_of(call) }.mpi_call.wait_for(awaited);
 }
 
 pub(super) extern "C" fn mpi_tracks_messages() -> bool {
