@@ -5,12 +5,21 @@
 use std::alloc::{GlobalAlloc, Layout, System, handle_alloc_error};
 use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-/// LeakSanitizer's way to exempt a block, if the program has it. It would otherwise fail the program for ours.
-pub(crate) static EXEMPT_FROM_LEAK_CHECK: OnceLock<extern "C" fn(*const u8)> = OnceLock::new();
+/// Each block ends in a pointer to the one before, so that valgrind and LeakSanitizer can reach them all. They would
+/// otherwise fail the program for those that we no longer use, such as a table's outgrown slots.
+fn allocate_for_ever(contents: Layout) -> NonNull<u8> {
+    // Spelt with `core`, which the model check does not replace.
+    static LATEST: core::sync::atomic::AtomicPtr<u8> = core::sync::atomic::AtomicPtr::new(ptr::null_mut());
+    let Ok((layout, offset)) = contents.extend(Layout::new::<*mut u8>()) else { handle_alloc_error(contents) };
+    // SAFETY: the layout's size is not zero.
+    let start = NonNull::new(unsafe { System.alloc(layout) }).unwrap_or_else(|| handle_alloc_error(layout));
+    // SAFETY: the layout has room for an aligned pointer at `offset`.
+    unsafe { start.add(offset).cast::<*mut u8>().write(LATEST.swap(start.as_ptr(), Relaxed)) };
+    start
+}
 
 pub(crate) fn leak<T>(value: T) -> &'static T {
     &leak_slice([value].into_iter())[0]
@@ -19,15 +28,7 @@ pub(crate) fn leak<T>(value: T) -> &'static T {
 pub(crate) fn leak_slice<T>(values: impl ExactSizeIterator<Item = T>) -> &'static [T] {
     let capacity = values.len();
     let Ok(layout) = Layout::array::<T>(capacity) else { return &[] };
-    let start = if layout.size() == 0 {
-        NonNull::dangling()
-    } else {
-        // SAFETY: the layout's size is not zero.
-        NonNull::new(unsafe { System.alloc(layout) }.cast::<T>()).unwrap_or_else(|| handle_alloc_error(layout))
-    };
-    if let Some(exempt) = EXEMPT_FROM_LEAK_CHECK.get() {
-        exempt(start.as_ptr().cast());
-    }
+    let start = if layout.size() == 0 { NonNull::dangling() } else { allocate_for_ever(layout).cast::<T>() };
     let mut length = 0;
     for value in values.take(capacity) {
         // SAFETY: `length` is below `capacity`, for which the block was allocated.

@@ -20,7 +20,7 @@ use crate::mpi::{Ending, World};
 use crate::process::mpi_call::Awaited;
 use crate::process::trace::clocks::Link;
 use crate::record::trace::Traffic;
-use crate::sys::memory::{EXEMPT_FROM_LEAK_CHECK, leak_str};
+use crate::sys::memory::leak_str;
 
 /// A timer's or an event's site in the host.
 #[derive(Clone, Copy)]
@@ -161,7 +161,6 @@ static OFFER_TO_HOST: extern "C" fn() = {
             if let Some(attach) = find::<extern "C" fn(*const Host)>(c"rtau_attach_v1") {
                 LIBRARY_IS_LOADED.store(true, Relaxed);
                 attach(&OWN_HOST);
-                find(c"__lsan_ignore_object").map(|exempt| EXEMPT_FROM_LEAK_CHECK.set(exempt));
             }
         }
     }
