@@ -20,7 +20,7 @@ CARGO = $(if $(FETCHED_LIBCLANG),LIBCLANG_PATH=$(FETCHED_LIBCLANG) \
 	BINDGEN_EXTRA_CLANG_ARGS="-isystem $(shell cc -print-file-name=include)" )cargo
 
 .PHONY: demo install test build-tests test-workspace test-mpich test-pmu test-install lint bench
-.PHONY: setup-build setup-test setup-lint
+.PHONY: test-model test-valgrind setup-build setup-test setup-lint
 
 demo: setup-build
 	$(CARGO) build --release -p rtau-examples --bin ring
@@ -59,10 +59,21 @@ test-pmu:
 test-install: build-tests
 	$(CARGO:cargo=) scripts/test-install
 
+# These two take minutes, and so are not part of `make test`.
+test-model:
+	cargo test --manifest-path tests/model/Cargo.toml --target-dir $(CARGO_TARGET_DIR)/model
+
+test-valgrind: setup-build
+	$(CARGO) build $(TESTED) --lib --bins
+	CARGO_BUILD_BUILD_DIR=$(abspath $(CARGO_TARGET_DIR)) $(CARGO) build -p rtau-examples --no-default-features \
+		--target-dir $(CARGO_TARGET_DIR)/bare
+	scripts/test-valgrind
+
 lint: setup-lint
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path benchmarks/peers/Cargo.toml
 	cargo fmt --check --manifest-path fuzz/Cargo.toml
+	cargo fmt --check --manifest-path tests/model/Cargo.toml
 	$(CARGO) clippy --workspace --all-targets -- -D warnings
 	cargo clippy -p rtau --no-default-features -- -D warnings
 	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --workspace --no-deps --lib
