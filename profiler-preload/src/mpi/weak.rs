@@ -3,13 +3,16 @@
 //! Code that suits several releases of MPI, such as mpi4py's wheels, declares the newer functions weak and calls them
 //! only if their address is not null. The loader gives it our stubs. This puts the null back.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
 use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::ptr;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::loader;
+use crate::loader::{self, Library, Object};
 
 const DT_STRTAB: usize = 5;
 const DT_SYMTAB: usize = 6;
@@ -20,6 +23,8 @@ const STB_WEAK: u8 = 2;
 /// A word into which the loader wrote the address of a weak function.
 struct Reference {
     word: *mut usize,
+    /// The program or library that it is in.
+    object: PathBuf,
     name: Box<CStr>,
     is_read_only: bool,
 }
@@ -30,18 +35,33 @@ pub fn clear_missing_functions() {
     // SAFETY: `collect` gets the pointer that it expects.
     unsafe { libc::dl_iterate_phdr(Some(collect), (&raw mut references).cast()) };
     let Some(ours) = (!references.is_empty()).then(loader::this_library).flatten() else { return };
-    for Reference { word, name, is_read_only } in references {
-        // SAFETY: the word is in a loaded object, and is made writable for as long as it is written.
+    for reference in references.iter().filter(|reference| loader::find_anywhere_else(&reference.name).is_none()) {
+        // Another thread may be loading or unloading the object. Opening it waits for that, and keeps it in place.
+        let Some(library) = Library::if_loaded(&reference.object) else { continue };
+        if loader::object_at(reference.word.addr()).is_some_and(|object| object.path == reference.object) {
+            // SAFETY: the word is in that object, which stays open meanwhile.
+            unsafe { reference.clear_if_in(&ours) };
+        }
+        // SAFETY: the handle was just opened, and is not used again.
+        unsafe { loader::close(library.0.as_ptr()) };
+    }
+}
+
+impl Reference {
+    /// # Safety
+    /// The word's object must stay loaded.
+    unsafe fn clear_if_in(&self, ours: &Object) {
+        /// Keeps one thread from protecting a page while another writes to it.
+        static WRITING: Mutex<()> = Mutex::new(());
+        let (word, _writing) = (self.word, WRITING.lock());
+        // SAFETY: the word is aligned and mapped, and is made writable for as long as it is written.
         unsafe {
-            if !ours.holds(word.read()) || loader::find_anywhere_else(&name).is_some() {
-                continue;
-            }
             let protect = |access| libc::mprotect(word.with_addr(page_of(word.addr())).cast(), 1, access) == 0;
-            if !is_read_only {
+            if ours.holds(word.read()) && (!self.is_read_only || protect(libc::PROT_READ | libc::PROT_WRITE)) {
                 word.write(0);
-            } else if protect(libc::PROT_READ | libc::PROT_WRITE) {
-                word.write(0);
-                protect(libc::PROT_READ);
+                if self.is_read_only {
+                    protect(libc::PROT_READ);
+                }
             }
         }
     }
@@ -94,10 +114,12 @@ unsafe fn add_references(object: &libc::dl_phdr_info, references: &mut Vec<Refer
             }
             let name = CStr::from_ptr(ptr::with_exposed_provenance::<c_char>(strings + symbol.st_name as usize));
             let word = bias + offset;
-            if [&b"MPI_"[..], b"PMPI_"].iter().any(|prefix| name.to_bytes().starts_with(prefix)) && is_data(word) {
+            let is_mpi = [&b"MPI_"[..], b"PMPI_"].iter().any(|prefix| name.to_bytes().starts_with(prefix));
+            if is_mpi && is_data(word) && word.is_multiple_of(align_of::<usize>()) {
                 let is_read_only = read_only.contains(&word);
                 references.push(Reference {
                     word: ptr::with_exposed_provenance_mut(word),
+                    object: OsStr::from_bytes(CStr::from_ptr(object.dlpi_name).to_bytes()).into(),
                     name: name.into(),
                     is_read_only,
                 });
