@@ -48,14 +48,15 @@ pub struct Gathering {
     failure: Cell<Option<Failure>>,
 }
 
-// SAFETY: a handle belongs to no thread.
+// SAFETY: a handle belongs to no thread, and we use it only inside the program's own MPI calls.
 unsafe impl Send for Gathering {}
 
 impl Gathering {
     /// Waits for every rank to call this. `limit` bounds this wait and each later one.
     ///
-    /// It is a collective on `MPI_COMM_WORLD`. In `MPI_Finalize` the program has none left that it could be matched
-    /// with. Earlier it could be, on a rank that does not take part.
+    /// It is a collective on `MPI_COMM_WORLD`. On a rank that does not take part it could be matched with one of the
+    /// program's, of which in `MPI_Finalize` only those in callbacks are left. It also copies the world's attributes,
+    /// but no other call that makes a communicator can be given up.
     pub fn open(limit: Duration) -> Result<Self, Failure> {
         static IS_PENDING: AtomicBool = AtomicBool::new(false);
         // A second copy could be matched with another rank's first.
@@ -136,6 +137,18 @@ impl Drop for Gathering {
             unsafe { PMPI_Comm_free(&mut self.comm) };
         }
     }
+}
+
+/// Runs `work` on a communicator of this rank alone. Unlike `MPI_COMM_SELF` it returns its errors, and it has no
+/// attributes, whose callbacks are how libraries learn of `MPI_Finalize` and would run for every copy.
+pub fn alone<R>(work: impl FnOnce(MPI_Comm) -> Option<R>) -> Option<R> {
+    let (own, mut comm) = (query::comm_self(), query::comm_null());
+    // SAFETY: `MPI_COMM_SELF` is alive, and the output is ours. The new communicator inherits the handler.
+    check(without_fatal_errors(own, || unsafe { PMPI_Comm_split(own, 0, 0, &mut comm) })).ok()?;
+    let result = work(comm);
+    // SAFETY: the communicator is ours.
+    unsafe { PMPI_Comm_free(&mut comm) };
+    result
 }
 
 /// A program that has used up MPI's communicators must not die of our asking for one more.

@@ -1,8 +1,7 @@
 //! Lends the runtime MPI's messages and MPI-IO, with which it writes a merged profile.
 #![allow(unsafe_code)]
 
-use super::gathering::{Failure, Gathering, check};
-use super::query;
+use super::gathering::{Failure, Gathering, alone, check};
 use mpi_sys::*;
 use rtau::__private::mpi::{self, MergeLink, write_in_place};
 use std::cell::OnceCell;
@@ -56,24 +55,25 @@ impl MergeLink for Ranks {
 
     /// System calls take over where MPI-IO fails. They also give the true cause, which MPI's codes do not.
     fn write_at(&self, path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        write_with_mpi(path, offset, bytes).map_or_else(|| write_in_place(path, offset, bytes)?.sync_data(), Ok)
+        alone(|comm| write_with_mpi(comm, path, offset, bytes))
+            .map_or_else(|| write_in_place(path, offset, bytes)?.sync_data(), Ok)
     }
 }
 
 /// The file is opened by this rank alone, because MPI has no way to bound a collective open.
-fn write_with_mpi(path: &Path, offset: u64, bytes: &[u8]) -> Option<()> {
+fn write_with_mpi(comm: MPI_Comm, path: &Path, offset: u64, bytes: &[u8]) -> Option<()> {
     // Open MPI 4 overruns a buffer of 256 bytes with the name and a suffix, and ROMIO splits a name at a colon.
     const LONGEST_NAME: usize = 200;
     let name = Some(path.as_os_str().as_bytes()).filter(|name| name.len() <= LONGEST_NAME && !name.contains(&b':'));
     let (name, offset, count) = (CString::new(name?).ok()?, offset.try_into().ok()?, bytes.len().try_into().ok()?);
-    // SAFETY: the name ends in a NUL, there are `count` bytes, the outputs are ours, and the file is closed once.
+    // SAFETY: `comm` is alive, the name ends in a NUL, there are `count` bytes, the outputs are ours, and the file is
+    // closed once.
     unsafe {
         let (mut file, mut handler) = (RSMPI_FILE_NULL, RSMPI_ERRORS_RETURN);
         // The program may have made errors in files fatal.
         check(PMPI_File_get_errhandler(RSMPI_FILE_NULL, &mut handler)).ok()?;
         PMPI_File_set_errhandler(RSMPI_FILE_NULL, RSMPI_ERRORS_RETURN);
-        let opened =
-            PMPI_File_open(query::comm_self(), name.as_ptr(), MPI_MODE_WRONLY as c_int, RSMPI_INFO_NULL, &mut file);
+        let opened = PMPI_File_open(comm, name.as_ptr(), MPI_MODE_WRONLY as c_int, RSMPI_INFO_NULL, &mut file);
         if handler != RSMPI_ERRORS_RETURN {
             PMPI_File_set_errhandler(RSMPI_FILE_NULL, handler);
         }

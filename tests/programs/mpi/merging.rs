@@ -1,6 +1,8 @@
 //! Jobs that make writing a merged profile hard. The second argument says how.
 
+use std::ffi::{c_int, c_void};
 use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use crate::raw::*;
@@ -11,10 +13,32 @@ fn wait_for(file: &str) {
     }
 }
 
+static CALLBACKS: AtomicU32 = AtomicU32::new(0);
+
+/// As a library does to learn of `MPI_Finalize`.
+fn hook_finalize() {
+    type Address = *mut c_void;
+    extern "C" fn copy(_: MPI_Comm, _: c_int, _: Address, _: Address, _: Address, keep: *mut c_int) -> c_int {
+        raw!(keep.write(0));
+        CALLBACKS.fetch_add(1, Relaxed);
+        0
+    }
+    extern "C" fn delete(_: MPI_Comm, _: c_int, _: Address, _: Address) -> c_int {
+        CALLBACKS.fetch_add(1, Relaxed);
+        0
+    }
+    let mut key = 0;
+    ok! {
+        PMPI_Comm_create_keyval(Some(copy), Some(delete), &mut key, null_mut());
+        PMPI_Comm_set_attr(RSMPI_COMM_SELF, key, null_mut());
+    }
+}
+
 pub fn run() {
     let (how, mut rank) = (std::env::args().nth(2).unwrap(), 0);
     ok!(libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }));
     ok!(MPI_Init(null_mut(), null_mut()); MPI_Comm_rank(WORLD, &mut rank));
+    hook_finalize();
     // Each rank has a name and a thread count of its own.
     for _ in 0..=rank {
         std::thread::spawn(move || drop(rtau::start(format!("größe <{rank}>")))).join().unwrap();
@@ -41,6 +65,7 @@ pub fn run() {
         _ => {}
     }
     ok!(MPI_Finalize());
+    assert_eq!(CALLBACKS.load(Relaxed), 1);
     rtau::scope!("afterwards");
     match (how.as_str(), rank) {
         ("saved", _) => std::thread::sleep(Duration::from_millis(150)),
