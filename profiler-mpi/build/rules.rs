@@ -40,21 +40,22 @@ pub const RECORDED: &[Rule] = &[
     rule("Send Bsend Rsend Ssend", SEND,
         "point_to_point::send(call, data(count, datatype), envelope(dest, tag, comm), real)"),
     rule("Isend Ibsend Irsend Issend", SEND_REQUEST,
-        "point_to_point::post_send(call, data(count, datatype), envelope(dest, tag, comm), request, real)"),
+        "tracing::post_send(data(count, datatype), (dest, tag, comm), request,
+            || point_to_point::post_send(call, data(count, datatype), envelope(dest, tag, comm), request, real))"),
     rule("Send_init Bsend_init Rsend_init Ssend_init", SEND_REQUEST,
         "point_to_point::prepare_send(data(count, datatype), envelope(dest, tag, comm), request, real)"),
     rule("Psend_init", "_ partitions count datatype dest tag comm _ request",
-        "point_to_point::prepare_send(data(count, datatype).times(partitions), envelope(dest, tag, comm), request, real)"),
+        "partitioned::prepare_send(data(count, datatype).times(partitions), (dest, tag, comm), request, real)"),
 
     rule("Recv", "_ _ _ source tag comm status",
-        "point_to_point::receive(call, envelope(source, tag, comm), status, real)"),
+        "point_to_point::receive(call, envelope(source, tag, comm), status,
+            || tracing::truncation::receive(comm, None, (source, tag), status, real))"),
     rule("Irecv", RECEIVE_REQUEST,
         "point_to_point::post_receive(envelope(source, tag, comm), request, real)"),
     rule("Recv_init", RECEIVE_REQUEST,
         "point_to_point::prepare_receive(envelope(source, tag, comm), request, real)"),
     rule("Precv_init", "_ partitions count datatype source tag comm _ request",
-        "point_to_point::prepare_partitioned_receive(
-            data(count, datatype).times(partitions), envelope(source, tag, comm), request, real)"),
+        "partitioned::prepare_receive(data(count, datatype).times(partitions), (source, tag, comm), request, real)"),
 
     rule("Sendrecv", "_ count datatype dest sendtag _ _ _ source recvtag comm status", EXCHANGE),
     rule("Sendrecv_replace", "_ count datatype dest sendtag source recvtag comm status", EXCHANGE),
@@ -87,18 +88,23 @@ pub const RECORDED: &[Rule] = &[
         "completion::some(call, requests, completed, indices, statuses, real)"),
 
     // A read can end early, so its size is in the status.
-    rule("File_read File_read_all File_read_shared File_read_ordered", "_ _ _ _ status", READ),
-    rule("File_read_at File_read_at_all", "_ _ _ _ _ status", READ),
-    rule("File_read_all_end File_read_at_all_end File_read_ordered_end", "_ _ status", READ),
+    rule("File_read File_read_all File_read_shared File_read_ordered", "_ _ count datatype status", READ),
+    rule("File_read_at File_read_at_all", "_ _ _ count datatype status", READ),
+    rule("File_read_all_begin File_read_ordered_begin", "file _ count datatype", BEGIN_READ),
+    rule("File_read_at_all_begin", "file _ _ count datatype", BEGIN_READ),
+    rule("File_read_all_end File_read_at_all_end File_read_ordered_end", "file _ status",
+        "files::end_read(call, file, status, real)"),
     rule("File_iread File_iread_all File_iread_shared", "_ _ _ _ request", POST_READ),
     rule("File_iread_at File_iread_at_all", "_ _ _ _ _ request", POST_READ),
 ];
 
 const EXCHANGE: &str = "point_to_point::exchange(
-    call, data(count, datatype), envelope(dest, sendtag, comm), envelope(source, recvtag, comm), status, real)";
+    call, data(count, datatype), envelope(dest, sendtag, comm), envelope(source, recvtag, comm), status,
+    || tracing::truncation::receive(comm, Some((dest, sendtag)), (source, recvtag), status, real))";
 const POST_EXCHANGE: &str = "point_to_point::post_exchange(
     call, data(count, datatype), envelope(dest, sendtag, comm), envelope(source, recvtag, comm), request, real)";
-const READ: &str = "files::read(call, status, real)";
+const READ: &str = "files::read(call, data(count, datatype), status, real)";
+const BEGIN_READ: &str = "files::begin_read(file, data(count, datatype), real)";
 const POST_READ: &str = "files::post_read(request, real)";
 
 /// Calls whose arguments give the size of one event.

@@ -1,7 +1,8 @@
 //! Collectives, file access and one-sided calls have the sizes that `docs/mpi.md` gives.
 
-use crate::support::mpi::{Total, profiles};
+use crate::support::mpi::{IS_OPEN_MPI, Total, profiles};
 use crate::support::profile::Profile;
+use crate::support::run::{Run, Sandbox};
 
 /// An event, its number of samples, and its total on each of three ranks in integers. 0 means no event.
 type Expected = (&'static str, u64, [u64; 3]);
@@ -101,10 +102,17 @@ fn neighbour_collectives_count_only_the_neighbours_that_exist() {
 
 #[test]
 fn file_access_counts_what_was_written_and_really_read() {
-    for profile in profiles::<2>("files") {
-        assert_eq!(profile.totals(""), [("MPI-IO Bytes Read", (4, 15)), ("MPI-IO Bytes Written", (3, 28))].into());
+    let sandbox = Sandbox::new();
+    // Open MPI has two implementations, and only ROMIO gives a wrong status for an empty read.
+    let read = |implementation| {
+        sandbox.mpi(2, "files").env("OMPI_MCA_io", implementation).run_cleanly();
+        [0, 1].map(|rank| sandbox.profile(rank, 0))
+    };
+    let has_romio = IS_OPEN_MPI && sandbox.has("Open MPI's ROMIO", "ompi_info | grep 'io: romio'");
+    for profile in ["ompio"].into_iter().chain(has_romio.then_some("^ompio")).flat_map(read) {
+        assert_eq!(profile.totals(""), [("MPI-IO Bytes Read", (6, 15)), ("MPI-IO Bytes Written", (3, 28))].into());
         // The library's own MPI calls, on the way to the file, are not the program's.
-        assert_eq!((profile.flat["MPI_File_open()"].subrs, profile.flat["scenario"].subrs), (0, 16));
+        assert_eq!((profile.flat["MPI_File_open()"].subrs, profile.flat["scenario"].subrs), (0, 20));
     }
 }
 

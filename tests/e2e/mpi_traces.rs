@@ -3,7 +3,7 @@
 use std::env;
 use std::path::Path;
 
-use rtau_writer::trace::{Stage, WORLD};
+use rtau_writer::trace::{Message, Stage, WORLD};
 
 use crate::support::mpi::SCENARIOS;
 use crate::support::preload::{C_RING, mpicc};
@@ -33,14 +33,40 @@ fn sizes(traces: &[Trace]) -> Vec<u64> {
 
 #[test]
 fn every_way_to_send_and_receive_gives_matching_ends() {
-    assert_eq!(sizes(&run(2, "send-modes")), [1, 2, 4, 8, 16, 32, 64, 128, 256, 512]);
-    assert_eq!(sizes(&run(2, "persistent")).len(), 21);
+    let (modes, persistent) = (run(2, "send-modes"), run(2, "persistent"));
+    assert_eq!(sizes(&modes), [1, 2, 4, 8, 16, 32, 64, 128, 256, 512]);
+    assert_eq!(sizes(&persistent).len(), 21);
+    let [sends, _, completions] = modes[0].messages();
+    // Sends that are complete at once may share a request. A synchronous one has its own.
+    assert!(
+        completions.contains(&sends[6]) && completions.iter().all(|it| sends[4..8].contains(it)),
+        "{completions:?}"
+    );
+    let [sends, _, completions] = persistent[0].messages();
+    assert_eq!(completions, sends);
     assert_eq!(sizes(&run(2, "matched")), [1, 2, 4]);
     let overtaken = run(2, "overtaking");
     assert_eq!(sizes(&overtaken), [1, 2, 3, 4]);
     assert!(arrows(&overtaken).iter().all(|arrow| (arrow.message.communicator, arrow.message.tag) == (WORLD, 32_767)));
     let numbers: Vec<_> = arrows(&run(2, "paused")).iter().map(|arrow| arrow.message.sequence).collect();
     assert_eq!(numbers, [Some(1), Some(2)]);
+}
+
+#[test]
+fn a_truncated_message_or_collective_does_not_shift_the_later_ones() {
+    let traces = run(2, "truncated");
+    let numbered = |messages: Vec<Message>| Vec::from_iter(messages.iter().map(|it| (it.sequence.unwrap(), it.bytes)));
+    assert_eq!(traces[0].messages().map(numbered), [vec![(0, 50), (1, 60), (2, 7)], vec![(0, 2), (1, 3)], vec![]]);
+    assert_eq!(traces[1].messages().map(numbered), [vec![(1, 3)], vec![(2, 7)], vec![]]);
+    assert_eq!(collective_sizes(&traces), [2, 2]);
+}
+
+#[test]
+fn partitioned_requests_match_each_other_in_the_order_in_which_they_were_made() {
+    if mpi::ffi::MPI_VERSION < 4 {
+        return crate::support::skip("this MPI lacks the calls of MPI 4");
+    }
+    assert_eq!(sizes(&run(2, "partitions")), [1, 2, 4]);
 }
 
 #[test]

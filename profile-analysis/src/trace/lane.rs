@@ -75,6 +75,7 @@ impl Lane {
             What::Event(_, value) => emit(Step::Sample(symbol, value)),
             What::Send(message) => emit(Step::Send(message)),
             What::Receive(message) => emit(Step::Receive(message)),
+            What::SendCompletion(message) => emit(Step::SendCompletion(message)),
             What::Collective(collective) => emit(Step::Collective(collective)),
             What::End(end) => {
                 (self.end, self.is_over) = (Some(end), true);

@@ -102,6 +102,7 @@ enum Step {
     Sample(Symbol, f64),
     Send(Message),
     Receive(Message),
+    SendCompletion(Message),
     Collective(Collective),
 }
 

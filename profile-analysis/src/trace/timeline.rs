@@ -166,7 +166,7 @@ impl<E, F: FnMut(Mark) -> Result<(), E>> Painter<'_, F> {
                 self.pair(Side::Send, MessageEnd { time, lane, message, arrow })
             }
             Step::Receive(message) => self.pair(Side::Receive, MessageEnd { time, lane, message, arrow: None }),
-            Step::Collective(_) => Ok(()),
+            Step::SendCompletion(_) | Step::Collective(_) => Ok(()),
         }
     }
 

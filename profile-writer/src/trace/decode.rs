@@ -49,6 +49,7 @@ impl Decoder {
             }
             Kind::Send => return Some(What::Send(self.message(parameter))),
             Kind::Receive => return Some(What::Receive(self.message(parameter))),
+            Kind::SendCompletion => return Some(What::SendCompletion(Message { bytes: word, ..self.message(0) })),
             Kind::Collective => {
                 let Details { communicator, sequence, members: (root, size), .. } = std::mem::take(&mut self.details);
                 let (sequence, root) = (sequence.unwrap_or(0), (root != NO_ROOT).then_some(root));

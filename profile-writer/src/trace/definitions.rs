@@ -48,6 +48,7 @@ pub(super) mod ids {
     pub const COLLECTIVE: i32 = 61_006;
     pub const VALUE: i32 = 61_007;
     pub const END: i32 = 61_008;
+    pub const SEND_COMPLETION: i32 = 61_009;
 }
 
 const FIRST_OWN_ID: i32 = 100_000;
@@ -88,9 +89,10 @@ pub enum Kind {
     Collective,
     Value,
     End,
+    SendCompletion,
 }
 
-const BUILT_IN: [(i32, &str, Kind); 15] = [
+const BUILT_IN: [(i32, &str, Kind); 16] = [
     (ids::INIT, "EV_INIT", Kind::Other),
     (FLUSH_ID, FLUSH, Kind::Timer),
     (ids::CLOSE, "FLUSH_CLOSE", Kind::Close),
@@ -106,6 +108,7 @@ const BUILT_IN: [(i32, &str, Kind); 15] = [
     (ids::COLLECTIVE, "RTAU_COLLECTIVE", Kind::Collective),
     (ids::VALUE, "RTAU_VALUE", Kind::Value),
     (ids::END, "RTAU_END", Kind::End),
+    (ids::SEND_COMPLETION, "RTAU_SEND_COMPLETION", Kind::SendCompletion),
 ];
 
 impl Kind {

@@ -78,6 +78,10 @@ impl Encoder {
             }
             What::Send(message) => self.put_message(ids::SEND, message, at),
             What::Receive(message) => self.put_message(ids::RECEIVE, message, at),
+            What::SendCompletion(message) => {
+                self.put_address(message, at);
+                self.put_own(ids::SEND_COMPLETION, message.bytes, at);
+            }
             What::Collective(collective) => {
                 self.put_own(ids::COMMUNICATOR, collective.communicator, at);
                 self.put_own(ids::SEQUENCE, collective.sequence, at);
@@ -119,13 +123,18 @@ impl Encoder {
     }
 
     fn put_message(&mut self, id: i32, message: Message, at: u64) {
+        self.put_address(message, at);
+        self.put_own(ids::BYTES, message.bytes, at);
+        self.put(id, record::pack(message), at);
+    }
+
+    /// What tells a message from all others.
+    fn put_address(&mut self, message: Message, at: u64) {
         self.put_own(ids::COMMUNICATOR, message.communicator, at);
         if let Some(sequence) = message.sequence {
             self.put_own(ids::SEQUENCE, sequence, at);
         }
         self.put_own(ids::ENVELOPE, pair(message.peer, message.tag.cast_unsigned()), at);
-        self.put_own(ids::BYTES, message.bytes, at);
-        self.put(id, record::pack(message), at);
     }
 
     fn put_own(&mut self, id: i32, value: u64, microseconds: u64) {

@@ -70,6 +70,8 @@ pub enum What {
     Send(Message),
     /// At the end of the call that completed it.
     Receive(Message),
+    /// At the end of the wait or test that completed a non-blocking send, which it repeats.
+    SendCompletion(Message),
     /// This rank's part in a collective operation.
     Collective(Collective),
     /// The trace ends. Only the exits of the timers that were open follow.

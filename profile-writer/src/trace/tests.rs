@@ -21,6 +21,7 @@ fn entries_come_back_whole_wherever_the_buffer_was_cleared() {
         What::Event(event_id(0), -0.25),
         What::Send(message),
         What::Receive(Message { sequence: None, ..message }),
+        What::SendCompletion(Message { bytes: 1, ..message }),
         What::Collective(collective),
         What::Collective(Collective { root: Some(0), stage: Stage::Whole, ..collective }),
         What::Enter(FLUSH_ID),

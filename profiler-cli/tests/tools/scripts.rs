@@ -2,7 +2,7 @@
 //!
 //! `@5` sets the time to 5 ms. `(f` enters `f`, and `)` exits. `>1` sends to rank 1 and `<1` receives from it, with
 //! `#N` after either for another sequence number than the next. `*` takes part in a blocking collective of all ranks,
-//! and `*start` and `*done` in a non-blocking one. `x=2` is a sample.
+//! and `*start` and `*done` in a non-blocking one. `!1` completes a non-blocking send to rank 1. `x=2` is a sample.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -80,12 +80,16 @@ pub fn add_rank(folder: &Folder, style: Style, (rank, size): (u32, u32), scripts
                     What::Enter(id)
                 }
                 (")", _) => What::Exit(stack.pop().unwrap().0),
-                (side @ (">" | "<"), rest) => {
+                (side @ (">" | "<" | "!"), rest) => {
                     let (peer, sequence) = rest.split_once('#').map_or((rest, None), |it| (it.0, it.1.parse().ok()));
                     let sequence = Some(sequence.unwrap_or_else(|| count(word))).filter(|_| !style.is_taus);
                     let message =
                         Message { peer: peer.parse().unwrap(), tag: 7, bytes: 64, communicator: WORLD, sequence };
-                    if side == ">" { What::Send(message) } else { What::Receive(message) }
+                    match side {
+                        ">" => What::Send(message),
+                        "<" => What::Receive(message),
+                        _ => What::SendCompletion(message),
+                    }
                 }
                 ("*", _) if style.is_taus => continue,
                 ("*", stage) => {

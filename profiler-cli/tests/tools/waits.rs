@@ -162,13 +162,46 @@ fn each_kind_of_call_is_split_by_its_own_partners() {
             ],
             [0, 0, 19, 5, 0],
         ),
-        // Neither the send that this wait completes nor a file has a partner in the trace.
+        // Neither a wait that does not say what it completes nor a file has a partner in the trace.
         (&["(MPI_Isend >1 @1 ) (MPI_Wait @9 ) (MPI_File_write @15 )", "(f @8 ) (MPI_Recv @9 <0 )"], [0, 0, 0, 2, 14]),
         (&["(MPI_Recv @9 <1 ) (MPI_Barrier * @12 )", "(f @9 ) (MPI_Isend @10 )"], [0, 0, 0, 1, 12]),
     ];
     for (scripts, expected) in cases {
         assert_eq!(split(&verdict(&traced(OWN, scripts))), expected.map(f64::from), "{scripts:?}");
     }
+}
+
+#[test]
+fn a_wait_for_a_send_lasts_until_its_receiver_comes() {
+    let cases: [(&[&str], [u8; 5]); 8] = [
+        // Either end may finish first.
+        (&["(MPI_Isend >1 @1 ) (MPI_Wait @32 !1 )", "(f @30 ) (MPI_Recv @33 <0 )"], [0, 29, 0, 6, 0]),
+        (&["(MPI_Isend >1 @1 ) (MPI_Wait @34 !1 )", "(f @30 ) (MPI_Recv @33 <0 )"], [0, 29, 0, 8, 0]),
+        // The send was buffered, or was received before the wait.
+        (&["(MPI_Isend >1 @1 ) (MPI_Wait @2 !1 )", "(f @30 ) (MPI_Recv @33 <0 )"], [0, 0, 0, 5, 0]),
+        (&["(MPI_Isend >1 @1 ) (f @9 ) (MPI_Wait @10 !1 )", "(f @3 ) (MPI_Test @4 <0 )"], [0, 0, 0, 3, 0]),
+        // The late sender comes first.
+        (
+            &["(MPI_Isend >1 ) (MPI_Waitall @16 <2 !1 )", "(f @15 ) (MPI_Recv @16 <0 )", "(f @10 ) (MPI_Isend >0 )"],
+            [10, 5, 0, 2, 0],
+        ),
+        // Each wait has the receiver of its own send.
+        (
+            &[
+                "(MPI_Isend >1 >1 ) (MPI_Wait @21 !1#1 ) (MPI_Wait @22 !1#0 )",
+                "(f @5 ) (MPI_Recv @6 <0 ) (f @20 ) (MPI_Recv @21 <0 )",
+            ],
+            [0, 20, 0, 4, 0],
+        ),
+        // The receiver polled, or is not in the trace.
+        (&["(MPI_Isend >1 ) (MPI_Wait @9 !1 )", "(f @8 ) (MPI_Test @9 <0 )"], [0, 0, 0, 1, 9]),
+        (&["(MPI_Isend >1 >7 ) (MPI_Wait @9 !1 ) (MPI_Wait @12 !7 )", "(f @8 )"], [0, 0, 0, 0, 12]),
+    ];
+    for (scripts, expected) in cases {
+        assert_eq!(split(&verdict(&traced(OWN, scripts))), expected.map(f64::from), "{scripts:?}");
+    }
+    let scripts = ["(MPI_Isend >1 ) (MPI_Wait @201 !1 )", "(slow @200 ) (MPI_Recv @201 <0 )"];
+    traced(OWN, &scripts).rtau("report").says("The trace agrees: rank 1 is late");
 }
 
 #[test]

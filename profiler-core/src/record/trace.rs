@@ -49,15 +49,22 @@ pub enum TrafficKind {
     Collective,
     CollectiveStart,
     CollectiveCompletion,
+    SendCompletion,
 }
 
 impl TrafficKind {
-    const ALL: [Self; 5] =
-        [Self::Send, Self::Receive, Self::Collective, Self::CollectiveStart, Self::CollectiveCompletion];
+    const ALL: [Self; 6] = [
+        Self::Send,
+        Self::Receive,
+        Self::Collective,
+        Self::CollectiveStart,
+        Self::CollectiveCompletion,
+        Self::SendCompletion,
+    ];
 
     /// Whether it happens as its call begins, as opposed to when that returns.
     pub(crate) fn is_outgoing(self) -> bool {
-        !matches!(self, Self::Receive | Self::CollectiveCompletion)
+        !matches!(self, Self::Receive | Self::CollectiveCompletion | Self::SendCompletion)
     }
 }
 
@@ -210,6 +217,7 @@ impl Pending {
         match kind {
             TrafficKind::Send => What::Send(message),
             TrafficKind::Receive => What::Receive(message),
+            TrafficKind::SendCompletion => What::SendCompletion(message),
             TrafficKind::Collective => collective(Stage::Whole),
             TrafficKind::CollectiveStart => collective(Stage::Start),
             TrafficKind::CollectiveCompletion => collective(Stage::Completion),

@@ -14,6 +14,7 @@ mod files;
 mod gathering;
 mod life_cycle;
 mod merging;
+mod partitioned;
 mod point_to_point;
 mod probes;
 mod query;

@@ -85,6 +85,11 @@ pub fn is_error_in_status(code: c_int) -> bool {
     ask!(PMPI_Error_class(code) -> class) == MPI_ERR_IN_STATUS as c_int
 }
 
+/// Whether `code`, which MPI has just returned, says that a message was longer than its buffer.
+pub fn is_truncation(code: c_int) -> bool {
+    ask!(PMPI_Error_class(code) -> class) == MPI_ERR_TRUNCATE as c_int
+}
+
 pub enum Topology {
     Cartesian { dimensions: c_int },
     Graph { sources: c_int, destinations: c_int },

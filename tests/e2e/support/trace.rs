@@ -96,6 +96,20 @@ impl Trace {
         calls
     }
 
+    /// The sends, the receives, and the completions of sends.
+    pub fn messages(&self) -> [Vec<Message>; 3] {
+        let mut messages = [const { Vec::new() }; 3];
+        for entry in &self.entries {
+            match entry.what {
+                What::Send(message) => messages[0].push(message),
+                What::Receive(message) => messages[1].push(message),
+                What::SendCompletion(message) => messages[2].push(message),
+                _ => {}
+            }
+        }
+        messages
+    }
+
     pub fn collectives(&self) -> Vec<Collective> {
         let part = |entry: &Entry| if let What::Collective(part) = entry.what { Some(part) } else { None };
         self.entries.iter().filter_map(part).collect()

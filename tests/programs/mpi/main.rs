@@ -30,6 +30,8 @@ fn main() {
         "early" => return traced::early(),
         "traced-communicators" => traced::communicators,
         "overtaking" => traced::overtaking,
+        "truncated" => traced::truncated,
+        "partitions" => mpi4::partitions,
         "paced" => traced::paced,
         "spawn" => jobs::spawn,
         "greet" => jobs::greet,

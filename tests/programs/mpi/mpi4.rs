@@ -50,6 +50,30 @@ pub fn calls(rank: i32) {
     ok!(MPI_Wait(&mut request, ignore));
 }
 
+/// With one tag, rank 0 starts partitioned sends of 1 and 2 bytes and sends 4 more. Rank 1 starts its receives backwards.
+pub fn partitions(rank: i32) {
+    if !is_exported(c"MPI_Psend_init") {
+        return;
+    }
+    let (mut requests, name) = ([zeroed(); 3], if rank == 0 { c"MPI_Psend_init" } else { c"MPI_Precv_init" });
+    for (bytes, request) in (1..=2).zip(&mut requests) {
+        by_name!(name, buffer() => *mut c_void, 1 => i32, bytes => MPI_Count, BYTE => _, 1 - rank => i32, 0 => i32,
+            WORLD => _, RSMPI_INFO_NULL => _, request => *mut MPI_Request);
+    }
+    if rank == 0 {
+        for request in &mut requests[..2] {
+            ok!(MPI_Start(request));
+            by_name!(c"MPI_Pready", 0 => i32, *request => _);
+        }
+        ok!(MPI_Isend(buffer(), 4, BYTE, 1, 0, WORLD, &mut requests[2]));
+    } else {
+        ok!(MPI_Irecv(buffer(), 9, BYTE, 0, 0, WORLD, &mut requests[2]));
+        ok!(MPI_Start(&mut requests[1]); MPI_Start(&mut requests[0]));
+    }
+    ok!(MPI_Waitall(3, requests.as_mut_ptr(), RSMPI_STATUSES_IGNORE));
+    requests[..2].iter_mut().for_each(|request| ok!(MPI_Request_free(request)));
+}
+
 /// With a session and no `MPI_Init`, rank 0 sends 4 bytes to rank 1.
 pub fn session() {
     if !is_exported(c"MPI_Session_init") {

@@ -2,11 +2,11 @@
 
 use crate::raw::*;
 
-/// Each rank writes 4, 8 and 16 bytes, and reads 1, 2 and 4, and the 8 that are left when it asks for 100.
+/// Each rank writes 4, 8 and 16 bytes, and reads 1, 2 and 4, the 8 that are left when it asks for 100, and twice nothing.
 pub fn files(rank: i32) {
     let (mut file, mut request, ignore) = (zeroed(), zeroed(), raw!(RSMPI_STATUS_IGNORE));
     let mode = (MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE) as i32;
-    let (start, split_buffer) = (MPI_Offset::from(rank) * 28, buffer());
+    let (start, split_buffer, mut stale) = (MPI_Offset::from(rank) * 28, buffer(), zeroed());
     ok! {
         MPI_File_open(WORLD, c"data".as_ptr(), mode, RSMPI_INFO_NULL, &mut file);
         MPI_File_write_at(file, start, buffer(), 1, INT, ignore);
@@ -22,6 +22,10 @@ pub fn files(rank: i32) {
         MPI_File_read_at_all_begin(file, 0, split_buffer, 1, INT);
         MPI_File_read_at_all_end(file, split_buffer, ignore);
         MPI_File_read_at(file, 48, buffer(), 100, BYTE, ignore);
+        MPI_Status_set_elements(&mut stale, BYTE, 1000);
+        MPI_File_read_at_all(file, 0, buffer(), 0, BYTE, &mut stale);
+        MPI_File_read_at_all_begin(file, 0, split_buffer, 0, INT);
+        MPI_File_read_at_all_end(file, split_buffer, ignore);
         MPI_File_close(&mut file);
     }
 }

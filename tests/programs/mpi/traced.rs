@@ -46,6 +46,27 @@ pub fn overtaking(rank: i32) {
     requests.iter_mut().rev().for_each(|request| ok!(MPI_Wait(request, RSMPI_STATUS_IGNORE)));
 }
 
+/// Rank 1 has too little room for the first two of three messages and the first of two broadcasts. The second message
+/// is half of an exchange, whose other half has 2 bytes and is followed by one of 3.
+pub fn truncated(rank: i32) {
+    let (ignore, any_source, any_tag) = raw!((RSMPI_STATUS_IGNORE, RSMPI_ANY_SOURCE, RSMPI_ANY_TAG));
+    ok!(MPI_Comm_set_errhandler(WORLD, RSMPI_ERRORS_RETURN));
+    if rank == 0 {
+        ok! {
+            MPI_Send(buffer(), 50, BYTE, 1, 5, WORLD);
+            MPI_Sendrecv(buffer(), 60, BYTE, 1, 5, buffer(), 9, BYTE, 1, 5, WORLD, ignore);
+            MPI_Sendrecv(buffer(), 7, BYTE, 1, 5, buffer(), 9, BYTE, 1, 5, WORLD, ignore);
+            MPI_Bcast(buffer(), 50, BYTE, 0, WORLD);
+        }
+    } else {
+        assert_ne!(raw!(MPI_Recv(buffer(), 9, BYTE, 0, 5, WORLD, ignore)), 0);
+        assert_ne!(raw!(MPI_Sendrecv_replace(buffer(), 2, BYTE, 0, 5, any_source, any_tag, WORLD, ignore)), 0);
+        ok!(MPI_Sendrecv(buffer(), 3, BYTE, 0, 5, buffer(), 9, BYTE, 0, 5, WORLD, ignore));
+        assert_ne!(raw!(MPI_Bcast(buffer(), 9, BYTE, 0, WORLD)), 0);
+    }
+    ok!(MPI_Bcast(buffer(), 9, BYTE, 1, WORLD));
+}
+
 /// For a fifth of a second, every rank swaps messages with both its neighbours. Anything stray would be received too.
 pub fn paced(rank: i32) {
     let (mut size, mut status, mut copy) = (0, zeroed(), zeroed());

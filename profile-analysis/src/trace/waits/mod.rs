@@ -47,7 +47,7 @@ pub struct Split {
     pub mpi_us: f64,
     /// Before the send that a call waited for had begun.
     pub late_sender_us: f64,
-    /// In a blocking send, before the receiver came.
+    /// In a blocking send or the wait for another, before the receiver came.
     pub late_receiver_us: f64,
     /// In a collective, before the last rank that it waited for came.
     pub collective_us: f64,

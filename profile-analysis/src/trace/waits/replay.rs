@@ -24,6 +24,7 @@ struct Lane {
     collectives: u64,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct MessageEnd {
     /// The start of its call.
     arrival: Arrival,
@@ -42,6 +43,8 @@ pub(super) struct Replay<'a> {
     assumed_world: Option<u32>,
     pub ledger: Ledger,
     pub matcher: Matcher<MessageEnd>,
+    /// Pairs the call that completes a non-blocking send with the receive, whichever comes first.
+    completions: Matcher<MessageEnd>,
     pub collectives: Collectives,
     pub skew: Skew,
 }
@@ -56,6 +59,7 @@ impl<'a> Replay<'a> {
             assumed_world: assumes_world.then(|| trace.rank_count() as u32),
             ledger: Ledger::new(trace.threads.len()),
             matcher: Matcher::new(trace.pending_limit()),
+            completions: Matcher::new(trace.pending_limit()),
             collectives: Collectives::new(trace.pending_limit(), slack),
             skew: Skew::default(),
         }
@@ -80,6 +84,7 @@ impl<'a> Replay<'a> {
             }
             Step::Send(message) => self.message(Side::Send, message, now),
             Step::Receive(message) => self.message(Side::Receive, message, now),
+            Step::SendCompletion(message) => self.send_completion(message, now),
             Step::Collective(collective) => self.collective(collective, now),
             Step::Sample(..) => {}
         }
@@ -133,8 +138,15 @@ impl<'a> Replay<'a> {
         if !self.trace.has_rank(message.peer) {
             return self.give_up([(side, end)]);
         }
-        match self.matcher.add(side, self.trace.threads[now.lane].rank, message, end) {
-            Some((send, receive)) => self.deliver(&send, &receive),
+        match self.matcher.add(side, self.rank(&end), message, end) {
+            Some((send, receive)) => {
+                self.deliver(&send, &receive);
+                // TAU's traces, which have no sequences, have no completions either.
+                if send.calls[0].is_none() && message.sequence.is_some() {
+                    let message = Message { peer: self.rank(&send), ..message };
+                    self.pair_completion(Side::Receive, message, MessageEnd { calls: [None; 2], ..receive });
+                }
+            }
             None => {
                 let old = self.matcher.shed();
                 self.give_up(old);
@@ -142,18 +154,47 @@ impl<'a> Replay<'a> {
         }
     }
 
-    fn deliver(&mut self, send: &MessageEnd, receive: &MessageEnd) {
-        self.skew.add(send.time, receive.time);
-        if let [Some(call), _] = send.calls {
-            if self.ledger.get(call).end.is_some_and(|end| end <= receive.arrival.time) {
-                self.ledger.release(call);
-            } else if receive.is_blocked {
-                self.ledger.meet(call, receive.arrival, Part::LateReceiver);
-            } else {
-                // The receiver polled, and may have been ready for long.
-                self.ledger.miss(call);
+    fn rank(&self, end: &MessageEnd) -> u32 {
+        self.trace.threads[end.arrival.lane].rank
+    }
+
+    fn send_completion(&mut self, message: Message, now: Arrival) {
+        let state = &self.lanes[now.lane];
+        let calls = [state.call.map(|(call, _)| self.ledger.hold(call)), None];
+        let end = MessageEnd { arrival: now, time: now.time, is_blocked: state.is_blocked, calls };
+        if self.trace.has_rank(message.peer) {
+            self.pair_completion(Side::Send, message, end);
+        } else {
+            self.give_up([(Side::Send, end)]);
+        }
+    }
+
+    fn pair_completion(&mut self, side: Side, message: Message, end: MessageEnd) {
+        match self.completions.add(side, self.rank(&end), message, end) {
+            Some((completion, receive)) => self.meet_receiver(&completion, &receive),
+            None => {
+                let old = self.completions.shed();
+                self.give_up(old);
             }
         }
+    }
+
+    fn meet_receiver(&mut self, send: &MessageEnd, receive: &MessageEnd) {
+        let [Some(id), _] = send.calls else { return };
+        let call = self.ledger.get(id);
+        if receive.time <= call.start.time || call.end.is_some_and(|end| end <= receive.arrival.time) {
+            self.ledger.release(id);
+        } else if receive.is_blocked {
+            self.ledger.meet(id, receive.arrival, Part::LateReceiver);
+        } else {
+            // The receiver polled, and may have been ready for long.
+            self.ledger.miss(id);
+        }
+    }
+
+    fn deliver(&mut self, send: &MessageEnd, receive: &MessageEnd) {
+        self.skew.add(send.time, receive.time);
+        self.meet_receiver(send, receive);
         if let [_, Some(probe)] = receive.calls {
             // A message that was sent after the probe returned is not the one that it found.
             if self.ledger.get(probe).end.is_some_and(|end| end < send.arrival.time) {
@@ -172,7 +213,7 @@ impl<'a> Replay<'a> {
     }
 
     pub fn finish(&mut self) {
-        let singles = self.matcher.drain();
+        let singles = self.matcher.drain().into_iter().chain(self.completions.drain());
         self.give_up(singles);
         self.collectives.give_up_through(u64::MAX, &mut self.ledger);
         self.lanes.iter_mut().filter_map(|lane| lane.probe.take()).for_each(|probe| self.ledger.miss(probe));

@@ -59,6 +59,10 @@ impl Channels {
         entry(&mut self.outgoing, channel).map(take)
     }
 
+    pub fn latest_send(&self, channel: Channel) -> Option<u64> {
+        self.outgoing.get(&channel)?.checked_sub(1)
+    }
+
     /// `channel` is `None` for a wildcard.
     pub fn post(&mut self, channel: Option<Channel>) -> Order {
         let posting = take(&mut self.postings);

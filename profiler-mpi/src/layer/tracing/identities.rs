@@ -22,6 +22,7 @@ enum Origin {
     Child = 3,
     Members = 4,
     Persistent = 5,
+    Partitioned = 6,
 }
 
 struct Identity {
@@ -73,6 +74,11 @@ pub(super) fn next_collective(comm: MPI_Comm) -> Option<(u64, u64)> {
 
 pub(super) fn of_persistent(communicator: u64, sequence: u64) -> u64 {
     id_of(Origin::Persistent, &[communicator, sequence])
+}
+
+/// Stands for the communicator while its partitioned requests are counted.
+pub(super) fn of_partitioned(comm: MPI_Comm) -> u64 {
+    id_of(Origin::Partitioned, &[of(comm)])
 }
 
 /// The world ranks of the first `most` members of each of its groups.

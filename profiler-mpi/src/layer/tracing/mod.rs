@@ -5,11 +5,13 @@
 mod channels;
 pub mod identities;
 mod link;
+pub mod truncation;
 
-use self::channels::{Channels, Order};
+use self::channels::{Channel, Channels, Order};
 use super::arguments::Pointer;
+use super::datatypes::Data;
 use super::shared::Shared;
-use super::{Real, communicators, on_success, query, requests};
+use super::{Real, SUCCESS, communicators, on_success, query, requests};
 use mpi_sys::{MPI_Comm, MPI_ROOT, MPI_Request};
 use rtau::__private::mpi::{self, Call, Message, Traffic, TrafficKind, tracks_messages};
 use std::ffi::c_int;
@@ -43,31 +45,40 @@ pub fn finish() {
 /// What the trace must remember of a request or a matched message.
 #[derive(Clone, Copy)]
 pub enum Ticket {
-    /// A persistent send on this communicator.
-    Send(u64),
+    /// A send on this communicator, with the message that it last started.
+    Send(u64, Option<Traffic>),
     Receive(u64, Order),
     Collective(Traffic),
 }
 
-/// The ticket, if there is a trace.
+/// The ticket, if there is a trace with messages.
 #[inline(always)]
 pub fn ticket(make: impl FnOnce() -> Ticket) -> Option<Box<Ticket>> {
     #[cold]
     #[inline(never)]
-    fn boxed(make: impl FnOnce() -> Ticket) -> Box<Ticket> {
-        Box::new(make())
+    fn boxed(make: impl FnOnce() -> Ticket) -> Option<Box<Ticket>> {
+        tracks_messages().then(|| Box::new(make()))
     }
-    is_on().then(|| boxed(make))
+    if is_on() { boxed(make) } else { None }
 }
 
 impl Ticket {
     pub fn to_send(comm: MPI_Comm) -> Self {
-        Self::Send(identities::of(comm))
+        Self::Send(identities::of(comm), None)
     }
 
     /// For a receive that has yet to be [started](Self::start).
     pub fn to_receive(comm: MPI_Comm) -> Self {
         Self::Receive(identities::of(comm), Order::Last)
+    }
+
+    pub fn to_send_partitions(comm: MPI_Comm, message: Message) -> Self {
+        Self::Send(partitioned_pair(comm, message, Channels::send), None)
+    }
+
+    pub fn to_receive_partitions(comm: MPI_Comm, message: Message) -> Self {
+        let count = |channels: &mut Channels, channel| channels.receive(channel, Order::Last);
+        Self::Receive(partitioned_pair(comm, message, count), Order::Last)
     }
 
     /// For the message that a probe has just matched.
@@ -88,7 +99,7 @@ impl Ticket {
     /// For `MPI_Start` of anything but a receive.
     pub fn start(&mut self, call: &Call, message: Message) {
         match self {
-            Self::Send(communicator) => send(call, *communicator, message),
+            Self::Send(communicator, sent) => *sent = send(call, *communicator, message),
             Self::Collective(part) => {
                 part.sequence = part.sequence.wrapping_add(1);
                 call.trace(part);
@@ -111,10 +122,19 @@ impl Ticket {
                     CHANNELS.with(|channels| channels.receive((communicator, message.peer, message.tag), order));
                 call.trace(&traffic(TrafficKind::Receive, message, communicator, sequence));
             }
+            (Self::Send(_, Some(sent)), _) => call.trace(&Traffic { kind: TrafficKind::SendCompletion, ..sent }),
             (Self::Collective(part), _) => call.trace(&Traffic { kind: TrafficKind::CollectiveCompletion, ..part }),
             _ => {}
         }
     }
+}
+
+/// Partitioned requests are matched once, with each other only, in the order in which they were made. So each pair
+/// counts as a communicator of its own.
+fn partitioned_pair(comm: MPI_Comm, message: Message, count: fn(&mut Channels, Channel) -> Option<u64>) -> u64 {
+    let all = identities::of_partitioned(comm);
+    let earlier = CHANNELS.with(|channels| count(channels, (all, message.peer, message.tag)));
+    identities::of_persistent(all, earlier.unwrap_or(Traffic::UNNUMBERED))
 }
 
 fn traffic(
@@ -132,11 +152,13 @@ fn traffic(
     Traffic { kind, peer, tag, size: bytes, communicator, sequence: sequence.unwrap_or(Traffic::UNNUMBERED) }
 }
 
-fn send(call: &Call, communicator: u64, message: Message) {
-    if tracks_messages() {
+fn send(call: &Call, communicator: u64, message: Message) -> Option<Traffic> {
+    tracks_messages().then(|| {
         let sequence = CHANNELS.with(|channels| channels.send((communicator, message.peer, message.tag)));
-        call.trace(&traffic(TrafficKind::Send, message, communicator, sequence));
-    }
+        let sent = traffic(TrafficKind::Send, message, communicator, sequence);
+        call.trace(&sent);
+        sent
+    })
 }
 
 /// For a call that has sent a message or started to.
@@ -152,6 +174,30 @@ pub fn sent(call: &Call, comm: MPI_Comm, message: Option<Message>) {
     }
 }
 
+/// Follows the non-blocking send that `real` starts and traces, so that the trace shows which call completes it.
+#[inline(always)]
+pub fn post_send(
+    data: Data,
+    (rank, tag, comm): (c_int, c_int, MPI_Comm),
+    request: Pointer<MPI_Request>,
+    real: impl Real,
+) -> c_int {
+    #[cold]
+    #[inline(never)]
+    fn follow(bytes: u64, rank: c_int, tag: c_int, comm: MPI_Comm, request: Pointer<MPI_Request>) {
+        let (communicator, peer) = (identities::of(comm), communicators::world_rank(comm, rank));
+        if let sequence @ Some(_) = CHANNELS.with(|channels| channels.latest_send((communicator, peer, tag))) {
+            let sent = traffic(TrafficKind::Send, Message { peer, tag, bytes }, communicator, sequence);
+            requests::note_collective(request, Ticket::Send(communicator, Some(sent)), false);
+        }
+    }
+    on_success(real, || {
+        if is_on() && query::is_process(rank) {
+            follow(data.bytes(), rank, tag, comm, request);
+        }
+    })
+}
+
 /// For a blocking receive.
 #[inline(always)]
 pub fn received(call: &Call, comm: MPI_Comm, message: Option<Message>) {
@@ -160,9 +206,14 @@ pub fn received(call: &Call, comm: MPI_Comm, message: Option<Message>) {
     }
 }
 
-/// This rank's part in the next collective on `comm`, which MPI has accepted.
-#[cold]
+/// This rank's part in the next collective on `comm`, which MPI has accepted. `None` if it is not traced.
+#[inline(always)]
 fn next_part(kind: TrafficKind, comm: MPI_Comm, root: Option<c_int>) -> Option<Traffic> {
+    if is_on() { number_part(kind, comm, root) } else { None }
+}
+
+#[cold]
+fn number_part(kind: TrafficKind, comm: MPI_Comm, root: Option<c_int>) -> Option<Traffic> {
     let (communicator, sequence) = identities::next_collective(comm)?;
     let is_inter = query::is_inter(comm);
     let peer = match root {
@@ -177,11 +228,11 @@ fn next_part(kind: TrafficKind, comm: MPI_Comm, root: Option<c_int>) -> Option<T
 /// `real` must not trace anything itself, since this entry has the time of the call's start.
 #[inline(always)]
 pub fn collective(call: &Call, comm: MPI_Comm, root: Option<c_int>, real: impl Real) -> c_int {
-    on_success(real, || {
-        if is_on() {
-            next_part(TrafficKind::Collective, comm, root).inspect(|part| call.trace(part));
-        }
-    })
+    let code = real();
+    if code == SUCCESS || truncation::is_traced(code) {
+        next_part(TrafficKind::Collective, comm, root).inspect(|part| call.trace(part));
+    }
+    code
 }
 
 #[inline(always)]
@@ -193,7 +244,7 @@ pub fn post_collective(
     real: impl Real,
 ) -> c_int {
     on_success(real, || {
-        if let Some(part) = is_on().then(|| next_part(TrafficKind::CollectiveStart, comm, root)).flatten() {
+        if let Some(part) = next_part(TrafficKind::CollectiveStart, comm, root) {
             call.trace(&part);
             requests::note_collective(request, Ticket::Collective(part), false);
         }
@@ -209,7 +260,7 @@ pub fn prepare_collective(
     real: impl Real,
 ) -> c_int {
     on_success(real, || {
-        if let Some(part) = is_on().then(|| next_part(TrafficKind::CollectiveStart, comm, root)).flatten() {
+        if let Some(part) = next_part(TrafficKind::CollectiveStart, comm, root) {
             let communicator = identities::of_persistent(part.communicator, part.sequence);
             // The first start makes it 0.
             requests::note_collective(
