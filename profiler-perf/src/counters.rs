@@ -25,9 +25,12 @@ impl Counters {
         Self(Arc::new(Sources { groups, cpu_clock, process: Process::current(), user_readable }))
     }
 
-    /// Reads from any thread, with one system call for each group. `readings` has [`Plan::width`](crate::Plan::width)
+    /// Reads from any thread, with system calls for each group. `readings` has [`Plan::width`](crate::Plan::width)
     /// places. It fails in a forked child, and once the program has closed a descriptor.
     pub fn read(&self, readings: &mut [u64]) -> io::Result<()> {
+        if !self.0.groups.iter().all(Group::is_open) {
+            return Err(io::ErrorKind::NotFound.into());
+        }
         self.0.read(&[], readings)
     }
 
@@ -80,7 +83,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// As [`Counters::read`]. It allocates nothing.
+    /// As [`Counters::read`], but it does not ask whether a descriptor's number has been reused. It allocates nothing.
     #[inline]
     pub fn read(&self, readings: &mut [u64]) -> io::Result<()> {
         self.sources.read(&self.pages, readings)

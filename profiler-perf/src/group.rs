@@ -65,6 +65,11 @@ impl Group {
         Ok(())
     }
 
+    /// False if the program has closed the descriptor that is read. Its number may be another's by now.
+    pub(crate) fn is_open(&self) -> bool {
+        self.members[0].is_open()
+    }
+
     /// Nanoseconds enabled and running.
     pub(crate) fn times(&self) -> io::Result<[u64; TIMES]> {
         let mut readings = vec![0; self.width()];
@@ -90,6 +95,8 @@ impl Group {
 
 fn open_member(event: &Event, leader: Option<&Descriptor>, options: Options) -> io::Result<Descriptor> {
     const ARM_USER_ACCESS: u64 = 1 << 1;
+    /// No higher, because the kernel's table of descriptors grows with the highest.
+    const OUT_OF_THE_WAY: u64 = 512;
     let mut attr = event.attributes();
     attr.read_format =
         (abi::PERF_FORMAT_GROUP | abi::PERF_FORMAT_TOTAL_TIME_ENABLED | abi::PERF_FORMAT_TOTAL_TIME_RUNNING).into();
@@ -104,8 +111,11 @@ fn open_member(event: &Event, leader: Option<&Descriptor>, options: Options) -> 
     }
     let descriptor = Descriptor::open(attr, options.thread, options.cpu, leader)?;
     // Descriptors are given out lowest first, so this leaves the last quarter to the program.
-    if descriptor.raw() as u64 >= sys::descriptor_limit() / 4 * 3 {
+    let limit = sys::descriptor_limit();
+    let leaves_room = |descriptor: &Descriptor| (descriptor.raw() as u64) < limit / 4 * 3;
+    if !leaves_room(&descriptor) {
         return Err(io::Error::from_raw_os_error(libc::EMFILE));
     }
-    Ok(descriptor)
+    // If the program closes every descriptor, a low number is its next file's, from which readings would take bytes.
+    Ok(descriptor.duplicate((limit / 2).min(OUT_OF_THE_WAY) as _).ok().filter(leaves_room).unwrap_or(descriptor))
 }

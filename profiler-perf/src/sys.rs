@@ -2,11 +2,12 @@
 
 use std::io;
 use std::os::fd::RawFd;
-use std::sync::Once;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use perf_event_open_sys::bindings::{self as abi, perf_event_attr};
 use perf_event_open_sys::ioctls;
+use syscalls::{Sysno, syscall};
 
 fn checked(result: i32) -> io::Result<i32> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
@@ -36,7 +37,7 @@ impl Descriptor {
     }
 
     /// The same event under a number that is at least `first`.
-    pub(crate) fn moved_to(self, first: RawFd) -> io::Result<Self> {
+    pub(crate) fn duplicate(&self, first: RawFd) -> io::Result<Self> {
         // SAFETY: this request takes no pointer.
         Ok(Self { fd: checked(unsafe { libc::fcntl(self.fd, libc::F_DUPFD_CLOEXEC, first) })?, id: self.id })
     }
@@ -84,12 +85,12 @@ impl Descriptor {
         unsafe { ioctls::REFRESH(self.fd, 1) };
     }
 
-    /// Returns the number of words read.
+    /// Returns the number of words read. The C library's `read` is a cancellation point, and rtau stands in for it.
     #[inline]
     pub(crate) fn read(&self, words: &mut [u64]) -> io::Result<usize> {
         // SAFETY: the kernel writes at most the slice's bytes, and any bytes are a valid `u64`.
-        let bytes = unsafe { libc::read(self.fd, words.as_mut_ptr().cast(), size_of_val(words)) };
-        usize::try_from(bytes).map(|bytes| bytes / size_of::<u64>()).map_err(|_| io::Error::last_os_error())
+        let bytes = unsafe { syscall!(Sysno::read, self.fd, words.as_mut_ptr(), size_of_val(words)) };
+        bytes.map(|bytes| bytes / size_of::<u64>()).map_err(|error| io::Error::from_raw_os_error(error.into_raw()))
     }
 }
 
@@ -141,27 +142,46 @@ pub(crate) fn this_thread() -> u32 {
     unsafe { libc::syscall(libc::SYS_gettid) as u32 }
 }
 
-static FORKS: AtomicU32 = AtomicU32::new(0);
-
 /// Tells a process from its forked children, whose inherited descriptors still count the parent and which lack
 /// the events' mappings.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Process(u32);
+pub(crate) struct Process {
+    /// Holds the number of the process that reads it, or 0 in a child that has none yet.
+    mark: &'static AtomicU64,
+    number: u64,
+}
 
 impl Process {
     pub(crate) fn current() -> Self {
+        static MARK: OnceLock<&'static AtomicU64> = OnceLock::new();
+        static PLAIN_WORD: AtomicU64 = AtomicU64::new(0);
+        static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
         extern "C" fn in_child() {
-            FORKS.fetch_add(1, Ordering::Relaxed);
+            MARK.get().inspect(|mark| mark.store(0, Relaxed));
         }
-        static WATCH: Once = Once::new();
-        // SAFETY: the handler only changes an atomic, which is safe in a forked child.
-        WATCH.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
-        Self(FORKS.load(Ordering::Relaxed))
+        let mark = *MARK.get_or_init(|| {
+            // SAFETY: the handler only changes an atomic, which is safe in a forked child.
+            unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+            word_that_forks_wipe().unwrap_or(&PLAIN_WORD)
+        });
+        let _ = mark.compare_exchange(0, NEXT_NUMBER.fetch_add(1, Relaxed), Relaxed, Relaxed);
+        Self { mark, number: mark.load(Relaxed) }
     }
 
     #[inline]
     pub(crate) fn is_current(self) -> bool {
-        self.0 == FORKS.load(Ordering::Relaxed)
+        self.number == self.mark.load(Relaxed)
+    }
+}
+
+/// A fork handler alone is too late for the program's earlier handlers, and `_Fork` runs none. This needs Linux 4.14.
+fn word_that_forks_wipe() -> Option<&'static AtomicU64> {
+    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: the page is fresh, aligned, full of zeros and never unmapped.
+    unsafe {
+        let page = libc::mmap(std::ptr::null_mut(), size_of::<u64>(), access, kind, -1, 0);
+        (page != libc::MAP_FAILED && libc::madvise(page, size_of::<u64>(), libc::MADV_WIPEONFORK) == 0)
+            .then(|| AtomicU64::from_ptr(page.cast()))
     }
 }
 

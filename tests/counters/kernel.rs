@@ -122,6 +122,28 @@ fn asking_whether_a_descriptor_is_a_file_is_left_out_but_the_programs_own_questi
 }
 
 #[test]
+fn a_user_who_may_read_tracefs_but_not_the_tracepoints_data_still_gets_rows() {
+    const PARANOIA: &str = "/proc/sys/kernel/perf_event_paranoid";
+    if !is_emulated() {
+        return skip("it changes settings of the kernel, and so runs only in the guest of `make test-pmu`");
+    }
+    // The guest has one CPU, so no other test runs meanwhile.
+    let before = fs::read(PARANOIA).unwrap();
+    let runs = [("1", "basic"), ("-1", "traced")].map(|(paranoia, level)| {
+        fs::write(PARANOIA, paranoia).unwrap();
+        let sandbox = Sandbox::new();
+        (command(&sandbox, "", "exact --tracefs --for-all --nobody").run(), sandbox, level)
+    });
+    fs::write(PARANOIA, before).unwrap();
+    for (outcome, sandbox, level) in runs {
+        let profile = sandbox.profile(0, 0);
+        assert_eq!(WORK.map(|path| below(&profile, path, "page_fault_minor").0), [30, 300, 0, 3000], "{outcome:#?}");
+        assert_eq!(profile.metadata["rtau Kernel Level"], level);
+        assert_eq!(outcome.stderr.contains("they need root or CAP_PERFMON"), level == "basic", "{outcome:#?}");
+    }
+}
+
+#[test]
 fn an_ordinary_user_is_told_in_one_line_what_is_left_out() {
     let Some((sandbox, outcome)) = run("nothing --nobody") else { return };
     let metadata = sandbox.profile(0, 0).metadata;

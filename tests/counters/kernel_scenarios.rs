@@ -1,6 +1,7 @@
 //! Programs whose work in the kernel is known exactly. The first argument picks one.
 //!
 //! `--nobody` gives up root first. `--tracefs` mounts tracefs first, in a mount namespace of this process's own.
+//! `--for-all` lets every user read it. That holds for the whole machine, so it is only for the emulated guest.
 #![allow(unsafe_code)]
 
 use std::io::{Read, Write};
@@ -19,6 +20,10 @@ fn main() {
     let has = |flag: &str| arguments.iter().any(|argument| argument == flag);
     if has("--tracefs") && !mount_tracefs() {
         std::process::exit(UNPRIVILEGED);
+    }
+    if has("--for-all") {
+        let script = "cd /sys/kernel/tracing; chmod a+rx . events; cd events; chmod -R a+rX raw_syscalls irq sched";
+        assert!(Command::new("sh").args(["-ec", script]).status().unwrap().success());
     }
     // SAFETY: none of these calls takes a pointer. The last one makes /proc/self readable again.
     unsafe {

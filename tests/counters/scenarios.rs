@@ -134,7 +134,7 @@ fn threads_in_turn() {
 fn fork() {
     work(1, 5);
     let mut status = -1;
-    // SAFETY: the process has one thread, so the child may do anything.
+    // SAFETY: the program has one thread, and the child uses no lock that the profiler's could hold.
     unsafe {
         match libc::fork() {
             0 => return work(1, 1000),
@@ -148,7 +148,7 @@ fn fork() {
 fn close_descriptors() {
     work(1, 1);
     // SAFETY: the program itself has no descriptor above 2.
-    (3..64).for_each(|descriptor| _ = unsafe { libc::close(descriptor) });
+    (3..1024).for_each(|descriptor| _ = unsafe { libc::close(descriptor) });
     work(1, 1);
 }
 

@@ -46,12 +46,13 @@ pub(crate) fn start(place: &Place) {
             Ok(stream) => stream,
             Err(error) => return warn(format!("the node's processes are not recorded: {error}")),
         };
+        let opened = thread::now().as_nanos() as u64;
         if !stream.covers_all() {
             let sentence = "the Kprofile directories cover only the rank that writes them and the processes that it \
                             starts; the whole node needs root, CAP_PERFMON, or kernel.perf_event_paranoid at 0 or less";
             warnings::warn_for_job(place.rank, "Node", sentence);
         }
-        let _ = NODE.set(Node { stream, state: Mutex::new((Backlog::default(), Tasks::new(thread_names()))) });
+        let _ = NODE.set(Node { stream, state: Mutex::new((Backlog::default(), Tasks::new(thread_names(), opened))) });
         // Without a drainer the rings may overflow, which is counted.
         let _ = thread::spawn_deaf(drainer);
     });

@@ -98,20 +98,24 @@ pub(super) struct Tasks {
     processes: BTreeMap<u32, &'static Process>,
     /// All past [`MAX_PROCESSES`].
     others: Option<&'static Process>,
+    /// Before this, only some CPUs were recorded, so the end of what a task began may be missing.
+    complete_since: u64,
     pub(super) lost_records: u64,
 }
 
 impl Tasks {
     /// Takes the id and the name of each thread that is there already.
-    pub(super) fn new(names: HashMap<u32, String>) -> Self {
+    pub(super) fn new(names: HashMap<u32, String>, complete_since: u64) -> Self {
         let helpers = names.iter().filter(|(_, name)| HELPERS.contains(&name.as_str()));
         let threads = helpers.map(|(&thread, _)| (thread, None)).collect();
-        Self { threads, idle: HashMap::new(), names, processes: BTreeMap::new(), others: None, lost_records: 0 }
+        let (idle, processes) = (HashMap::new(), BTreeMap::new());
+        Self { threads, idle, names, processes, others: None, complete_since, lost_records: 0 }
     }
 
     pub(super) fn take(&mut self, TaskRecord { change, time, process, thread, cpu }: TaskRecord) {
         match change {
             Change::Step(Step::Lost(records)) => self.forget_what_is_open(records),
+            Change::Step(_) if time < self.complete_since => {}
             _ if thread == u32::MAX || process == u32::MAX => {}
             Change::Step(step) if thread == 0 => self.take_idle(Record { step, time, cpu: 0 }, cpu),
             _ if thread == 0 => {}
@@ -251,9 +255,10 @@ mod tests {
         std::array::from_fn(|index| text.as_bytes().get(index).copied().unwrap_or(0))
     }
 
-    /// Records are the time, the CPU, the process, the thread and the change. The snapshot is at time 1000.
+    /// Records are the time, the CPU, the process, the thread and the change. All CPUs are recorded from
+    /// time 1 on, and the snapshot is at time 1000.
     fn after(records: impl IntoIterator<Item = (u64, u32, u32, u32, Change)>) -> Tasks {
-        let mut tasks = Tasks::new([(7, "shell".to_owned()), (9, "rtau-saver".to_owned())].into());
+        let mut tasks = Tasks::new([(7, "shell".to_owned()), (9, "rtau-saver".to_owned())].into(), 1);
         for (time, cpu, process, thread, change) in records {
             tasks.take(TaskRecord { change, time, process, thread, cpu });
         }
@@ -327,6 +332,12 @@ mod tests {
             (20, 1, 0, 0, enter(Preempted)),
         ]);
         assert_eq!(lines(&tasks), ["0 (idle, or in another PID namespace) 0, irq_5 2 10 10"]);
+    }
+
+    #[test]
+    fn what_began_before_all_cpus_were_recorded_does_not_last_for_ever() {
+        let tasks = after([(0, 0, 7, 7, enter(Waiting)), (0, 0, 20, 20, enter(READ)), (600, 1, 20, 20, BACK)]);
+        assert_eq!(lines(&tasks), ["20 (unknown) 400"]);
     }
 
     #[test]

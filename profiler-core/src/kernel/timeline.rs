@@ -9,6 +9,8 @@ use crate::record::meter::{Counter, NO_NODE, OWN_WORK};
 /// A system call, a fault, a soft interrupt and an interrupt are as deep as the kernel goes.
 const MAX_DEPTH: usize = 8;
 const MAX_DEFERRED: usize = 128;
+/// A snapshot waits no longer than this many nanoseconds to learn of which kind a fault is.
+const LONGEST_FAULT: u64 = 100_000_000;
 const END_OF_HANDLER: Activity = Activity::Syscall(libc::SYS_rt_sigreturn as u32);
 
 /// Where time is booked.
@@ -101,9 +103,16 @@ impl Timeline {
     }
 
     /// Books what is open up to `time`.
-    #[inline]
     pub(super) fn advance(&mut self, time: u64, books: &Books<'_>) {
-        if time <= self.booked_until || !self.deferred.is_empty() {
+        if self.deferred.first().is_none_or(|fault| time.saturating_sub(fault.time) > LONGEST_FAULT) {
+            self.catch_up(books);
+            self.book_until(time, books);
+        }
+    }
+
+    #[inline]
+    fn book_until(&mut self, time: u64, books: &Books<'_>) {
+        if time <= self.booked_until {
             return;
         }
         let elapsed = time - std::mem::replace(&mut self.booked_until, time);
@@ -127,7 +136,12 @@ impl Timeline {
 
     #[inline]
     fn apply(&mut self, record: Record, books: &Books<'_>) {
-        self.advance(record.time, books);
+        // A thread does nothing while it is off the CPU, so the record of its return is missing.
+        let is_off_cpu = self.open[..self.depth].last().is_some_and(|open| open.activity.class() == Class::Schedule);
+        if is_off_cpu && !matches!(record.step, Step::Leave(Class::Schedule)) {
+            self.depth = 0;
+        }
+        self.book_until(record.time, books);
         match record.step {
             Step::Enter(activity) => self.enter(activity, record.cpu, books),
             Step::Leave(class) => {
@@ -192,12 +206,16 @@ mod tests {
     const READ: Activity = Syscall(libc::SYS_read as u32);
     const BACK: Step = Leave(Class::Schedule);
 
-    /// Each activity's path, calls and exclusive time, after a snapshot at time 1000.
     fn booked(node: u64, tallies: (&[Quantity], &[Counter]), steps: &[(u64, Step)]) -> Vec<String> {
+        booked_at(1000, node, tallies, steps)
+    }
+
+    /// Each activity's path, calls and exclusive time, after a snapshot at time `now`.
+    fn booked_at(now: u64, node: u64, tallies: (&[Quantity], &[Counter]), steps: &[(u64, Step)]) -> Vec<String> {
         let (ledger, mut timeline) = (Ledger::new(), Timeline::new());
         let books = Books { ledger: &ledger, node, tallies };
         steps.iter().for_each(|&(time, step)| timeline.take(Record { step, time, cpu: 0 }, &books));
-        timeline.advance(1000, &books);
+        timeline.advance(now, &books);
         let symbol = |account: &Account| if let Item::Activity(one) = account.item { Some(one.symbol()) } else { None };
         let line = |(account, calls, time): (&Account, _, _)| {
             let within = account.within.and_then(symbol).unwrap_or_else(|| account.node.to_string());
@@ -256,6 +274,19 @@ mod tests {
         let steps =
             [(1, FaultBegins), (5, Enter(Waiting)), (8, BACK), (500, FaultBegins), (502, FaultEnds(MinorFault))];
         assert_eq!(booked(1, (&[], &[]), &steps), ["1 => schedule_wait 1 3", "1 => page_fault_minor 1 2"]);
+    }
+
+    #[test]
+    fn a_snapshot_counts_the_wait_in_a_fault_that_hangs_or_has_failed() {
+        let steps = [(1, FaultBegins), (5, Enter(Waiting))];
+        assert_eq!(booked_at(1000, 1, (&[], &[]), &steps), [""; 0]);
+        assert_eq!(booked_at(3_000_000_005, 1, (&[], &[]), &steps), ["1 => schedule_wait 1 3000000000"]);
+    }
+
+    #[test]
+    fn a_wait_whose_end_is_missing_ends_with_the_threads_next_step() {
+        let steps = [(1, Enter(Waiting)), (500, Enter(Preempted)), (510, BACK)];
+        assert_eq!(booked(1, (&[], &[]), &steps), ["1 => schedule_wait 1 0", "1 => schedule_preempt 1 10"]);
     }
 
     #[test]

@@ -91,7 +91,7 @@ impl NodeStream {
                 attr.set_task(attr.context_switch());
                 attr.set_comm(attr.context_switch());
                 let event = Descriptor::open(attr, task, Some(cpu as u32), None)?;
-                if let Some(spare) = &spare { event.moved_to(spare.first()) } else { Ok(event) }
+                if let Some(spare) = &spare { event.duplicate(spare.first()) } else { Ok(event) }
             };
             Ok((cpu as u32, Stream::open(sources, &list, layout, bytes, open)?))
         };
@@ -130,14 +130,21 @@ impl NodeStream {
     pub fn drain(&self, now: u64, backlog: &mut Backlog, visit: impl FnMut(TaskRecord)) {
         let records = &mut backlog.records;
         for (cpu, stream) in &self.streams {
-            let mut latest = backlog.drained_until;
+            let (mut latest, mut follows_loss) = (backlog.drained_until, false);
+            let loss =
+                |time| TaskRecord { change: Change::Step(Step::Lost(0)), time, process: 0, thread: 0, cpu: *cpu };
             let was_full = stream.drain_entries(stream.head(), |entry| {
-                records.extend(decode(stream, entry, *cpu, latest).inspect(|record| latest = record.time));
+                let Some(record) = decode(stream, entry, *cpu, latest) else { return };
+                // What began on other CPUs during the loss may have ended on this one.
+                if std::mem::replace(&mut follows_loss, entry.kind == abi::PERF_RECORD_LOST) {
+                    records.push(loss(record.time));
+                }
+                latest = record.time;
+                records.push(record);
             });
             // The kernel tells of a loss only where it ends.
             if was_full {
-                let change = Change::Step(Step::Lost(0));
-                records.push(TaskRecord { change, time: latest, process: 0, thread: 0, cpu: *cpu });
+                records.push(loss(latest));
             }
         }
         backlog.release(now, visit);

@@ -7,6 +7,7 @@ use perf_event_open_sys::bindings::{self as abi, perf_event_attr};
 use super::activity::{Activity, Class, Step, VECTORS};
 use super::tracefs::{Tracefs, USUAL_PLACE};
 use crate::event::{Event, Mode};
+use crate::host::read_line;
 use crate::sys::Descriptor;
 
 /// How a sample becomes a [`Step`]. Offsets are within the tracepoint's data.
@@ -30,7 +31,8 @@ pub(super) struct Source {
 /// The most that the kernel shows this process.
 pub struct Sources {
     mode: Mode,
-    /// Besides the switches, which the ring's own event gives. The most frequent come first.
+    /// Besides the switches, which the ring's own event gives. The most frequent come first, and a start
+    /// comes before its end.
     pub(super) list: Vec<Source>,
     /// Why there are no tracepoints, and the remedy.
     pub obstacle: Option<String>,
@@ -49,9 +51,9 @@ impl Sources {
                 _ => format!("perf_event_open failed: {error}"),
             })?;
         }
-        match (sources.mode, Tracefs::find()) {
-            (Mode::Both, Ok(tracefs)) => sources.add_tracepoints(&tracefs),
-            (mode, tracefs) => sources.obstacle = Some(needs(mode, tracefs.err())),
+        match (sources.sees_into_kernel() && sources.may_read_tracepoints(), Tracefs::find()) {
+            (true, Ok(tracefs)) => sources.add_tracepoints(&tracefs),
+            (is_privileged, tracefs) => sources.obstacle = Some(needs(is_privileged, tracefs.err())),
         }
         let faults = [
             (abi::PERF_COUNT_SW_PAGE_FAULTS, Step::FaultBegins),
@@ -95,6 +97,14 @@ impl Sources {
 
     fn try_switches(&self) -> io::Result<()> {
         Descriptor::open(self.switches(), 0, None, None).map(drop)
+    }
+
+    /// Their data need more than a view into the kernel. Records of namespaces need the same capability.
+    fn may_read_tracepoints(&self) -> bool {
+        let mut attr = self.switches();
+        attr.set_namespaces(1);
+        read_line("/proc/sys/kernel/perf_event_paranoid").is_some_and(|level| level.starts_with('-'))
+            || !Descriptor::open(attr, 0, None, None).is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
     }
 
     /// None is opened here, since closing it again would take long.
@@ -166,8 +176,8 @@ fn stamped(event: Event) -> perf_event_attr {
     attr
 }
 
-fn needs(mode: Mode, tracefs: Option<io::Error>) -> String {
-    let privilege = (mode == Mode::User).then(|| "root or CAP_PERFMON".to_owned());
+fn needs(is_privileged: bool, tracefs: Option<io::Error>) -> String {
+    let privilege = (!is_privileged).then(|| "root or CAP_PERFMON".to_owned());
     let tracefs = tracefs.map(|error| match error.kind() {
         ErrorKind::NotFound => format!("tracefs (mount -t tracefs nodev {USUAL_PLACE})"),
         _ => format!("permission to read {USUAL_PLACE}"),

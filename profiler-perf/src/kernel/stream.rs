@@ -72,10 +72,11 @@ impl Stream {
     ) -> io::Result<Self> {
         let (owner, ring) = Self::largest_ring(sources, bytes, &open)?;
         let mut events = Vec::new();
-        for source in list {
+        // Ends first, or a thread that runs meanwhile could start something that never seems to end.
+        for source in list.iter().rev() {
             let event = open(source.attributes())?;
             sys::redirect(&event, &owner)?;
-            events.push((event, source.meaning));
+            events.insert(0, (event, source.meaning));
         }
         let ids = events.iter().map(|(event, _)| event.id().unwrap_or(0)).collect();
         let stream = Self { ring, owner, events, ids, layout, was_full: AtomicBool::new(false) };
@@ -148,8 +149,14 @@ impl Stream {
     }
 
     /// Visits and frees the records before `end`, an earlier [`head`](Self::head). Says whether the ring was full.
+    ///
+    /// If it was, the last record is a loss of 0, since the kernel tells of a loss only where it ends.
     pub fn drain(&self, end: u64, mut visit: impl FnMut(Record)) -> bool {
-        self.drain_entries(end, |entry| self.decode(entry).into_iter().for_each(&mut visit))
+        let was_full = self.drain_entries(end, |entry| self.decode(entry).into_iter().for_each(&mut visit));
+        if was_full {
+            visit(Record { step: Step::Lost(0), time: 0, cpu: 0 });
+        }
+        was_full
     }
 
     pub(super) fn drain_entries(&self, end: u64, visit: impl FnMut(&Entry<'_>)) -> bool {

@@ -1,6 +1,7 @@
 //! Each cause of a refusal, provoked for real.
 
 use std::fs::File;
+use std::io::Seek;
 use std::os::fd::AsRawFd;
 use std::sync::atomic::AtomicU64;
 
@@ -73,19 +74,23 @@ fn counters_leave_a_quarter_of_the_descriptors_and_give_theirs_back() {
 }
 
 #[test]
-fn a_descriptor_that_the_program_reused_is_not_closed() {
+fn a_program_that_closes_all_descriptors_keeps_its_next_files_to_itself() {
     if !is_in_own_process() {
         return;
     }
     let Some(plan) = plan(&["page-faults"], Subject::Thread) else { return };
-    let lowest_free = File::open("/").unwrap().as_raw_fd();
-    let counters = plan.open().unwrap();
-    // SAFETY: this process is the test's own, and the counters expect to lose a descriptor.
-    unsafe { libc::close(lowest_free) };
-    let programs_own = File::open("/").unwrap();
-    assert!(counters.read(&mut vec![0; plan.width()]).is_err());
-    drop(counters);
-    assert!(programs_own.metadata().unwrap().is_dir());
+    let (counters, mut readings) = (plan.open().unwrap(), vec![0; plan.width()]);
+    let reader = counters.reader();
+    // SAFETY: this process is the test's own, and the counters expect to lose their descriptor.
+    (3..1024).for_each(|descriptor| _ = unsafe { libc::close(descriptor) });
+    let open = || File::open("/proc/self/exe");
+    let mut files: Vec<_> = (0..20).map(|_| open().unwrap()).collect();
+    assert!(reader.read(&mut readings).is_err());
+    // With this many, one has the counters' number.
+    files.extend((0..600).map_while(|_| open().ok()));
+    assert!(counters.read(&mut readings).is_err());
+    drop((counters, reader));
+    assert!(files.iter_mut().all(|file| file.stream_position().unwrap() == 0));
 }
 
 #[test]

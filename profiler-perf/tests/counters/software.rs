@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 use std::{mem, thread};
 
+use rtau_perf::kernel::{Sources, Step, Stream};
 use rtau_perf::{Estimate, Plan, Subject};
 
 use crate::support::*;
@@ -127,14 +128,52 @@ fn a_forked_child_cannot_read_its_parents_counters() {
     let _turn = turn();
     let Some(plan) = plan(&[if is_emulated() { "instructions" } else { "faults" }], Subject::Thread) else { return };
     let (reader, mut readings) = (plan.open().unwrap().reader(), vec![0; plan.width()]);
-    let mut status = -1;
-    // SAFETY: the child only reads, which allocates nothing, and exits.
-    unsafe {
-        match libc::fork() {
-            0 => libc::_exit(reader.read(&mut readings).is_ok().into()),
-            child => libc::waitpid(child, &mut status, 0),
-        };
+    // The bare system call runs no fork handlers, like `_Fork`.
+    for is_bare in [false, true] {
+        let mut status = -1;
+        // SAFETY: the child only reads, which allocates nothing, and exits.
+        unsafe {
+            match if is_bare { libc::syscall(libc::SYS_clone, libc::SIGCHLD, 0, 0, 0, 0) as _ } else { libc::fork() } {
+                0 => libc::_exit(reader.read(&mut readings).is_ok().into()),
+                child => libc::waitpid(child, &mut status, 0),
+            };
+        }
+        assert_eq!(status, 0);
     }
-    assert_eq!(status, 0);
     reader.read(&mut readings).unwrap();
+}
+
+#[test]
+fn a_reading_is_no_cancellation_point() {
+    const CANCEL_DISABLE: i32 = 1;
+    unsafe extern "C" {
+        fn pthread_setcancelstate(state: i32, before: *mut i32) -> i32;
+    }
+    if !is_in_own_process() {
+        return;
+    }
+    let Some(plan) = plan(&["faults"], Subject::Thread) else { return };
+    let (reader, mut readings) = (plan.open().unwrap().reader(), vec![0; plan.width()]);
+    // SAFETY: the request waits for a cancellation point, and there is none before cancelling is turned off.
+    let outcome = unsafe {
+        assert_eq!(libc::pthread_cancel(libc::pthread_self()), 0);
+        (reader.read(&mut readings), pthread_setcancelstate(CANCEL_DISABLE, &mut 0)).0
+    };
+    outcome.unwrap();
+}
+
+#[test]
+fn a_full_ring_ends_with_a_loss_before_the_kernel_tells_of_one() {
+    let _turn = turn();
+    as_ordinary_user(|| {
+        let Ok(sources) = Sources::find() else { return println!("skipped: this needs perf_event_open") };
+        let stream = Stream::of_thread(&sources, 0, None).unwrap();
+        let mut head = u64::MAX;
+        while mem::replace(&mut head, stream.head()) != head {
+            touch_fresh_pages(100);
+        }
+        let mut last = None;
+        assert!(stream.drain(head, |record| last = Some(record.step)));
+        assert_eq!(last, Some(Step::Lost(0)));
+    });
 }
