@@ -49,7 +49,7 @@ impl Event {
         self.is_software(&[abi::PERF_COUNT_SW_CPU_CLOCK, abi::PERF_COUNT_SW_TASK_CLOCK])
     }
 
-    fn is_software(&self, codes: &[u32]) -> bool {
+    pub(crate) fn is_software(&self, codes: &[u32]) -> bool {
         self.kind == abi::PERF_TYPE_SOFTWARE && codes.iter().any(|&code| u64::from(code) == self.config[0])
     }
 

@@ -31,7 +31,7 @@ pub struct Trigger {
     /// What it counts.
     pub kind: TriggerKind,
     host: Host,
-    /// One for each core type.
+    /// One for each core type, or for each kind of page fault.
     events: Vec<Event>,
 }
 
@@ -62,7 +62,7 @@ impl Trigger {
             }
             Some(_) => TriggerKind::Hardware,
         };
-        Ok(Self { name: recipe.name, kind, host: host.clone(), events })
+        Ok(Self { name: recipe.name, kind, host: host.clone(), events: events.into_iter().flat_map(ends).collect() })
     }
 
     /// Prepares to send `signal` to the calling thread after `period` events.
@@ -83,6 +83,16 @@ impl Trigger {
         let events = self.events.iter().map(open).collect::<Result<_, _>>()?;
         Ok(Overflow { events, runs_freely: self.events[0].kind == abi::PERF_TYPE_BREAKPOINT })
     }
+}
+
+/// `page-faults` counts as a fault starts. A signal then can make the kernel give the fault up, so that it comes again
+/// and, with a period of 1, never ends. The two kinds count as it ends.
+fn ends(event: Event) -> Vec<Event> {
+    if !event.is_software(&[abi::PERF_COUNT_SW_PAGE_FAULTS]) {
+        return vec![event];
+    }
+    let kinds = [abi::PERF_COUNT_SW_PAGE_FAULTS_MIN, abi::PERF_COUNT_SW_PAGE_FAULTS_MAJ];
+    kinds.map(|code| Event { config: [code.into(), 0, 0], ..event }).into()
 }
 
 /// A thread's open [`Trigger`]. It stops counting at each signal, so the handler is not counted and no signals queue.

@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use rtau_writer::names::{CONTEXT_MARK, SAMPLE_MARK};
-use rtau_writer::{Location, Path, Profile, Timer, Totals, Unit, Value, groups};
+use rtau_writer::{Location, Path, Profile, Timer, Totals, Value, groups};
 
 use super::histogram::Weight;
 use super::naming::Line;
@@ -62,7 +62,7 @@ impl<'a> SampleRows<'a> {
 
     fn amounts(&self, weight: Weight) -> Vec<u64> {
         let amounts = self.profile.metrics.iter().map(|metric| match self.counted {
-            _ if metric.unit == Unit::Nanoseconds => weight.nanoseconds,
+            _ if ["TIME", rtau_perf::THREAD_CPU_TIME].contains(&metric.name.as_str()) => weight.nanoseconds,
             Some((name, period)) if name.eq_ignore_ascii_case(&metric.name) => weight.samples * period,
             _ => 0,
         });
