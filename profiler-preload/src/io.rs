@@ -79,19 +79,36 @@ fn stop(timer: Handle, transfer: Option<(&str, ssize_t)>) {
 /// A variadic argument is passed like a fixed one on Linux.
 macro_rules! calls {
     ($($timer:literal: [$($symbol:ident)+] $parameters:tt -> $result:ty, if $test:expr $(, $transfer:expr)?
-        $(=> $first:expr)?;)*) => {$(
-        calls!(@each $timer [$($symbol)+] $parameters $result, $test, (None$(.or(Some($transfer)))?), { $($first)? });
-    )*};
+        $(=> $first:expr)?;)*) => {
+        $(calls!(
+            @each $timer [$($symbol)+] $parameters $result, $test, (None$(.or(Some($transfer)))?), { $($first)? }
+        );)*
+
+        /// Looks the real functions up. That is not safe in a handler, and makes `dlerror` forget the program's error.
+        pub fn prepare() {
+            $($($symbol::real();)+)*
+        }
+    };
     (@each $timer:literal [$($symbol:ident)+] $parameters:tt $result:ty, $test:expr, $transfer:expr, $first:block) => {$(
         calls!(@one $timer $symbol $parameters $result, $test, $transfer, $first);
     )+};
     (@one $timer:literal $symbol:ident ($($name:ident: $type:ty),*) $result:ty, $test:expr, $transfer:expr,
         $first:block) => {
+        mod $symbol {
+            use super::*;
+
+            #[inline]
+            pub fn real() -> Option<unsafe extern "C-unwind" fn($($type),*) -> $result> {
+                // SAFETY: this is the C library's signature.
+                unsafe { hidden!(stringify!($symbol), unsafe extern "C-unwind" fn($($type),*) -> $result) }
+            }
+        }
+
         #[unsafe(no_mangle)]
         unsafe extern "C-unwind" fn $symbol($($name: $type),*) -> $result {
-            // SAFETY: this is the C library's signature, and the arguments are the caller's.
+            // SAFETY: the arguments are the caller's, and `errno` is this thread's.
             unsafe {
-                let Some(real) = hidden!(stringify!($symbol), unsafe extern "C-unwind" fn($($type),*) -> $result) else {
+                let Some(real) = $symbol::real() else {
                     libc::__errno_location().write(libc::ENOSYS);
                     return Outcome::FAILURE;
                 };

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use rtau::__private::preload::{self, Run};
 
 use crate::loader::hidden;
-use crate::{exits, io, mpi, runtime, signals};
+use crate::{exits, io, mpi, runtime, signals, threads};
 
 /// Programs that only start others. They never write a profile.
 const STARTERS: &str = "sh ash bash busybox csh dash fish ksh ksh93 mksh tcsh zsh \
@@ -64,6 +64,8 @@ fn begin() {
     let host = runtime::host();
     signals::prepare();
     exits::prepare();
+    io::prepare();
+    threads::prepare();
     mpi::weak::clear_missing_functions();
     let Some(run) = Run::join().filter(|_| Run::is_wanted()) else { return };
     let is_starter = is_starter();

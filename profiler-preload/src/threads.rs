@@ -9,6 +9,16 @@ use crate::runtime;
 type Body = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
 type Create = unsafe extern "C" fn(*mut libc::pthread_t, *const libc::pthread_attr_t, Body, *mut c_void) -> c_int;
 
+fn real() -> Option<Create> {
+    // SAFETY: this is its signature.
+    unsafe { hidden!("pthread_create", Create) }
+}
+
+/// Looks the real function up, which makes `dlerror` forget the program's error.
+pub fn prepare() {
+    real();
+}
+
 #[unsafe(no_mangle)]
 unsafe extern "C" fn pthread_create(
     thread: *mut libc::pthread_t,
@@ -16,9 +26,9 @@ unsafe extern "C" fn pthread_create(
     body: Body,
     argument: *mut c_void,
 ) -> c_int {
-    // SAFETY: this is its signature, and the arguments are the caller's. The box goes to the thread, if there is one.
+    // SAFETY: the arguments are the caller's. The box goes to the thread, if there is one.
     unsafe {
-        let Some(create) = hidden!("pthread_create", Create) else { return libc::EAGAIN };
+        let Some(create) = real() else { return libc::EAGAIN };
         if !runtime::settled_host().wants_new_thread() {
             return create(thread, attributes, body, argument);
         }

@@ -72,6 +72,7 @@ fn every_fatal_signal_leaves_the_open_timers_and_its_name() {
         ("in-thread segv", SIGSEGV, "SIGSEGV"),
         ("segv-in-all-threads", SIGSEGV, "SIGSEGV"),
         ("bus", SIGBUS, "SIGBUS"),
+        (&format!("fault-once={SIGFPE}"), SIGFPE, "SIGFPE"),
     ];
     for (steps, signal, name) in sent.into_iter().chain(real.map(|(steps, signal, name)| (steps.into(), signal, name)))
     {
@@ -193,6 +194,14 @@ fn a_forked_child_ends_as_it_would_have_and_writes_nothing() {
 }
 
 #[test]
+fn neither_does_a_child_that_ran_no_fork_handlers_write() {
+    let sandbox = Sandbox::new();
+    let outcome = sandbox.steps("timers in-bare-child exit=3").env("TAU_VERBOSE", "1").run();
+    assert_eq!(outcome.stdout, "child: exit status: 3\n");
+    assert_eq!(outcome.stderr.matches("wrote the profiles").count(), 1, "{outcome:?}");
+}
+
+#[test]
 fn nothing_is_installed_without_a_timer_or_with_signals_off() {
     let untouched = format!("1 thread(s), handlers for [{SIGBUS}, {SIGSEGV}]\n");
     let sandbox = Sandbox::new();
@@ -249,6 +258,13 @@ fn timers_before_rusts_start_up_keep_its_overflow_message() {
 fn a_stop_inside_the_allocator_still_leaves_a_profile() {
     let (outcome, sandbox) = unchanged(|sandbox| in_allocator(sandbox, "stop"));
     assert_eq!((outcome.status.signal(), sandbox.profile(0, 0).ending()), (Some(SIGTERM), "SIGTERM"));
+}
+
+#[test]
+fn an_exit_from_any_handler_is_saved_without_allocating_on_that_thread() {
+    let sandbox = Sandbox::new();
+    assert_eq!(in_allocator(&sandbox, "alarm").run().status.code(), Some(5));
+    assert_eq!(sandbox.profile(0, 0).value("rtau Exit Status"), Some("5"));
 }
 
 #[test]

@@ -115,7 +115,7 @@ fn mpi4py_is_measured() {
 #[test]
 fn helpers_before_beside_and_after_a_rank_leave_its_profile_alone() {
     let sandbox = with_c_ring("");
-    sandbox.compile("cc -pthread -finstrument-functions \"$P/files.c\" -o helper");
+    sandbox.compile("cc -pthread -finstrument-functions \"$P/files.c\" -ldl -o helper");
     let script = "mkdir $$; cd $$; cat ../ring >copy; ../helper; (cat copy >second) & ../ring; wait; cat copy >third";
     sandbox.mpirun_preloaded(2, &["--io", "sh", "-ec", script]).run_cleanly();
     assert_eq!(sandbox.profile_files(), ["profile.0.0.0", "profile.1.0.0"]);

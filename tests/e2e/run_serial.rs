@@ -143,7 +143,7 @@ fn assert_has_file_calls(profile: &Profile) {
 fn file_calls_are_timed_with_their_bytes_but_only_if_asked() {
     let sandbox = Sandbox::new();
     for flags in ["", "-O2 -D_FORTIFY_SOURCE=2 -D_FILE_OFFSET_BITS=64"] {
-        sandbox.compile(&format!("cc -pthread {flags} \"$P/files.c\" -o files"));
+        sandbox.compile(&format!("cc -pthread {flags} \"$P/files.c\" -ldl -o files"));
         for command in ["./files", "timeout 100 sh -c 'read line <./files; ./files; echo >>log'"] {
             sandbox.shell(&format!("rm -f profile.*; rtau run --io {command}")).run_cleanly();
             assert_eq!(sandbox.profile_files(), ["profile.0.0.0"]);
@@ -158,7 +158,7 @@ fn file_calls_are_timed_with_their_bytes_but_only_if_asked() {
 #[test]
 fn of_programs_with_only_file_calls_the_busiest_has_the_profile_unless_each_has_a_directory() {
     let sandbox = Sandbox::new();
-    sandbox.compile("cc -pthread \"$P/files.c\" -o files; truncate -s 200M large");
+    sandbox.compile("cc -pthread \"$P/files.c\" -ldl -o files; truncate -s 200M large");
     sandbox.shell("rtau run --io sh -c './files; sha256sum large; ./files'").run_cleanly();
     assert_eq!(sandbox.profile(0, 0).metadata["Command Line"], "sha256sum large");
 
@@ -189,7 +189,7 @@ fn a_program_with_a_sanitizer_is_profiled() {
 #[test]
 fn with_profiling_off_nothing_is_said_or_written() {
     let sandbox = Sandbox::new();
-    sandbox.compile("cc -pthread -finstrument-functions \"$P/files.c\" -o files");
+    sandbox.compile("cc -pthread -finstrument-functions \"$P/files.c\" -ldl -o files");
     sandbox.shell("TAU_PROFILE=0 rtau run --io ./files").run_cleanly();
     assert_eq!(sandbox.profile_files(), [""; 0]);
 }
@@ -217,8 +217,11 @@ fn the_header_works_with_and_without_rtau_run() {
         assert_header_was_used(&sandbox);
     }
     let expected = "rtau_stop(\"step\") did nothing: no such timer was running on its thread";
-    assert_eq!(sandbox.shell("./a.out step").run().warnings(), [expected]);
-    assert_header_was_used(&sandbox);
+    // rtau's message is no file call of the program's.
+    for command in ["./a.out step", "rtau run --io ./a.out step 2>log; cat log >&2"] {
+        assert_eq!(sandbox.shell(command).run().warnings(), [expected]);
+        assert_header_was_used(&sandbox);
+    }
 }
 
 #[test]

@@ -237,6 +237,29 @@ fn the_programs_own_signals_stay_its_own() {
 }
 
 #[test]
+fn samples_ask_for_no_dump_though_they_share_its_signal() {
+    let sandbox = Sandbox::new();
+    let settings = [("TAU_SAMPLING", "1"), ("RTAU_DUMP_SIGNAL", "URG"), ("TAU_VERBOSE", "1")];
+    sandbox.steps(&format!("timers kill={} await-file kill={}", libc::SIGURG, libc::SIGKILL)).envs(settings).run();
+    assert_eq!(Sampled::main(&sandbox).metadata("rtau Ending"), Some("dump"));
+
+    let Some(mut command) = by_page_faults(&sandbox, "1") else { return };
+    assert_eq!(command.envs(settings).run().stderr.matches("wrote the profiles").count(), 1);
+    assert_eq!(Sampled::main(&sandbox).sum(&["[SAMPLE] inlined"]).0, 1300.0);
+}
+
+#[test]
+fn a_sample_has_no_share_in_the_kernels_metrics() {
+    let sandbox = Sandbox::new();
+    let Some(mut command) = by_page_faults(&sandbox, "1") else { return };
+    // The first write to the kernel's ring is also a fault that Linux may give up if a signal waits.
+    command.env("TAU_METRICS", "TIME,KTAU_schedule").run_cleanly();
+    let sum = |metric| Sampled::read(&sandbox, &format!("MULTI__{metric}/profile.0.0.0")).sum(&["[SAMPLE] inlined"]);
+    assert!(sum("TIME").1 > 0.0);
+    assert_eq!(sum("KTAU_schedule"), (1300.0, 0.0));
+}
+
+#[test]
 fn a_program_that_is_stopped_or_crashes_leaves_its_samples() {
     for signal in [libc::SIGTERM, libc::SIGABRT] {
         let (sandbox, outcome) =

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
 use std::hint::black_box;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -11,11 +12,19 @@ const MISUSE: usize = 100_001;
 const CRASH: usize = 100_002;
 const STOP: usize = 100_003;
 
+thread_local! {
+    /// Stands for the lock of a thread's own arena, held by a call that a signal has interrupted.
+    static IS_IN_HANDLER: Cell<bool> = const { Cell::new(false) };
+}
+
 struct Locking(Mutex<()>);
 
 // SAFETY: all memory is the system allocator's.
 unsafe impl GlobalAlloc for Locking {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if IS_IN_HANDLER.replace(false) {
+            std::process::abort();
+        }
         let _lock = self.0.lock();
         rtau::scope!("alloc");
         match layout.size() {
@@ -65,6 +74,19 @@ fn ten_blocks() {
     (0..10).for_each(|_| allocate(8));
 }
 
+fn exit_from_a_handler() {
+    extern "C" fn leave(_: i32) {
+        IS_IN_HANDLER.set(true);
+        // SAFETY: `exit` is not async-signal-safe, but this signal interrupts only `raise`.
+        unsafe { libc::exit(5) }
+    }
+    // SAFETY: the handler has the signature that `signal` asks for.
+    unsafe {
+        libc::signal(libc::SIGALRM, leave as *const () as usize);
+        libc::raise(libc::SIGALRM);
+    }
+}
+
 fn main() {
     // SAFETY: the limit is a valid local.
     unsafe { libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }) };
@@ -79,6 +101,7 @@ fn main() {
             allocate(STOP);
             std::thread::sleep(Duration::from_secs(100));
         }
+        "alarm" => exit_from_a_handler(),
         "overflow" => overflow_the_stack(),
         other => panic!("there is no scenario {other}"),
     }

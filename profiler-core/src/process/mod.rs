@@ -251,7 +251,8 @@ pub(crate) extern "C" fn at_exit() {
 }
 
 fn save_at_exit() {
-    if Runtime::get().is_none() || mode::is(Mode::Off) {
+    // A child of `_Fork` has run no fork handler.
+    if Runtime::get().is_none_or(|runtime| runtime.process_id != std::process::id()) || mode::is(Mode::Off) {
         return;
     }
     signals::let_crashes_finish();

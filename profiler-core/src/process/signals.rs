@@ -11,7 +11,7 @@ use super::settings::Settings;
 use super::{output, saver};
 use crate::sys::signal::{self, Delivery, Disposition, Signal};
 use crate::sys::thread::{now, sleep};
-use crate::sys::{image, os};
+use crate::sys::{alarm, image, os};
 
 const STOPS: [Signal; 3] = [libc::SIGTERM, libc::SIGINT, libc::SIGXCPU];
 /// These end a process too, but programs give them other meanings, so they are taken only where nobody handles them.
@@ -23,6 +23,7 @@ pub(super) const CRASHES: [Signal; 5] = [libc::SIGABRT, libc::SIGSEGV, libc::SIG
 const PATIENCE: Duration = Duration::from_millis(500);
 /// Launchers kill all ranks as soon as one has died, so each gives the others this long to finish writing.
 const LINGER: Duration = Duration::from_secs(1);
+const TIME_TO_FAULT_AGAIN: Duration = Duration::from_secs(1);
 /// Rust's start-up is not waited for any longer than this, since `main` may be written in another language.
 const START_UP: Duration = Duration::from_secs(1);
 
@@ -49,7 +50,10 @@ pub(super) fn install(settings: &Settings, is_in_shared_library: bool) {
     OWNER.store(std::process::id(), SeqCst);
     if let Some(signal) = settings.dump_signal.0 {
         DUMP_SIGNAL.store(signal, SeqCst);
-        signal::take(signal, false);
+        // The handler that takes samples tells them from requests.
+        if signal != alarm::SIGNAL || !crate::sampling::is_on() {
+            signal::take(signal, false);
+        }
     }
     if !settings.track_signals {
         return;
@@ -145,6 +149,12 @@ pub(crate) fn handle(delivery: &Delivery) {
     }
 }
 
+pub(crate) fn dump_if_asked_by(signal: Signal) {
+    if signal == DUMP_SIGNAL.load(SeqCst) && std::process::id() == OWNER.load(SeqCst) {
+        saver::request();
+    }
+}
+
 /// Whether only our handler keeps this signal from its default action.
 fn is_unhandled(delivery: &Delivery) -> bool {
     // A later handler that passes a fault on expects the default action. One that passes on a request does not.
@@ -212,6 +222,12 @@ fn crash(delivery: &Delivery) {
     if is_unhandled(delivery) {
         ending::settle(cause);
         save_crash();
+        // The fault may not come again, as when another thread has mapped its address during the save. Raising the
+        // signal now would cost every other crash its address in the core dump, and its line in the kernel's log.
+        if delivery.is_direct && delivery.is_fault() {
+            let _ = STOPPED_BY.compare_exchange(0, delivery.signal, SeqCst, SeqCst);
+            signal::send_every(TIME_TO_FAULT_AGAIN, delivery.signal);
+        }
         return delivery.repeat_by_default();
     }
     let saves_first = is_overflow || !delivery.is_fault() || !A_FAULT_WAS_PASSED_ON.load(SeqCst);
@@ -264,5 +280,8 @@ pub(super) fn let_crashes_finish() {
 
 /// Whether this thread may be inside a signal handler, where it can neither allocate nor lock.
 pub(super) fn may_be_in_handler() -> bool {
-    STOPS.into_iter().chain(CRASHES).any(signal::is_blocked)
+    // A handler of these often resets its signal first.
+    let is_ending = |signal| STOPS.contains(&signal) || CRASHES.contains(&signal);
+    let is_handled = |signal| matches!(Disposition::of(signal), Disposition::Ours | Disposition::Others);
+    (1..=libc::SIGRTMAX()).any(|signal| signal::is_blocked(signal) && (is_ending(signal) || is_handled(signal)))
 }

@@ -33,12 +33,15 @@ unsafe extern "C" fn entry(_: c_int, info: *mut libc::siginfo_t, context: *mut c
     // SAFETY: with `SA_SIGINFO` the kernel fills both in, and the code says what `info` holds. `errno` is the thread's.
     unsafe {
         let cause = match info.as_ref().map(|info| info.si_code) {
-            Some(libc::SI_TIMER) => Cause::Timer,
-            Some(code) if POLL_CODES.contains(&code) => Cause::Descriptor((*info.cast::<PollInfo>()).descriptor),
-            _ => return,
+            Some(libc::SI_TIMER) => Some(Cause::Timer),
+            Some(code) if POLL_CODES.contains(&code) => Some(Cause::Descriptor((*info.cast::<PollInfo>()).descriptor)),
+            _ => None,
         };
-        let errno = *libc::__errno_location();
-        crate::sampling::on_signal(cause, context.cast::<libc::ucontext_t>().as_ref().map_or(0, program_counter));
+        let (errno, context) = (*libc::__errno_location(), context.cast::<libc::ucontext_t>());
+        match cause {
+            Some(cause) => crate::sampling::on_signal(cause, context.as_ref().map_or(0, program_counter)),
+            None => crate::process::signals::dump_if_asked_by(SIGNAL),
+        }
         *libc::__errno_location() = errno;
     }
 }

@@ -8,8 +8,8 @@ use std::os::fd::AsRawFd;
 /// The whole file, for the life of the process. Only the pages that are read take memory.
 pub(crate) fn map_for_good(file: &File) -> Option<&'static [u8]> {
     let length = usize::try_from(file.metadata().ok()?.len()).ok()?;
-    // SAFETY: the mapping is never unmapped. The files are those of the running code, which relies on them not
-    // being changed in place.
+    // SAFETY: the mapping is never unmapped. The files hold code that this process has loaded, or its debugging
+    // information. Like the loader, this relies on such files being replaced and not changed in place.
     unsafe {
         let start = libc::mmap(std::ptr::null_mut(), length, libc::PROT_READ, libc::MAP_PRIVATE, file.as_raw_fd(), 0);
         (start != libc::MAP_FAILED).then(|| std::slice::from_raw_parts(start.cast(), length))

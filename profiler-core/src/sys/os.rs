@@ -11,16 +11,18 @@ use std::path::Path;
 static AT_EXIT: extern "C" fn() = crate::process::at_exit;
 
 /// One `write`, so that lines of many ranks do not mix, and no lock that a stopped thread could hold.
+///
+/// The C library's function is a cancellation point, and `rtau run --io` would time it as the program's, and allocate.
 pub(crate) fn write_to_stderr(text: &str) {
     // SAFETY: the pointer and the length are those of `text`.
-    unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
+    unsafe { libc::syscall(libc::SYS_write, libc::STDERR_FILENO, text.as_ptr(), text.len()) };
 }
 
 /// The same for a line in several parts, which spares the global allocator.
 pub(crate) fn write_parts_to_stderr<const N: usize>(parts: [&str; N]) {
     let parts = parts.map(|part| io::IoSlice::new(part.as_bytes()));
     // SAFETY: an `IoSlice` has the layout of an `iovec`, and there are `N` of them.
-    unsafe { libc::writev(libc::STDERR_FILENO, parts.as_ptr().cast(), N as c_int) };
+    unsafe { libc::syscall(libc::SYS_writev, libc::STDERR_FILENO, parts.as_ptr(), N) };
 }
 
 /// Lets `work` use files in the middle of the program's code: `errno` stays, and the thread is not cancelled there.
@@ -71,7 +73,7 @@ pub(crate) fn thread_id() -> u32 {
 
 /// Unlike `std::env`, this allocates nothing, so it can be asked from within the program's allocator.
 pub(crate) fn has_variable(name: &CStr) -> bool {
-    // SAFETY: the name ends in a NUL, and the value is not read.
+    // SAFETY: the name ends in a NUL, and the value is not read. As in C, `setenv` must rule out readers.
     !unsafe { libc::getenv(name.as_ptr()) }.is_null()
 }
 

@@ -58,3 +58,13 @@ pub fn free_twice() {
         libc::free(black_box(block));
     }
 }
+
+/// A fault that no instruction repeats. Crash reporters pass one on like this.
+pub fn report_a_fault(signal: i32) {
+    // SAFETY: zeros are a valid `siginfo_t`, and this only signals the thread itself.
+    unsafe {
+        let mut info: libc::siginfo_t = std::mem::zeroed();
+        (info.si_signo, info.si_code) = (signal, 1);
+        libc::syscall(libc::SYS_rt_tgsigqueueinfo, libc::getpid(), libc::gettid(), signal, &raw const info);
+    }
+}

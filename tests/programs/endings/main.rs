@@ -22,7 +22,8 @@ fn take_steps(steps: &[String]) {
             return take_steps(rest);
         }
         "in-thread" => return std::thread::scope(|scope| _ = scope.spawn(|| take_steps(rest))),
-        "in-child" => return println!("child: {}", os::in_forked_child(|| take_steps(rest))),
+        "in-child" => return println!("child: {}", os::in_child(false, || take_steps(rest))),
+        "in-bare-child" => return println!("child: {}", os::in_child(true, || take_steps(rest))),
         "new-timers" => (0..number).for_each(|index| rtau::start(format!("new {index}")).stop()),
         "kill" => os::kill(number),
         "exit" => std::process::exit(number),
@@ -34,6 +35,7 @@ fn take_steps(steps: &[String]) {
         "segv" => crashes::write_to_nowhere(),
         "segv-in-all-threads" => crashes::in_many_threads(),
         "bus" => crashes::read_past_a_file(),
+        "fault-once" => crashes::report_a_fault(number),
         "overflow" => crashes::overflow_the_stack(),
         "double-free" => crashes::free_twice(),
         "ignore" => handlers::ignore(number),
@@ -90,11 +92,13 @@ mod os {
         unsafe { libc::kill(libc::getpid(), signal) };
     }
 
-    pub fn in_forked_child(act: impl FnOnce()) -> ExitStatus {
+    /// A bare child is one of `_Fork`, which runs no fork handlers.
+    pub fn in_child(is_bare: bool, act: impl FnOnce()) -> ExitStatus {
         let mut status = 0;
-        // SAFETY: the program has one thread of its own, and `status` is writable.
+        // SAFETY: the program has one thread of its own, the profiler's holds no lock between saves, and `status` is
+        // writable.
         unsafe {
-            match libc::fork() {
+            match if is_bare { libc::syscall(libc::SYS_clone, libc::SIGCHLD, 0, 0, 0, 0) as _ } else { libc::fork() } {
                 0 => {
                     act();
                     std::process::exit(0)

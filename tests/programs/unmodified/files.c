@@ -1,5 +1,6 @@
 /* Writes 1,300 bytes to a file and reads 1,400. Its other reads and writes fail or are on a pipe. */
 #include <assert.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -17,6 +18,7 @@ static void *read_for_ever(void *unused) {
 }
 
 int main(void) {
+    assert(dlopen("./missing.so", RTLD_NOW) == NULL);
     assert(open("missing", O_RDONLY) == -1 && errno == ENOENT);
     int file = open("data", O_CREAT | O_RDWR | O_TRUNC, 0600);
     struct stat status;
@@ -33,7 +35,10 @@ int main(void) {
     pthread_t reader;
     void *result;
     assert(pipe(pipe_ends) == 0 && write(pipe_ends[1], buffer, 1) == 1);
-    assert(pthread_create(&reader, NULL, read_for_ever, NULL) == 0 && pthread_cancel(reader) == 0);
+    assert(pthread_create(&reader, NULL, read_for_ever, NULL) == 0);
+    /* The loader forgets its error when it is next asked. It must not be, since a handler may make these calls. */
+    assert(dlerror() != NULL);
+    assert(pthread_cancel(reader) == 0);
     assert(pthread_join(reader, &result) == 0 && result == PTHREAD_CANCELED);
     return 0;
 }
