@@ -122,6 +122,13 @@ fn asking_whether_a_descriptor_is_a_file_is_left_out_but_the_programs_own_questi
 }
 
 #[test]
+fn a_timer_in_a_fork_handler_does_not_touch_the_ring_that_the_child_lacks() {
+    let Some((sandbox, _)) = run("timer-in-fork-handler --nobody") else { return };
+    // A fork makes the parent's own pages fault again.
+    assert!(below(&sandbox.profile(0, 0), "after", "page_fault_minor").0 >= 300);
+}
+
+#[test]
 fn a_user_who_may_read_tracefs_but_not_the_tracepoints_data_still_gets_rows() {
     const PARANOIA: &str = "/proc/sys/kernel/perf_event_paranoid";
     if !is_emulated() {

@@ -47,6 +47,7 @@ fn main() {
         "until-input-ends" => _ = (work(20, 0), println!(), std::io::stdin().read(&mut [0])),
         "paused" => paused(),
         "threads-in-turn" => threads_in_turn(),
+        "timer-in-fork-handler" => timer_in_fork_handler(),
         "close-descriptors" => close_descriptors(),
         "with-a-child" => with_a_child(&arguments[0]),
         "child" => _ = (ask_for_parent(700), touch_fresh_pages(200)),
@@ -279,6 +280,26 @@ fn close_descriptors() {
     // SAFETY: the program itself has no descriptor above 2.
     (3..64).for_each(|descriptor| _ = unsafe { libc::close(descriptor) });
     work(1, 1);
+}
+
+/// The handler is older than the profiler's, and so runs first in the child.
+fn timer_in_fork_handler() {
+    extern "C" fn in_child() {
+        work(1, 1);
+    }
+    let mut status = -1;
+    // SAFETY: the handler is a safe function, after which the child only exits. `status` is writable.
+    unsafe {
+        libc::pthread_atfork(None, None, Some(in_child));
+        work(1, 1);
+        match libc::fork() {
+            0 => libc::_exit(0),
+            child => libc::waitpid(child, &mut status, 0),
+        };
+    }
+    assert_eq!(status, 0);
+    scope!("after");
+    touch_fresh_pages(300);
 }
 
 /// Prints the id of this process, and that of a child that has no timers.

@@ -79,6 +79,7 @@ pub(crate) fn start(settings: &Settings, rank: u32) {
     if !left_out.is_empty() {
         warn(left_out.join("; "));
     }
+    crate::sys::own_stream::forget_head_while_forking();
     let _ = KERNEL.set(Kernel { sources, extent, can_sample });
 }
 

@@ -288,7 +288,6 @@ fn save_at_sudden_exit(status: i32) {
 
 /// The child has a copy of the parent's numbers, and of locks that nobody will release.
 extern "C" fn after_fork_in_child() {
-    crate::sys::own_stream::forget_head();
     mode::set(Mode::Off);
 }
 

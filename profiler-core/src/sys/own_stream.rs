@@ -23,15 +23,23 @@ thread_local! {
 
 /// Gives the thread's earlier stream.
 pub(crate) fn replace(stream: Option<Arc<Stream>>) -> Option<Arc<Stream>> {
-    let head: *const AtomicU64 = stream.as_ref().and_then(|stream| stream.head_word()).unwrap_or(&NO_HEAD);
     forget_head();
     let earlier = STREAM.with(|own| own.replace(stream));
-    HEAD.set(head);
+    find_head();
     earlier
 }
 
-/// A forked child lacks the mapping, and must call this first.
-pub(crate) fn forget_head() {
+/// A forked child lacks the mapping, and the program's fork handlers can run timers there before any of ours runs.
+pub(crate) fn forget_head_while_forking() {
+    // SAFETY: the handlers are safe functions.
+    unsafe { libc::pthread_atfork(Some(forget_head), Some(find_head), None) };
+}
+
+extern "C" fn find_head() {
+    HEAD.set(with(|stream| std::ptr::from_ref(stream.and_then(Stream::head_word).unwrap_or(&NO_HEAD))));
+}
+
+extern "C" fn forget_head() {
     HEAD.set(&raw const NO_HEAD);
     compiler_fence(SeqCst);
 }
@@ -46,6 +54,7 @@ pub(crate) fn ticks_and_head() -> (u64, u64) {
     let head = HEAD.get();
     let ticks = super::clock::raw_counter();
     compiler_fence(SeqCst);
-    // SAFETY: `STREAM` keeps the mapping, and only this thread replaces it, after it has reset `HEAD`.
+    // SAFETY: `STREAM` keeps the mapping, and only this thread replaces it, after it has reset `HEAD`. So
+    // does `fork`. A child of `_Fork` may make only async-signal-safe calls, and a timer is none.
     (ticks, unsafe { &*head }.load(Acquire))
 }
