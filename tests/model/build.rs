@@ -16,7 +16,7 @@ const REPLACEMENTS: [(&str, &str); 4] = [
 
 fn main() -> io::Result<()> {
     let (runtime, out) = (Path::new(RUNTIME), PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets it")));
-    let mut files = vec![PathBuf::from("sys/memory.rs")];
+    let mut files = vec![PathBuf::from("sys/layout.rs"), PathBuf::from("sys/memory.rs")];
     for entry in fs::read_dir(runtime.join("record"))? {
         files.push(Path::new("record").join(entry?.file_name()));
     }
@@ -32,5 +32,8 @@ fn main() -> io::Result<()> {
         fs::write(out.join(file), REPLACEMENTS.iter().fold(source, |source, (old, new)| source.replace(old, new)))?;
     }
     assert!(unused.is_empty(), "the runtime no longer has the text for these replacements: {unused:?}");
-    fs::write(out.join("runtime.rs"), "pub(crate) mod record; pub(crate) mod sys { pub(crate) mod memory; }")
+    println!("cargo::rerun-if-changed=src/placeholders.rs");
+    fs::copy("src/placeholders.rs", out.join("record/placeholders.rs"))?;
+    let modules = "pub(crate) mod record; pub(crate) mod sys { pub(crate) mod layout; pub(crate) mod memory; }";
+    fs::write(out.join("runtime.rs"), modules)
 }
