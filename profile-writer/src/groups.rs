@@ -2,6 +2,10 @@
 
 /// Every MPI call.
 pub const MPI: &str = "MPI";
+/// A row that is a call path, or a timer within a phase.
+pub(crate) const CALL_PATH: &str = "TAU_CALLPATH";
+/// The part of a timer that had certain parameter values.
+pub const PARAMETER: &str = "TAU_PARAM";
 /// A timer by which the timers below it are broken down.
 pub const PHASE: &str = "TAU_PHASE";
 /// A timer whose times rest on a sample of its calls, or of calls that it makes. Its counts are exact.

@@ -14,6 +14,12 @@ pub const JOB_SIZE: &str = "rtau Job Size";
 pub const RANK_SOURCE: &str = "rtau Rank Source";
 /// The number of threads, and so of files for each metric, that this rank wrote.
 pub const THREAD_COUNT: &str = "rtau Thread Count";
+/// The node that the process ran on.
+pub const HOST: &str = "Hostname";
+/// When measuring started, in microseconds since 1970.
+pub const START_TIME: &str = "Starting Timestamp";
+/// When the file was written, likewise.
+pub const END_TIME: &str = "Ending Timestamp";
 /// The name that the program gave the thread.
 pub const THREAD_NAME: &str = "Thread Name";
 /// What caused the file to be written, such as `exit` or `MPI_Abort`.

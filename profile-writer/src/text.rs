@@ -58,18 +58,18 @@ impl<'a> Text<'a> {
             frames.extend(ancestry.map(|path| self.timer_names[path.timer].as_str()));
             name.clone_from(&self.timer_names[0]);
             name.extend(frames.drain(..).rev().flat_map(|frame| [PATH_SEPARATOR, frame]));
-            self.set_groups("TAU_CALLPATH", path.timer, &mut groups);
+            self.set_groups(groups::CALL_PATH, path.timer, &mut groups);
             visit(TimerRow { name: &name, groups: &groups, totals: &path.totals, is_first: false })?;
         }
         for share in shares {
             let timer = &self.timer_names[share.timer];
             let (name, kind) = match &share.of {
                 Breakdown::Phase(phase) => {
-                    (format!("{}{PATH_SEPARATOR}{timer}", self.timer_names[*phase]), "TAU_CALLPATH")
+                    (format!("{}{PATH_SEPARATOR}{timer}", self.timer_names[*phase]), groups::CALL_PATH)
                 }
                 Breakdown::Parameters(parameters) => {
                     let suffix: String = parameters.iter().map(|(key, value)| names::parameter(key, *value)).collect();
-                    (format!("{timer}{suffix}"), "TAU_PARAM")
+                    (format!("{timer}{suffix}"), groups::PARAMETER)
                 }
             };
             self.set_groups(kind, share.timer, &mut groups);

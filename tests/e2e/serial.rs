@@ -64,6 +64,12 @@ fn a_bad_setting_gets_one_warning_and_the_default() {
 }
 
 #[test]
+fn a_misspelt_setting_gets_one_warning_with_the_nearest() {
+    let outcome = Sandbox::new().serial("nested").env("RTAU_KERNAL", "1").run();
+    assert_eq!(outcome.warnings(), ["RTAU_KERNAL is not a setting and has no effect (the nearest is RTAU_KERNEL)"]);
+}
+
+#[test]
 fn deep_recursion_gives_exact_flat_rows_in_a_small_file() {
     let sandbox = run("deep-recursion");
     let profile = sandbox.profile(0, 1);

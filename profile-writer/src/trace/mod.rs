@@ -25,7 +25,7 @@ pub const FLUSH_ID: i32 = 60_001;
 /// That timer's name.
 pub const FLUSH: &str = "FLUSH";
 /// The group of that timer, and of all records that are not the program's.
-pub const TRACER_GROUP: &str = "TRACER";
+const TRACER_GROUP: &str = "TRACER";
 
 /// The name of a thread's records.
 pub fn records_file(ThreadId { rank, context, thread }: ThreadId) -> String {

@@ -67,7 +67,7 @@ impl Run {
 /// Those that the runtime will have if it starts.
 fn settings() -> &'static Settings {
     static SETTINGS: OnceLock<Settings> = OnceLock::new();
-    SETTINGS.get_or_init(|| super::read_settings().1)
+    SETTINGS.get_or_init(|| Settings::read().0)
 }
 
 fn launched_pid() -> Option<u32> {

@@ -6,19 +6,50 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::launcher::short_id;
+use super::Output;
+use crate::process::launcher::short_id;
+use crate::process::warnings;
 use crate::sys::os;
 
-pub(super) struct Refuge {
-    pub(super) directory: PathBuf,
+impl Output {
+    /// Tries `write` in the temporary directory. That is local to a node as a rule, so one rank of each says so.
+    pub(super) fn take_refuge(&mut self, error: &io::Error, write: impl FnOnce(&mut Self, &Path) -> io::Result<()>) {
+        let run = self.place.run_id.clone().unwrap_or_else(|| std::os::unix::process::parent_id().to_string());
+        let refuge = match self.refuge.clone() {
+            Some(directory) if directory.exists() => Ok(Refuge { directory, is_new: false }),
+            _ => Refuge::open(&self.temporary_directory, &run, self.started),
+        };
+        let outcome = refuge.and_then(|refuge| {
+            self.refuge = Some(refuge.directory.clone());
+            write(self, &refuge.directory).map(|()| refuge)
+        });
+        let second_try = match outcome {
+            Ok(Refuge { is_new: false, .. }) => return,
+            Ok(Refuge { directory, .. }) => format!("they go to {} on {} instead", directory.display(), host()),
+            Err(_) if std::mem::replace(&mut self.has_complained, true) => return,
+            Err(error) => format!("nor to {}: {error}", self.temporary_directory.display()),
+        };
+        warnings::say(format_args!(
+            "cannot write profiles to {}: {error}; {second_try}; set PROFILEDIR to a writable directory",
+            self.place.directory.display()
+        ));
+    }
+}
+
+fn host() -> String {
+    std::fs::read_to_string("/proc/sys/kernel/hostname").map_or("this node".into(), |name| name.trim().to_owned())
+}
+
+struct Refuge {
+    directory: PathBuf,
     /// False if another rank on this node has made it, and so has told the user.
-    pub(super) is_new: bool,
+    is_new: bool,
 }
 
 impl Refuge {
     /// The ranks of one run on one node share a refuge. Anybody can put things under its name, so one that is there
     /// already must be a real directory that only this user can enter, and no earlier run's.
-    pub(super) fn open(temporary: &Path, run: &str, started: SystemTime) -> io::Result<Self> {
+    fn open(temporary: &Path, run: &str, started: SystemTime) -> io::Result<Self> {
         const LAUNCH_TIME: Duration = Duration::from_secs(60);
         let create = |directory: PathBuf| {
             DirBuilder::new().mode(0o700).create(&directory).map(|()| Self { directory, is_new: true })

@@ -7,16 +7,16 @@ use std::path::{Path, PathBuf};
 use rtau_writer::typed_file::{self, FileError};
 
 #[derive(Default)]
-pub(crate) struct Conf {
-    pub(crate) path: Option<PathBuf>,
+pub(super) struct Conf {
+    pub(super) path: Option<PathBuf>,
     /// Each setting's value and line. A later line replaces an earlier one.
     values: HashMap<String, (String, usize)>,
-    pub(crate) errors: Vec<FileError>,
+    pub(super) errors: Vec<FileError>,
 }
 
 impl Conf {
     /// Reads the first file that exists. One that `TAU_CONF` names must exist.
-    pub(crate) fn find(is_setting: impl Fn(&str) -> bool) -> Self {
+    pub(super) fn find(is_setting: impl Fn(&str) -> bool) -> Self {
         let named = env::var_os("TAU_CONF").filter(|path| !path.is_empty()).map(PathBuf::from);
         let directories = [
             Some(PathBuf::new()),
@@ -32,7 +32,7 @@ impl Conf {
         }
     }
 
-    pub(super) fn parse(path: PathBuf, text: &str, is_setting: impl Fn(&str) -> bool) -> Self {
+    fn parse(path: PathBuf, text: &str, is_setting: impl Fn(&str) -> bool) -> Self {
         let mut conf = Self::default();
         for (number, line) in typed_file::lines(text) {
             let line = line.split_once('#').map_or(line, |(setting, _comment)| setting);
@@ -51,12 +51,12 @@ impl Conf {
         Self { path: Some(path), ..conf }
     }
 
-    pub(crate) fn value(&self, setting: &str) -> Option<&str> {
+    pub(super) fn value(&self, setting: &str) -> Option<&str> {
         self.values.get(setting).map(|(value, _)| value.as_str())
     }
 
     /// Puts the file and the line before a complaint about a setting, if the setting came from here.
-    pub(crate) fn locate(&self, setting: &str, complaint: impl ToString) -> String {
+    pub(super) fn locate(&self, setting: &str, complaint: impl ToString) -> String {
         match (&self.path, self.values.get(setting)) {
             (Some(path), Some(&(_, line))) => FileError::at(path, line, complaint.to_string()).to_string(),
             _ => complaint.to_string(),

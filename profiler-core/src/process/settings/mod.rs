@@ -1,125 +1,23 @@
 //! The settings, which one table defines.
 
-use std::ffi::{OsStr, OsString};
+mod conf;
+mod strays;
+mod values;
+
+use std::ffi::OsString;
 use std::fmt;
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 
+use self::conf::Conf;
+pub(crate) use self::values::{ClockChoice, Setting};
+use self::values::{Microseconds, word};
 use super::triggers::{DumpSignal, Interval};
-
-/// A type that a setting can have.
-pub(crate) trait Setting: Sized {
-    /// Completes "expected …".
-    const ACCEPTED: &'static str;
-    fn parse(text: &OsStr) -> Option<Self>;
-    fn show(&self) -> String;
-}
-
-/// Stray spaces and letter case do not matter in a word or a number.
-fn word(text: &OsStr) -> String {
-    text.to_string_lossy().trim().to_lowercase()
-}
-
-impl Setting for bool {
-    const ACCEPTED: &'static str = "1, on, yes, true, 0, off, no or false";
-
-    fn parse(text: &OsStr) -> Option<Self> {
-        match word(text).as_str() {
-            "1" | "on" | "yes" | "true" => Some(true),
-            "0" | "off" | "no" | "false" => Some(false),
-            _ => None,
-        }
-    }
-
-    fn show(&self) -> String {
-        if *self { "on" } else { "off" }.to_owned()
-    }
-}
-
-impl Setting for u32 {
-    const ACCEPTED: &'static str = "a whole number from 0 to 4294967295";
-
-    fn parse(text: &OsStr) -> Option<Self> {
-        word(text).parse().ok()
-    }
-
-    fn show(&self) -> String {
-        self.to_string()
-    }
-}
-
-impl Setting for NonZeroU32 {
-    const ACCEPTED: &'static str = "a whole number from 1 to 4294967295";
-
-    fn parse(text: &OsStr) -> Option<Self> {
-        Self::new(u32::parse(text)?)
-    }
-
-    fn show(&self) -> String {
-        self.to_string()
-    }
-}
-
-impl Setting for OsString {
-    const ACCEPTED: &'static str = "any text";
-
-    fn parse(text: &OsStr) -> Option<Self> {
-        Some(text.to_owned())
-    }
-
-    fn show(&self) -> String {
-        self.to_string_lossy().into_owned()
-    }
-}
-
-impl<T: Setting> Setting for Option<T> {
-    const ACCEPTED: &'static str = T::ACCEPTED;
-
-    fn parse(text: &OsStr) -> Option<Self> {
-        T::parse(text).map(Some)
-    }
-
-    fn show(&self) -> String {
-        self.as_ref().map_or_else(|| "unset".to_owned(), T::show)
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Microseconds(pub(crate) f64);
-
-impl Setting for Microseconds {
-    const ACCEPTED: &'static str = "a number of microseconds, such as 10 or 0.5";
-
-    fn parse(text: &OsStr) -> Option<Self> {
-        word(text).parse().ok().filter(|number| (0.0..1e12).contains(number)).map(Self)
-    }
-
-    fn show(&self) -> String {
-        self.0.to_string()
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ClockChoice {
-    /// The raw counter where the kernel trusts it.
-    Auto,
-    Monotonic,
-}
-
-impl Setting for ClockChoice {
-    const ACCEPTED: &'static str = "auto or monotonic";
-
-    fn parse(text: &OsStr) -> Option<Self> {
-        [Self::Auto, Self::Monotonic].into_iter().find(|choice| choice.show() == word(text))
-    }
-
-    fn show(&self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
-}
+use super::warnings;
 
 /// A value that was replaced by the default.
-pub(crate) struct BadValue {
-    pub(crate) setting: &'static str,
+struct BadValue {
+    setting: &'static str,
     value: String,
     accepted: &'static str,
     default: String,
@@ -139,9 +37,9 @@ macro_rules! settings {
         }
 
         impl Settings {
-            pub(crate) const NAMES: &[&str] = &[$($name),*];
+            const NAMES: &[&str] = &[$($name),*];
 
-            fn read(lookup: &impl Fn(&str) -> Option<OsString>, bad_values: &mut Vec<BadValue>) -> Self {
+            fn parse(lookup: &impl Fn(&str) -> Option<OsString>, bad_values: &mut Vec<BadValue>) -> Self {
                 Self { $($field: read_one($name, $default, lookup, bad_values),)* }
             }
 
@@ -175,7 +73,7 @@ settings! {
     "RTAU_KERNEL_DIR" kernel_directory: Option<OsString> = None,
     "TAU_TRACE" trace: bool = false,
     "TRACEDIR" trace_directory: Option<OsString> = None,
-    "TAU_MAX_RECORDS" trace_records: NonZeroU32 = NonZeroU32::new(1 << 16).unwrap_or(NonZeroU32::MIN),
+    "TAU_MAX_RECORDS" trace_records: NonZeroU32 = const { NonZeroU32::new(1 << 16).unwrap() },
     "RTAU_TRACE_LIMIT" trace_limit: super::trace::Limit = super::trace::Limit(1 << 30),
     "TAU_SYNCHRONIZE_CLOCKS" synchronize_clocks: bool = true,
     "RTAU_TRACE_WAIT" trace_wait: Interval = Interval(Some(std::time::Duration::from_secs(10))),
@@ -201,10 +99,42 @@ fn read_one<T: Setting>(
     })
 }
 
+/// Where the settings came from, and what was wrong there.
+pub(super) struct Origin {
+    conf: Conf,
+    bad_values: Vec<BadValue>,
+}
+
+impl Origin {
+    /// Warns of all that was not understood, and returns the `tau.conf` that was read.
+    pub(super) fn warn(self, rank: u32) -> Option<PathBuf> {
+        let Self { conf, bad_values } = self;
+        for bad_value in bad_values {
+            warnings::warn_for_job(rank, bad_value.setting, conf.locate(bad_value.setting, &bad_value));
+        }
+        if let Some(errors) = conf.errors.iter().map(ToString::to_string).reduce(|all, one| format!("{all}; {one}")) {
+            let sentence = format!("ignored in the settings file (tau.conf or TAU_CONF): {errors}");
+            warnings::warn_for_job(rank, "tau.conf", sentence);
+        }
+        if let Some(sentence) = strays::complaint(std::env::vars_os()) {
+            warnings::warn_for_job(rank, "Unknown settings", sentence);
+        }
+        conf.path
+    }
+}
+
 impl Settings {
-    pub(crate) fn new(lookup: impl Fn(&str) -> Option<OsString>) -> (Self, Vec<BadValue>) {
+    /// From `tau.conf` and the environment.
+    pub(super) fn read() -> (Self, Origin) {
+        let conf = Conf::find(|name| Self::NAMES.contains(&name));
+        let (settings, bad_values) =
+            Self::new(|name| conf.value(name).map(Into::into).or_else(|| std::env::var_os(name)));
+        (settings, Origin { conf, bad_values })
+    }
+
+    fn new(lookup: impl Fn(&str) -> Option<OsString>) -> (Self, Vec<BadValue>) {
         let mut bad_values = Vec::new();
-        let mut settings = Self::read(&lookup, &mut bad_values);
+        let mut settings = Self::parse(&lookup, &mut bad_values);
         // As in TAU, asking for the matrix turns message tracking on. The matrix's default does not.
         settings.track_messages |= lookup("TAU_COMM_MATRIX").and_then(|text| bool::parse(&text)) == Some(true);
         settings.comm_matrix &= settings.track_messages;

@@ -1,4 +1,7 @@
-//! A process's files: claiming them, writing them, and saying when that fails.
+//! A process's files: what each save writes.
+
+mod claim;
+mod refuge;
 
 use std::collections::HashMap;
 use std::io;
@@ -7,17 +10,15 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::SystemTime;
 
-use rtau_writer::Profile;
 use rtau_writer::trace::End;
+use rtau_writer::{Profile, keys};
 
 use super::ending::{self, Ending};
 use super::place::{Place, RankSource};
-use super::refuge::Refuge;
 use super::trace::{self, home::Home};
 use super::{Runtime, leftovers, merging, run, saver, signals, warnings};
 use crate::counters;
 use crate::kernel::NodeFiles;
-use crate::mpi::World;
 use crate::site::hash_of;
 use crate::sys::os;
 
@@ -98,62 +99,6 @@ impl Output {
         }
     }
 
-    fn prepare(&mut self) {
-        if !self.place.is_owner {
-            return;
-        }
-        if let Err(error) = self.place.prepare_directory() {
-            self.take_refuge(&error, |_, _| Ok(()));
-        }
-        self.take_place();
-    }
-
-    /// Tells other processes that these files are taken. A bystander takes nothing before it writes.
-    pub(super) fn take_place(&mut self) {
-        crate::kernel::node::start(&self.place);
-        if self.place.is_owner && !run::is_bystander() {
-            self.place.mark_as_taken();
-            self.trace.iter().for_each(|trace| trace.take(&self.place));
-            if run::turn_to_write(&self.place).is_some_and(|turn| turn.follows_bystander) {
-                self.claim();
-            }
-        }
-    }
-
-    pub(super) fn join_world(&mut self, world: World) {
-        let before = self.place.clone();
-        self.place.join(world);
-        self.trace.iter_mut().for_each(|trace| trace.join(world));
-        signals::set_has_peers(world.size > 1);
-        self.resting.clear();
-        let was_bystander = run::stop_standing_by();
-        if was_bystander || (&before.directory, before.is_owner) != (&self.place.directory, self.place.is_owner) {
-            self.prepare();
-        } else if self.place.is_owner {
-            run::turn_to_write(&self.place);
-        }
-        if self.place.lacks_job_id() {
-            let sentence = "this launcher gives no job id, so %j in PROFILEDIR stands for \"job\"";
-            warnings::warn_for_job(world.rank, "Job id", sentence);
-        }
-        // Now rather than at the end, so that a rank that is killed leaves a gap and not an earlier run's numbers.
-        self.is_claimed = false;
-        self.claim();
-    }
-
-    fn claim(&mut self) {
-        if !self.place.is_owner || std::mem::replace(&mut self.is_claimed, true) {
-            return;
-        }
-        let in_use = counters::directories(&self.place.directory);
-        if self.place.rank_source == RankSource::Launcher && leftovers::rank_has_written(&self.place, &in_use) {
-            self.place.is_owner = false;
-        } else {
-            let is_covered = leftovers::remove(&self.place, &in_use);
-            Home::remove_leftovers(self.trace.as_ref(), &self.place, is_covered);
-        }
-    }
-
     pub(super) fn save(&mut self, runtime: &Runtime, occasion: Ending) {
         if is_closed() {
             return;
@@ -183,12 +128,6 @@ impl Output {
 
     pub(super) fn meeting_place(&self) -> Place {
         Home::meeting_place(self.trace.as_ref(), &self.place).clone()
-    }
-
-    fn take_turn(&mut self) -> Option<run::Turn> {
-        let turn = self.place.is_owner.then(|| run::turn_to_write(&self.place))??;
-        self.claim();
-        Some(turn)
     }
 
     fn save_as(&mut self, runtime: &Runtime, ending: Ending) {
@@ -275,36 +214,9 @@ impl Output {
             warnings::warn_for_job(self.place.rank, "MPI", sentence);
         }
     }
-
-    /// Tries `write` in the temporary directory. That is local to a node as a rule, so one rank of each says so.
-    fn take_refuge(&mut self, error: &io::Error, write: impl FnOnce(&mut Self, &Path) -> io::Result<()>) {
-        let run = self.place.run_id.clone().unwrap_or_else(|| std::os::unix::process::parent_id().to_string());
-        let refuge = match self.refuge.clone() {
-            Some(directory) if directory.exists() => Ok(Refuge { directory, is_new: false }),
-            _ => Refuge::open(&self.temporary_directory, &run, self.started),
-        };
-        let outcome = refuge.and_then(|refuge| {
-            self.refuge = Some(refuge.directory.clone());
-            write(self, &refuge.directory).map(|()| refuge)
-        });
-        let second_try = match outcome {
-            Ok(Refuge { is_new: false, .. }) => return,
-            Ok(Refuge { directory, .. }) => format!("they go to {} on {} instead", directory.display(), host()),
-            Err(_) if std::mem::replace(&mut self.has_complained, true) => return,
-            Err(error) => format!("nor to {}: {error}", self.temporary_directory.display()),
-        };
-        warnings::say(format_args!(
-            "cannot write profiles to {}: {error}; {second_try}; set PROFILEDIR to a writable directory",
-            self.place.directory.display()
-        ));
-    }
-}
-
-fn host() -> String {
-    std::fs::read_to_string("/proc/sys/kernel/hostname").map_or("this node".into(), |name| name.trim().to_owned())
 }
 
 /// Covers all that can change in the file of a thread that has ended, but for the time of the save.
 fn digest(rest: u64, profile: &Profile) -> u64 {
-    hash_of((rest, profile.metadata.iter().filter(|(key, _)| key != "Ending Timestamp").collect::<Vec<_>>()))
+    hash_of((rest, profile.metadata.iter().filter(|(key, _)| key != keys::END_TIME).collect::<Vec<_>>()))
 }
