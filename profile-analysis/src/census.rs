@@ -6,7 +6,7 @@ use rtau_writer::endings;
 use serde::{Deserialize, Serialize};
 
 use crate::whereabouts::failure_status;
-use crate::words::{self, RankSet};
+use crate::words::{self, Member, RankSet};
 use crate::{Names, Thread, ThreadId, keys};
 
 /// A list of sentences of one kind ends after this many.
@@ -60,8 +60,7 @@ pub(crate) struct Census {
     /// Microseconds since the epoch, and the rank.
     last_start: Option<(u64, u32)>,
     first_end: Option<(u64, u32)>,
-    /// Files are numbered by process, so gaps mean nothing.
-    is_of_processes: bool,
+    pub member: Member,
 }
 
 impl Census {
@@ -71,7 +70,7 @@ impl Census {
         for (key, value) in thread.metadata.with_prefix("rtau ") {
             match (key.as_str(), value.parse()) {
                 (keys::RUN_ID, _) => self.run_ids.entry(value).or_default().push(rank),
-                (rtau_writer::kernel::PROCESS, _) => self.is_of_processes = true,
+                (rtau_writer::kernel::PROCESS, _) => self.member = Member::Process,
                 (keys::ENDING, _) => ending = Some(value),
                 (keys::EXIT_STATUS, _) => status = Some(value),
                 (keys::JOB_SIZE, Ok(size)) => self.job_sizes.entry(size).or_default().push(rank),
@@ -93,9 +92,9 @@ impl Census {
         }
         if thread.is_main() && self.run_ids.is_empty() {
             // TAU's merged format gives 0 for the end.
-            let time = |key| Some((thread.metadata.get(key)?.trim().parse().ok().filter(|&time| time > 0)?, rank));
-            self.last_start = self.last_start.max(time("Starting Timestamp"));
-            self.first_end = self.first_end.into_iter().chain(time("Ending Timestamp")).min();
+            let time = |key| Some((thread.metadata.number(key).filter(|&time| time > 0)?, rank));
+            self.last_start = self.last_start.max(time(keys::START_TIME));
+            self.first_end = self.first_end.into_iter().chain(time(keys::END_TIME)).min();
         }
     }
 
@@ -105,7 +104,8 @@ impl Census {
         let lists = [
             (CaveatKind::Damaged, damage),
             (CaveatKind::MixedRuns, self.mixed_runs(threads).into_iter().collect()),
-            (CaveatKind::Absent, if self.is_of_processes { Vec::new() } else { absent() }),
+            // Gaps between process ids mean nothing.
+            (CaveatKind::Absent, if self.member == Member::Process { Vec::new() } else { absent() }),
             (CaveatKind::Ending, self.endings(&ranks)),
             (CaveatKind::Note, self.notes(&ranks).chain(throttling(names)).collect()),
         ];
@@ -115,8 +115,8 @@ impl Census {
     fn mixed_runs(&self, threads: &[ThreadId]) -> Option<String> {
         // The clocks of two nodes may differ by this many microseconds.
         const CLOCK_SKEW: u64 = 2_000_000;
-        fn groups<T>(values: &RanksByValue<T>) -> Option<String> {
-            let listed: Vec<_> = values.values().take(3).map(RankSet::to_string).collect();
+        fn groups<T>(values: &RanksByValue<T>, member: Member) -> Option<String> {
+            let listed: Vec<_> = values.values().take(3).map(|ranks| ranks.called(member)).collect();
             let more = if values.len() > listed.len() { "; …" } else { "" };
             (values.len() > 1).then(|| format!("{} runs ({}{more})", values.len(), listed.join("; ")))
         }
@@ -124,8 +124,8 @@ impl Census {
             self.job_sizes.keys().next().is_some_and(|&size| id.rank >= size)
                 || self.thread_counts.get(&id.rank).is_some_and(|&count| id.thread >= count)
         };
-        if let Some(runs) = groups(&self.run_ids).or_else(|| groups(&self.job_sizes)) {
-            Some(format!("These files are from {runs}, so figures over ranks mix them."))
+        if let Some(runs) = groups(&self.run_ids, self.member).or_else(|| groups(&self.job_sizes, self.member)) {
+            Some(format!("These files are from {runs}, so figures over {} mix them.", self.member.many()))
         } else if let Some(id) = threads.iter().find(is_left_over) {
             Some(format!("{} is left over from another run: this one had no such thread.", id.file_name()))
         } else {
@@ -167,16 +167,20 @@ impl Census {
                 (endings::PANIC | endings::STACK_OVERFLOW, _) => format!("after a {ending}"),
                 _ => format!("on {ending}"),
             };
-            let who = if ranks == all { "The profile".to_owned() } else { format!("The profile of {ranks}") };
+            let who = if ranks == all {
+                "The profile".to_owned()
+            } else {
+                format!("The profile of {}", ranks.called(self.member))
+            };
             Some(format!("{who} was written {when}, and covers the run until then."))
         };
         self.endings.iter().filter_map(sentence).collect()
     }
 
     fn notes(&self, all: &RankSet) -> impl Iterator<Item = String> {
-        self.notes.iter().map(
-            move |(note, ranks)| if ranks == all { note.clone() } else { format!("{note} That concerns {ranks}.") },
-        )
+        self.notes.iter().map(move |(note, ranks)| {
+            if ranks == all { note.clone() } else { format!("{note} That concerns {}.", ranks.called(self.member)) }
+        })
     }
 }
 

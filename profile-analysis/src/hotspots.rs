@@ -121,7 +121,7 @@ fn event_and_period(summary: &Summary) -> Option<(String, f64)> {
     const CLOCKS: [&str; 4] = [keys::SAMPLE_TIMER, "time", "task-clock", "cpu-clock"];
     let get = |key: &str| summary.metadata.get(key);
     let source = get(&format!("{} (Override)", keys::SAMPLE_SOURCE)).or_else(|| get(keys::SAMPLE_SOURCE))?;
-    let period = get(keys::SAMPLE_PERIOD)?.trim().parse().ok()?;
+    let period = summary.metadata.number(keys::SAMPLE_PERIOD)?;
     (!CLOCKS.iter().any(|clock| source.to_lowercase().starts_with(clock))).then_some((source, period))
 }
 

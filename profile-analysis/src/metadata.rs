@@ -4,11 +4,13 @@
 //! not always write well-formed XML here, which is why attributes are found by their tags and not by a parser.
 
 use std::fmt::Write;
+use std::str::FromStr;
 
 use memchr::memmem;
 use quick_xml::escape::{escape, unescape};
 
 use crate::keys;
+use crate::words::Member;
 
 /// The `<attribute>` list of one thread.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -31,7 +33,7 @@ impl Metadata {
     }
 
     /// Metadata that holds the given keys and values.
-    pub fn from_pairs<K: AsRef<str>, V: AsRef<str>>(pairs: impl IntoIterator<Item = (K, V)>) -> Self {
+    pub(crate) fn from_pairs<K: AsRef<str>, V: AsRef<str>>(pairs: impl IntoIterator<Item = (K, V)>) -> Self {
         let mut xml = String::new();
         for (key, value) in pairs {
             let (key, value) = (escape(key.as_ref()), escape(value.as_ref()));
@@ -48,6 +50,16 @@ impl Metadata {
     /// The value of `key`, which must be free of XML's special characters.
     pub fn get(&self, key: &str) -> Option<String> {
         self.with_prefix(key).into_iter().find(|(found, _)| found == key).map(|(_, value)| value)
+    }
+
+    /// `None` if the key is absent, or its value is no such number.
+    pub fn number<T: FromStr>(&self, key: &str) -> Option<T> {
+        self.get(key)?.trim().parse().ok()
+    }
+
+    /// What the first number in the file's name counts.
+    pub fn member(&self) -> Member {
+        if self.get(rtau_writer::kernel::PROCESS).is_some() { Member::Process } else { Member::Rank }
     }
 
     /// Refuses a file whose conventions this release cannot know.

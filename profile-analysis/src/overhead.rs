@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::{Names, Scope, Summary, Thread, TimerKind, keys};
 
-/// What a call that the throttle only counts costs, as a share of a timed one.
-const UNTIMED_SHARE: f64 = 0.2;
+/// What a call that the throttle only counts costs, as a share of a timed one: 11 ns against 30 ns were measured.
+const UNTIMED_SHARE: f64 = 0.36;
 
 /// What one thread spent on its timers.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,7 +22,7 @@ pub struct Cost {
 
 impl Cost {
     pub(crate) fn of(thread: &Thread, names: &Names) -> Option<Self> {
-        let number = |key| thread.metadata.get(key)?.trim().parse().ok().filter(|n: &f64| n.is_finite() && *n >= 0.0);
+        let number = |key| thread.metadata.number(key).filter(|n: &f64| n.is_finite() && *n >= 0.0);
         let timer_ns = number(keys::TIMER_COST)?;
         let is_call = |kind| !matches!(kind, TimerKind::Root | TimerKind::Detail | TimerKind::Paused);
         let calls = thread.timers.iter().filter(|row| is_call(names.timer(row.id).kind));

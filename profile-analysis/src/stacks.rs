@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::{ROOT, Scope, Summary, TimerId, TimerKind};
 
 /// Stands for callers that the profile does not record.
-pub const UNKNOWN_CALLERS: &str = "[callers not recorded]";
+const UNKNOWN_CALLERS: &str = "[callers not recorded]";
 
 /// Each stack, from [`ROOT`] down, with its exclusive value summed over all ranks and threads.
 ///

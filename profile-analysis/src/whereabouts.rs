@@ -65,7 +65,7 @@ pub struct Whereabouts {
 
 impl OpenStack {
     /// Whether the ranks went on running after the save.
-    pub fn is_live(&self) -> bool {
+    pub(crate) fn is_live(&self) -> bool {
         matches!(&*self.ending, endings::PERIODIC | endings::DUMP)
     }
 
@@ -118,7 +118,7 @@ impl Whereabouts {
     }
 
     /// The threads that failed come first, then main threads, the smaller groups first. Empty after a normal end.
-    pub fn open_stacks(&self) -> Vec<OpenStack> {
+    pub(crate) fn open_stacks(&self) -> Vec<OpenStack> {
         if self.groups.values().all(OpenStack::ended_normally) {
             return Vec::new();
         }
@@ -135,7 +135,7 @@ impl Whereabouts {
     }
 
     /// `None` if no profile gives it.
-    pub fn peak_memory(&self) -> Option<PeakMemory> {
+    pub(crate) fn peak_memory(&self) -> Option<PeakMemory> {
         let &(max_rank, max_bytes) = self.peaks.iter().rev().max_by(|a, b| a.1.total_cmp(&b.1))?;
         let mean_bytes = self.peaks.iter().map(|peak| peak.1).sum::<f64>() / self.peaks.len() as f64;
         Some(PeakMemory { mean_bytes, max_bytes, max_rank })

@@ -22,6 +22,11 @@ pub fn status(outcome: Outcome) -> ExitCode {
     }
 }
 
+/// Ends as clap does, for a conflict between arguments that it cannot see.
+pub fn refuse(conflict: &str) -> ! {
+    clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{conflict}\n")).exit()
+}
+
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>()).any(|io| io.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -29,7 +29,11 @@ impl Input {
 }
 
 pub fn default_directory() -> PathBuf {
-    env::var_os("PROFILEDIR").filter(|path| !path.is_empty()).unwrap_or_else(|| ".".into()).into()
+    directory_in("PROFILEDIR").unwrap_or_else(|| ".".into())
+}
+
+pub fn directory_in(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
 }
 
 /// How to read. A command that takes several runs uses this beside its own paths.

@@ -29,6 +29,15 @@ pub fn write_to<T>(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<T>) 
     Ok(result)
 }
 
+/// Says `Wrote <path><rest>`, unless the document itself went to stdout.
+pub fn announce(path: &Path, rest: &str) -> Result<()> {
+    if path == Path::new("-") {
+        return Ok(());
+    }
+    let line = terminal::plain(&format!("Wrote {}{rest}", path.display()));
+    fill_all(terminal::stdout(), |out| Ok(writeln!(out, "{line}")?))
+}
+
 fn fill_all<T>(mut out: impl Write, fill: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {
     let result = fill(&mut out)?;
     out.flush()?;

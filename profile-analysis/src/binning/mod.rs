@@ -13,6 +13,7 @@ pub use choice::{Layer, LayerKind};
 pub use flame::{Flame, Frame};
 pub use matrix::{Cell, Matrix, Pair};
 
+use crate::words::Member;
 use crate::{Error, Metadata, RowSummary, Scope, Source, Summary, TimerId, Value};
 use bins::Binner;
 use matrix::MatrixBinner;
@@ -78,7 +79,10 @@ pub struct View {
 impl Binned {
     /// Reads `source` again. `summary` must be that of the whole of it.
     pub fn read(source: &mut Source, summary: &Summary) -> Result<Self, Error> {
-        let scopes = [(Scope::Main, !summary.ranks.is_empty()), (Scope::All, summary.has_workers())];
+        // The file of a node's process is a sum over its threads.
+        let is_summed = summary.metadata.member() == Member::Process;
+        let scopes =
+            [(Scope::Main, !summary.ranks.is_empty() && !is_summed), (Scope::All, summary.has_workers() || is_summed)];
         let metrics = 0..summary.metrics.len().min(MAX_METRICS);
         let wanted: Vec<_> = (scopes.into_iter().filter(|&(_, exists)| exists))
             .flat_map(|(scope, _)| metrics.clone().map(move |metric| (scope, metric)))

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::matching::{Matched, match_rows};
 use super::noise::{Change, discovery_limit};
 use super::run::{Measure, Run, Threads};
-use crate::{Error, RowSummary, TimerKind, words};
+use crate::{Error, RowSummary, words};
 
 /// Rows below this share of the run are tested apart, or their great number would drown the evidence of the others.
 const SMALL_ROW: f64 = 0.01;
@@ -124,7 +124,7 @@ impl DiffRow {
             name: row.name,
             threads: row.threads,
             judgement,
-            is_startup: matches!(row.kind, TimerKind::MpiStartup | TimerKind::Paused),
+            is_startup: row.kind.is_apart(),
             is_notable: false,
         }
     }

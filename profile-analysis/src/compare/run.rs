@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::summary::Table;
+use crate::words::Member;
 use crate::{Caveat, Error, Metric, Names, PathId, RowSummary, Source, Thread, TimerId, TimerKind, keys};
 
 /// Whose time a row is. The two are never added up.
@@ -43,6 +44,8 @@ pub struct Run {
     pub metric: Metric,
     /// The size of the job, whether or not every rank left a profile.
     pub ranks: usize,
+    /// What `ranks` counts.
+    pub member: Member,
     /// Without `MPI_Init`, `MPI_Finalize` and pauses: the slowest rank's wall time, or for any other metric the mean rank's
     /// sum over its threads.
     pub total: f64,
@@ -98,6 +101,7 @@ impl Run {
             path: source.path().to_owned(),
             metric,
             ranks: reader.job_size.unwrap_or(0).max(reader.ranks),
+            member: reader.member,
             total,
             startup: whole - total,
             caveats,
@@ -122,6 +126,7 @@ struct Reader {
     current_rank: Option<u32>,
     ranks: usize,
     job_size: Option<usize>,
+    member: Member,
     /// Without and with start-up: the most of any main thread, and the sum over all threads.
     slowest: (f64, f64),
     sum: (f64, f64),
@@ -141,6 +146,7 @@ impl Reader {
             current_rank: None,
             ranks: 0,
             job_size: None,
+            member: Member::Rank,
             slowest: (0.0, 0.0),
             sum: (0.0, 0.0),
         }
@@ -148,14 +154,17 @@ impl Reader {
 
     fn add(&mut self, thread: &Thread, names: &Names) {
         if self.ranks == 0 {
-            self.job_size = thread.metadata.get(keys::JOB_SIZE).and_then(|size| size.parse().ok());
+            self.job_size = thread.metadata.number(keys::JOB_SIZE);
+            self.member = thread.metadata.member();
         }
+        // A process has one file, whose last number is a mark and not a thread.
+        let is_main = thread.is_main() || self.member == Member::Process;
         if self.current_rank != Some(thread.id.rank) {
             self.end_rank();
             self.current_rank = Some(thread.id.rank);
             self.ranks += 1;
         }
-        let table = if thread.is_main() { Threads::Main } else { Threads::Workers } as usize;
+        let table = if is_main { Threads::Main } else { Threads::Workers } as usize;
         for row in &thread.timers {
             let index = self.row_of_timer.get(&row.id).copied().unwrap_or_else(|| {
                 let index = self.row_index(&[row.id], names);
@@ -173,7 +182,7 @@ impl Reader {
 
         let (total, whole) = totals(thread, names, self.metric);
         self.sum = (self.sum.0 + total, self.sum.1 + whole);
-        if thread.is_main() {
+        if is_main {
             self.slowest = (self.slowest.0.max(total), self.slowest.1.max(whole));
         }
     }
@@ -219,5 +228,5 @@ fn totals(thread: &Thread, names: &Names, metric: usize) -> (f64, f64) {
     };
     let root = values().find(|&(kind, _)| kind == TimerKind::Root);
     let whole = root.map_or_else(|| sum(|kind| kind != TimerKind::Detail), |(_, value)| value.inclusive);
-    ((whole - sum(|kind| matches!(kind, TimerKind::MpiStartup | TimerKind::Paused))).max(0.0), whole)
+    ((whole - sum(TimerKind::is_apart)).max(0.0), whole)
 }

@@ -58,7 +58,7 @@ pub struct Curve {
     pub points: Vec<Point>,
     /// At the largest rank count, the value minus what ideal scaling would give.
     pub lost: f64,
-    /// The last rank count before efficiency falls below [`Scaling::GOOD_EFFICIENCY`] for good, if it does.
+    /// The last rank count before efficiency falls below 70% for good, if it does.
     pub stops_after: Option<usize>,
 }
 
@@ -79,10 +79,13 @@ pub struct Point {
 
 impl Scaling {
     /// Scaling has stopped where efficiency stays below this.
-    pub const GOOD_EFFICIENCY: f64 = 0.7;
+    const GOOD_EFFICIENCY: f64 = 0.7;
 
     /// Runs with the same number of ranks are repeats. `runs` must not be empty.
     pub fn of(runs: &[Run], mode: Mode, measure: Measure) -> Result<Self, Error> {
+        if let Some(run) = runs.iter().find(|run| run.member == words::Member::Process) {
+            return Err(Error::new(&run.path, "scaling needs the ranks of a job, but these are a node's processes"));
+        }
         let mut runs: Vec<&Run> = runs.iter().collect();
         runs.sort_by_key(|run| run.ranks);
         if runs.iter().all(|run| run.ranks == runs[0].ranks) {
@@ -93,10 +96,7 @@ impl Scaling {
         let curve = |values: Vec<f64>| Curve::new(runs.iter().map(|run| run.ranks).zip(values).collect(), mode);
         let total = curve(runs.iter().map(|run| run.total).collect());
         let mut timers = Vec::new();
-        for row in match_rows(&runs)?
-            .into_iter()
-            .filter(|row| !row.is_path && !matches!(row.kind, TimerKind::MpiStartup | TimerKind::Paused))
-        {
+        for row in match_rows(&runs)?.into_iter().filter(|row| !row.is_path && !row.kind.is_apart()) {
             // The root's inclusive value is the total again, but with start-up.
             if row.kind == TimerKind::Root && measure == Measure::Inclusive {
                 continue;

@@ -22,7 +22,8 @@ use slow_ranks::SlowRanks;
 pub use traced::TraceChoice;
 pub use verdict::{Efficiency, Finding, FindingKind, Overhead, Verdict};
 
-use crate::kernel::{KernelTimes, processes};
+use crate::kernel::KernelTimes;
+use crate::words::Member;
 use crate::{CaveatKind, Error, Scope, Source, Summary};
 
 /// Looks for one kind of finding.
@@ -114,7 +115,7 @@ fn judge(
 fn obstacle(summary: &Summary) -> Option<&'static str> {
     if !summary.has_wall_time() {
         Some("wall-clock time was not measured")
-    } else if processes::is_of_process(&summary.metadata) {
+    } else if summary.metadata.member() == Member::Process {
         Some("these profiles hold the kernel's time on a node, and not the ranks of a job")
     } else if summary.ranks.is_empty() {
         Some("no main thread was read")

@@ -55,7 +55,7 @@ fn read(path: &Path, max_bytes: u64, keep_going: bool, summary: &Summary) -> Res
     let other_run = "the trace is of another run than the profiles";
     let run_id = summary.metadata.get(keys::RUN_ID);
     let have_same_id = trace.run_id().zip(run_id.as_deref()).map(|(traced, profiled)| traced == profiled);
-    let started = summary.metadata.get("Starting Timestamp").and_then(|time| time.trim().parse::<u64>().ok());
+    let started = summary.metadata.number::<u64>(keys::START_TIME);
     let gap = trace.started().zip(started).map(|(seconds, microseconds)| seconds.abs_diff(microseconds / 1_000_000));
     if trace.caveats().iter().any(|caveat| caveat.kind == CaveatKind::MixedRuns) {
         return refuse("the trace files are from several runs");

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::trace::waits::Waits;
+use crate::words::{Member, counted};
 use crate::{Caveat, OpenStack, PeakMemory};
 
 /// What there is to say about a run. In sentences, names stand between backticks.
@@ -111,4 +112,17 @@ pub enum FindingKind {
     Noise,
     /// Page faults or system calls take much of a busy timer's time.
     KernelBound,
+}
+
+impl Verdict {
+    /// Such as `2 ranks, 6 threads`. Of a node's processes only the files can be counted, since one may sum them all.
+    pub fn size(&self, member: Member, separator: &str) -> String {
+        match member {
+            Member::Process => counted(self.threads, "profile"),
+            _ if self.threads > self.ranks => {
+                [counted(self.ranks, "rank"), counted(self.threads, "thread")].join(separator)
+            }
+            _ => counted(self.ranks, "rank"),
+        }
+    }
 }

@@ -36,6 +36,18 @@ impl Parts {
         self.own_us + self.faults_us + self.syscalls_us + self.interrupts_us + self.waiting_us + self.preempted_us
     }
 
+    /// In the order of the fields. System calls and interrupts are left out unless `is_traced`.
+    pub fn columns(&self, is_traced: bool) -> impl Iterator<Item = f64> + use<> {
+        let times =
+            [self.own_us, self.faults_us, self.syscalls_us, self.interrupts_us, self.waiting_us, self.preempted_us];
+        Self::shown(times, is_traced)
+    }
+
+    /// Of one item for each field, those that go with [`columns`](Self::columns).
+    pub fn shown<T>(all: [T; 6], is_traced: bool) -> impl Iterator<Item = T> {
+        (0..).zip(all).filter_map(move |(at, item)| (is_traced || !matches!(at, 2 | 3)).then_some(item))
+    }
+
     fn add(&mut self, own_us: f64, split: kernel::Split) {
         let part = |part: kernel::Part| split[part as usize] as f64 / 1000.0;
         self.own_us += own_us;

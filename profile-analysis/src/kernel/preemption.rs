@@ -44,7 +44,7 @@ impl Preemption {
         let all = cpus.iter().map(|(_, time)| time).sum::<f64>().max(1.0);
         Self {
             rank: thread.id.rank,
-            host: thread.metadata.get("Hostname"),
+            host: thread.metadata.get(crate::keys::HOST),
             cpu: cpus.into_iter().find(|(_, time)| *time > all / 2.0).map(|(cpu, _)| cpu),
             rivals: amounts(kernel::PREEMPTED_BY_PREFIX).into_iter().map(|(name, time)| (name, time / all)).collect(),
             ..Self::default()

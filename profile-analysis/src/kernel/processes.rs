@@ -3,7 +3,7 @@
 use rtau_writer::{groups, kernel};
 use serde::Serialize;
 
-use crate::{Error, Metadata, Source, ThreadId};
+use crate::{Error, Source, ThreadId};
 
 /// The kernel's time for one process, or for a whole node.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -37,11 +37,6 @@ pub struct Activity {
     pub exclusive_us: f64,
     /// With that.
     pub inclusive_us: f64,
-}
-
-/// Whether a file's number is that of a process, and not of a rank.
-pub fn is_of_process(metadata: &Metadata) -> bool {
-    metadata.get(kernel::PROCESS).is_some()
 }
 
 /// The one with the most time on a CPU comes first.

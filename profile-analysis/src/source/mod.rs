@@ -5,30 +5,29 @@ mod directory;
 mod numbers;
 mod open;
 mod overlay;
+mod parallel;
 mod raw;
 mod sheets;
 mod text;
 mod xml;
 mod xml_index;
 
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
-use std::thread;
 
 pub use database::{AddedTrial, add_trial, is_sqlite};
-use raw::Assembler;
-pub use raw::{RawNumbers, RawThread};
+use parallel::load_in_order;
+use raw::{Assembler, RawNumbers, RawThread};
 use rtau_writer::merged::Sheet;
 
 use crate::census::Census;
+use crate::words::{self, Member};
 use crate::{Caveat, Error, Metric, Names, Thread, ThreadId};
 
 /// A thread's rows are read whole. A million call paths take about a third of this.
 const MAX_THREAD_BYTES: u64 = 1 << 30;
 
 /// One format of stored profiles.
-pub trait Store: Sync {
+trait Store: Sync {
     /// At least one. Wall-clock time comes first if it was measured.
     fn metrics(&self) -> Vec<Metric>;
     /// Every thread, in ascending order.
@@ -73,8 +72,7 @@ impl Source {
         Ok(files.map(|files| Self::from_store(folder, Box::new(files))))
     }
 
-    /// A source for any other format. `path` names it in messages.
-    pub fn from_store(path: &Path, store: Box<dyn Store>) -> Self {
+    fn from_store(path: &Path, store: Box<dyn Store>) -> Self {
         Self {
             path: path.to_owned(),
             metrics: store.metrics(),
@@ -122,6 +120,11 @@ impl Source {
         &self.threads
     }
 
+    /// What the threads' ranks stand for. This reads a thread.
+    pub fn member(&self) -> Member {
+        self.threads.iter().find_map(|&id| self.store.load(id).ok()).unwrap_or_default().metadata.member()
+    }
+
     /// The names that have been read so far.
     pub fn names(&self) -> &Names {
         &self.names
@@ -166,8 +169,10 @@ impl Source {
         })?;
         let lost_ends =
             self.store.damage().into_iter().map(|error| format!("The rest of a file is left out: {error}."));
-        let lost_threads =
-            damaged.iter().map(|(id, error)| format!("Rank {}, thread {} is left out: {error}.", id.rank, id.thread));
+        let member = words::capitalised(census.member.one());
+        let lost_threads = damaged
+            .iter()
+            .map(|(id, error)| format!("{member} {}, thread {} is left out: {error}.", id.rank, id.thread));
         let caveats = census.caveats(&self.threads, lost_ends.chain(lost_threads).collect(), &self.names);
         Ok(self.caveats.iter().cloned().chain(caveats).collect())
     }
@@ -205,29 +210,4 @@ impl Source {
             _ => Ok(damaged),
         }
     }
-}
-
-/// Loads on several cores and consumes on this one. Loaders take turns and run only a little ahead, so the order
-/// of the threads, and with it every id and every sum, is the same on each run, and memory stays bounded.
-fn load_in_order<T: Send, E>(
-    load: &(impl Fn(ThreadId) -> T + Sync),
-    threads: &[ThreadId],
-    mut consume: impl FnMut(ThreadId, T) -> Result<(), E>,
-) -> Result<(), E> {
-    // More would only wait for the consumer, and a login node is shared.
-    const MAX_LOADERS: usize = 8;
-    const LOOK_AHEAD: usize = 8;
-    let loaders = thread::available_parallelism().map_or(1, NonZero::get).min(MAX_LOADERS).min(threads.len());
-    thread::scope(|scope| {
-        let spawn = |first| {
-            let (sender, receiver) = mpsc::sync_channel(LOOK_AHEAD);
-            let mut share = threads.iter().skip(first).step_by(loaders);
-            scope.spawn(move || share.try_for_each(|&id| sender.send(load(id)).ok()));
-            receiver
-        };
-        let receivers: Vec<_> = (0..loaders).map(spawn).collect();
-        // A channel closes early only if its loader panicked, which the scope passes on.
-        let loaded = receivers.iter().cycle().map_while(|receiver| receiver.recv().ok());
-        threads.iter().zip(loaded).try_for_each(|(&id, loaded)| consume(id, loaded))
-    })
 }

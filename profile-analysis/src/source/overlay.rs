@@ -46,7 +46,7 @@ impl Overlay {
             return Ok(text);
         }
         let merged = read(&self.merged)?;
-        let end = |thread| get(thread, "Ending Timestamp").and_then(|time| time.parse::<u64>().ok());
+        let end = |thread| get(thread, keys::END_TIME).and_then(|time| time.parse::<u64>().ok());
         Ok(if end(&merged) > end(&text) { merged } else { text })
     }
 }

@@ -10,13 +10,13 @@ use crate::{EventRow, Metadata, Names, Row, Samples, SpellingId, Thread, ThreadI
 
 /// What a [`Store`](super::Store) knows of one thread, with names as they were written.
 #[derive(Debug, Default)]
-pub struct RawThread {
+pub(super) struct RawThread {
     /// The thread's keys and values.
     pub metadata: Metadata,
     /// Rows point into this, so that a file's names are never copied.
-    pub(super) text: Vec<u8>,
-    pub(super) rows: Vec<RawRow>,
-    pub(super) events: Vec<(Range<usize>, Samples)>,
+    pub text: Vec<u8>,
+    pub rows: Vec<RawRow>,
+    pub events: Vec<(Range<usize>, Samples)>,
 }
 
 #[derive(Debug)]
@@ -28,7 +28,7 @@ pub(super) struct RawRow {
 
 /// One row's numbers for one metric.
 #[derive(Clone, Copy, Debug)]
-pub struct RawNumbers {
+pub(super) struct RawNumbers {
     /// An index into the store's metrics.
     pub metric: usize,
     /// The same for each metric.

@@ -1,17 +1,18 @@
 //! What is kept of a run: a few numbers for each rank, and each row's statistics over the ranks.
 
 mod table;
+mod times;
 
 use std::collections::BTreeSet;
 
 pub use table::RowSummary;
 pub(crate) use table::Table;
+pub use times::{Place, RankTimes};
 
 use crate::counters::Counts;
 use crate::overhead::Cost;
 use crate::{
-    Caveat, Error, EventId, Metadata, Metric, Names, PathId, Samples, Source, Thread, ThreadId, TimerId, TimerKind,
-    keys,
+    Caveat, Error, EventId, Metadata, Metric, Names, PathId, Samples, Source, Thread, ThreadId, TimerId, keys,
 };
 
 /// The names of further threads are not kept.
@@ -28,45 +29,6 @@ pub enum Scope {
     BusiestWorker,
     /// The sum over all threads.
     All,
-}
-
-/// Where one rank's main thread spent the first metric. That is microseconds if [`Summary::has_wall_time`].
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct RankTimes {
-    /// The rank.
-    pub rank: u32,
-    /// How many of its threads were read.
-    pub threads: u32,
-    /// The whole measured life of the main thread.
-    pub wall: f64,
-    /// In `MPI_Init` and `MPI_Finalize`, and before and after an only top-level timer that holds them.
-    pub startup: f64,
-    /// The part of `startup` that is in `MPI_Finalize`.
-    pub finalize: f64,
-    /// In writing the trace, on the thread that spent the most on it. Other ranks wait for it as they do for work.
-    pub flushes: f64,
-    /// While all measurement was paused.
-    pub paused: f64,
-    /// In all other MPI calls.
-    pub mpi: f64,
-    /// The most that any one other thread spent in those other MPI calls.
-    pub worker_mpi: f64,
-}
-
-impl RankTimes {
-    /// The time outside every MPI call.
-    pub fn outside_mpi(&self) -> f64 {
-        (self.wall - self.startup - self.paused - self.mpi).max(0.0)
-    }
-}
-
-/// Where one rank ran, as far as its metadata says.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Place {
-    /// The node.
-    pub host: Option<String>,
-    /// The CPUs that it was allowed, such as `0-3,8`.
-    pub cpus: Option<String>,
 }
 
 /// A run's statistics. Its size depends on the number of distinct names, and hardly on the number of ranks.
@@ -120,29 +82,14 @@ impl Tables {
 impl Summary {
     /// Reads the whole source.
     pub fn read(source: &mut Source) -> Result<Self, Error> {
-        Self::read_with(source, |_, _| ())
-    }
-
-    /// Reads the whole source, and shows each thread to `visit` on the way.
-    pub fn read_with(source: &mut Source, visit: impl FnMut(&Thread, &Names)) -> Result<Self, Error> {
-        Self::read_some_with(source, |_| true, visit)
+        Self::read_where(source, |_| true)
     }
 
     /// Reads some of the threads.
     pub fn read_where(source: &mut Source, wanted: impl Fn(ThreadId) -> bool) -> Result<Self, Error> {
-        Self::read_some_with(source, wanted, |_, _| ())
-    }
-
-    /// Reads some of the threads, and shows each to `visit` on the way.
-    pub fn read_some_with(
-        source: &mut Source,
-        wanted: impl Fn(ThreadId) -> bool,
-        mut visit: impl FnMut(&Thread, &Names),
-    ) -> Result<Self, Error> {
         let mut summary = Self::new(source.metrics());
         summary.caveats = source.read_with_caveats(wanted, |thread, names| {
             summary.add(thread, names);
-            visit(thread, names);
             Ok::<_, Error>(())
         })?;
         summary.end_rank();
@@ -175,7 +122,7 @@ impl Summary {
         self.tables(scope).paths.get(id.index(), metric, self.rank_count(scope))
     }
 
-    /// Every timer that has a row in the scope, [`TimerKind::Detail`] included.
+    /// Every timer that has a row in the scope, [`TimerKind::Detail`](crate::TimerKind::Detail) included.
     pub fn timers(&self, scope: Scope, metric: usize) -> impl Iterator<Item = (TimerId, RowSummary)> {
         self.names.timer_ids().filter_map(move |id| Some((id, self.timer(id, scope, metric)?)))
     }
@@ -253,45 +200,6 @@ impl Summary {
         }
         if self.has_workers {
             all.add(thread, sum);
-        }
-    }
-
-    fn add_times(&mut self, thread: &Thread, names: &Names) {
-        let mut times = RankTimes { rank: thread.id.rank, threads: 1, ..RankTimes::default() };
-        let (mut root, mut exclusive_sum, mut has_code) = (None, 0.0, false);
-        for row in &thread.timers {
-            let value = row.values[0];
-            match names.timer(row.id).kind {
-                TimerKind::Detail => continue,
-                TimerKind::Root => root = Some(row),
-                TimerKind::Mpi => times.mpi += value.exclusive,
-                TimerKind::MpiStartup => {
-                    times.startup += value.exclusive;
-                    if names.timer(row.id).name.to_ascii_lowercase().contains("finalize") {
-                        times.finalize += value.exclusive;
-                    }
-                }
-                TimerKind::Paused => times.paused += value.exclusive,
-                TimerKind::Code => has_code = true,
-            }
-            exclusive_sum += value.exclusive;
-        }
-        // Older TAU releases write no root.
-        times.wall = root.map_or(exclusive_sum, |root| root.values[0].inclusive);
-        let flushes = thread.metadata.get(keys::FLUSH_TIME).and_then(|time| time.trim().parse::<u64>().ok());
-        times.flushes = flushes.filter(|_| self.has_wall_time()).unwrap_or(0) as f64;
-        // What a rank does before `main` or after it cannot keep the others waiting in between. Flushes can.
-        if let Some(root) = root.filter(|root| root.subrs == 1.0 && has_code && times.startup > 0.0) {
-            times.startup += (root.values[0].exclusive - times.flushes).max(0.0);
-        }
-        if thread.is_main() {
-            self.ranks.push(times);
-            self.places
-                .push(Place { host: thread.metadata.get("Hostname"), cpus: thread.metadata.get("CPUs Allowed List") });
-        } else if let Some(main) = self.ranks.last_mut().filter(|main| main.rank == times.rank) {
-            main.threads += 1;
-            main.flushes = main.flushes.max(times.flushes);
-            main.worker_mpi = main.worker_mpi.max(times.mpi);
         }
     }
 

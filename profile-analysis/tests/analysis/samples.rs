@@ -5,7 +5,7 @@ use std::fs;
 
 use rtau_analysis::{Error, Source};
 
-use crate::support::{fixture, verdict};
+use crate::support::{fixture, path_name, verdict};
 
 /// By metric, thread and name.
 type Rows = BTreeMap<(usize, String, String), Vec<f64>>;
@@ -46,8 +46,10 @@ fn read_by_us(case: &str) -> Rows {
                 .timers
                 .iter()
                 .map(|row| (names.timer(row.id).name.clone(), row.calls, row.subrs, row.values[metric]));
-            let paths =
-                thread.paths.iter().map(|row| (names.path_name(row.id), row.calls, row.subrs, row.values[metric]));
+            let paths = thread
+                .paths
+                .iter()
+                .map(|row| (path_name(names, row.id, |timer| &timer.name), row.calls, row.subrs, row.values[metric]));
             for (name, calls, subrs, value) in timers.chain(paths) {
                 let percent = format!("{:.1}", 100.0 * value.inclusive / whole).parse().unwrap();
                 let [exclusive, inclusive] = [value.exclusive, value.inclusive].map(milliseconds);

@@ -1,13 +1,17 @@
 //! Statistics over ranks, and callers and callees.
 
-use rtau_analysis::{Scope, Spread, calls};
+use rtau_analysis::{Scope, Spread, Summary, TimerId, calls};
 
 use crate::support::{MS, Run, text};
+
+fn f(summary: &Summary) -> TimerId {
+    summary.names.timer_ids().find(|&id| summary.names.timer(id).full == "f").unwrap()
+}
 
 #[test]
 fn a_rank_without_the_timer_counts_as_zero() {
     let summary = Run::of(&[&[("f", 2)], &[("g", 1)], &[("f", 8)], &[("f", 6)]]).summary();
-    let row = summary.timer(summary.names.find_timer("f").unwrap(), Scope::Main, 0).unwrap();
+    let row = summary.timer(f(&summary), Scope::Main, 0).unwrap();
     let deviation = 1e7_f64.sqrt();
     assert_eq!(
         row.exclusive,
@@ -21,7 +25,7 @@ fn each_scope_takes_its_own_threads() {
     let run = Run::of(&[&[("f", 1)], &[("f", 2)]]).thread(1, 1, &[("f", 10)], &[]).thread(1, 2, &[("f", 30)], &[]);
     let summary = run.summary();
     let range = |scope| {
-        let spread = summary.timer(summary.names.find_timer("f").unwrap(), scope, 0).unwrap().exclusive;
+        let spread = summary.timer(f(&summary), scope, 0).unwrap().exclusive;
         (spread.min / MS, spread.max / MS)
     };
     let ranges = [Scope::Main, Scope::Workers, Scope::BusiestWorker, Scope::All].map(range);
@@ -33,7 +37,7 @@ fn each_scope_takes_its_own_threads() {
 fn a_recursive_call_adds_to_an_edges_calls_but_not_to_its_inclusive_time() {
     let rows = ["\"m => f\" 1 1 1 9 0", "\"m => f => f\" 2 1 3 8 0", "\"m => f => f => f\" 4 0 5 5 0"];
     let summary = Run::new().file("profile.0.0.0", text(&rows, &[])).summary();
-    let edges = calls::edges(&summary, summary.names.find_timer("f").unwrap(), Scope::Main, 0);
+    let edges = calls::edges(&summary, f(&summary), Scope::Main, 0);
     let name = |id| summary.names.timer(id).name.as_str();
     let edges: Vec<_> =
         edges.iter().map(|edge| (name(edge.caller), edge.calls, edge.exclusive, edge.inclusive)).collect();

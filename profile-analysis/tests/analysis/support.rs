@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rtau_analysis::{Error, ROOT, Source, Summary, Verdict, diagnose};
+use rtau_analysis::{Error, Names, PathId, ROOT, Source, Summary, TimerName, Verdict, diagnose};
 use tempfile::TempDir;
 
 /// Milliseconds in the files' microseconds.
@@ -104,13 +104,21 @@ pub fn verdict(path: &Path) -> Verdict {
     diagnose(&mut source, &summary).unwrap()
 }
 
+/// `a => b => c`.
+pub fn path_name(names: &Names, path: PathId, part: fn(&TimerName) -> &str) -> String {
+    names.frames(path).into_iter().map(|id| part(names.timer(id))).collect::<Vec<_>>().join(" => ")
+}
+
 /// Every row as `thread name: numbers`.
 pub fn rows(path: &Path) -> Vec<String> {
     let mut lines = Vec::new();
     let read = Source::open(path).unwrap().read(|thread, names| {
         let timers =
             thread.timers.iter().map(|row| (names.timer(row.id).full.clone(), row.calls, row.subrs, &row.values));
-        let paths = thread.paths.iter().map(|row| (names.full_path_name(row.id), row.calls, row.subrs, &row.values));
+        let paths = thread
+            .paths
+            .iter()
+            .map(|row| (path_name(names, row.id, |timer| &timer.full), row.calls, row.subrs, &row.values));
         for (name, calls, subrs, values) in timers.chain(paths) {
             let values: String =
                 values.iter().map(|value| format!(" {} {}", value.exclusive, value.inclusive)).collect();

@@ -1,6 +1,7 @@
 // The axes, the pointer and the labels of a chart with one column for each bin of ranks.
 
 import { paint, shape } from "./dom.js";
+import { capitalised, member } from "./format.js";
 import { explain } from "./tooltip.js";
 
 /** @import { Bin } from "./data.js" */
@@ -51,7 +52,9 @@ export function drawRankChart(holder, chart) {
     for (let column = 0; column < bins.length; column += labelStride(slot, bins[bins.length - 1].last)) {
       svg.append(shape("text", { x: middle(column), y: floor + 16, "text-anchor": "middle" }, `${bins[column].first}`));
     }
-    svg.append(shape("text", { x: (margin.left + right) / 2, y: height - 4, "text-anchor": "middle" }, "Rank"));
+    svg.append(
+      shape("text", { x: (margin.left + right) / 2, y: height - 4, "text-anchor": "middle" }, capitalised(member.one)),
+    );
 
     /** @type {Plot["box"]} */
     const box = (column, from, to) => `M${middle(column) - bar / 2} ${y(from)}h${bar}V${y(to)}h${-bar}z`;

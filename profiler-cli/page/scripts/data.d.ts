@@ -4,6 +4,7 @@ export interface Page {
   title: string;
   subtitle: string;
   generator: string;
+  member: { one: string; many: string };
   verdict: Verdict;
   timers: Record<number, Timer>;
   views: View[];

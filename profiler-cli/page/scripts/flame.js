@@ -2,7 +2,7 @@
 
 import { colouring } from "./colours.js";
 import { element, field, matcher, offer, part } from "./dom.js";
-import { amount, counted, percent, quantity, spreadLines } from "./format.js";
+import { amount, counted, member, percent, quantity, spreadLines } from "./format.js";
 import { explain, hideTooltip } from "./tooltip.js";
 
 /** @import { Frame, Page, Size, View } from "./data.js" */
@@ -117,8 +117,8 @@ export function showFlame(page, view, choose) {
   const severalRanks = view.bins.length > 1;
   /** @type {[string, (frame: Frame) => Size][]} */
   const sizes = [
-    ["Mean over ranks", (frame) => [frame.inclusive[1], frame.exclusive]],
-    [`Busiest rank (${view.busiest_rank})`, (frame) => frame.busiest],
+    [`Mean over ${member.many}`, (frame) => [frame.inclusive[1], frame.exclusive]],
+    [`Busiest ${member.one} (${view.busiest_rank})`, (frame) => frame.busiest],
   ];
   let size = sizes[0][1];
   /** @type {Frame | null} */
@@ -158,7 +158,7 @@ export function showFlame(page, view, choose) {
         title: name,
         lines: [
           ["Share of the whole", percent(size(frame)[0], total)],
-          [severalRanks ? `On rank ${view.busiest_rank}` : "Inclusive", amount(view, frame.busiest[0])],
+          [severalRanks ? `On ${member.one} ${view.busiest_rank}` : "Inclusive", amount(view, frame.busiest[0])],
           ...(severalRanks ? spreadLines(view, frame.inclusive) : []),
           ...handoverLines(view, frame),
         ],

@@ -2,6 +2,9 @@
 
 /** @import { Bin, Spread, View } from "./data.js" */
 
+/** What the page calls ranks. In a `Kprofile` directory they are processes. */
+export const member = { one: "rank", many: "ranks" };
+
 const threeDigits = new Intl.NumberFormat("en", { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const countUnits = ["", "k", "M", "G", "T", "P"];
@@ -54,7 +57,7 @@ export function counted(many, noun) {
 
 /** @param {Pick<Bin, "first" | "last">} range */
 export function rankRange({ first, last }) {
-  return first === last ? `rank ${first}` : `ranks ${first}–${last}`;
+  return first === last ? `${member.one} ${first}` : `${member.many} ${first}–${last}`;
 }
 
 /** @param {string} text */
@@ -67,8 +70,8 @@ export function capitalised(text) {
  * @param {View} view
  */
 export function quantity(view) {
-  if (view.all_threads) return `${view.is_wall_clock ? "Time" : view.metric} summed over each rank's threads`;
-  return `${view.is_wall_clock ? "Wall time" : view.metric} on each rank's main thread`;
+  if (view.all_threads) return `${view.is_wall_clock ? "Time" : view.metric} summed over each ${member.one}'s threads`;
+  return `${view.is_wall_clock ? "Wall time" : view.metric} on each ${member.one}'s main thread`;
 }
 
 /**
@@ -78,8 +81,8 @@ export function quantity(view) {
  */
 export function spreadLines(view, [min, mean, max, maxRank, minRank]) {
   return [
-    [`Max, on rank ${maxRank}`, amount(view, max)],
+    [`Max, on ${member.one} ${maxRank}`, amount(view, max)],
     ["Mean", amount(view, mean)],
-    [minRank === undefined ? "Min" : `Min, on rank ${minRank}`, amount(view, min)],
+    [minRank === undefined ? "Min" : `Min, on ${member.one} ${minRank}`, amount(view, min)],
   ];
 }

@@ -2,7 +2,7 @@
 
 import { element, field, part, repaint } from "./dom.js";
 import { showFlame } from "./flame.js";
-import { quantity } from "./format.js";
+import { capitalised, member, quantity } from "./format.js";
 import { showKernel } from "./kernel.js";
 import { showMatrix } from "./matrix.js";
 import { showMetadata } from "./metadata.js";
@@ -44,6 +44,8 @@ function showView(page, view) {
 
 /** @param {Page} page */
 function showPage(page) {
+  Object.assign(member, page.member);
+  part("#ranks-link").textContent = part("#ranks-heading").textContent = capitalised(member.many);
   document.title = `${page.title} · rtau`;
   part("#title").textContent = page.title;
   part("#subtitle").textContent = page.subtitle;

@@ -3,7 +3,7 @@
 import { drawRankChart, ranksPerBin } from "./chart.js";
 import { colouring } from "./colours.js";
 import { element, field, offer, part, shape, swatch } from "./dom.js";
-import { amount, capitalised, count, quantity, rankRange } from "./format.js";
+import { amount, capitalised, count, member, quantity, rankRange } from "./format.js";
 
 /** @import { Bin, Layer, Page, View } from "./data.js" */
 /** @typedef {"busiest" | "mean" | "idlest"} Standing Which of a bin's ranks its bar stands for. */
@@ -23,9 +23,9 @@ const otherTimers = {
 export function showRanks(page, view, choose) {
   /** @type {[string, Standing][]} */
   const standings = [
-    ["Busiest rank", "busiest"],
+    [`Busiest ${member.one}`, "busiest"],
     ["Mean", "mean"],
-    ["Least busy rank", "idlest"],
+    [`Least busy ${member.one}`, "idlest"],
   ];
   part("#startup-option").hidden = !view.layers.some((layer) => layer.kind === "startup");
   offer(part("#bar-choice"), standings.slice(0, ranksPerBin(view.bins) > 1 ? 3 : 1), (standing) => {
@@ -77,7 +77,7 @@ function drawStacks(page, view, layers, standing) {
 
   const stands = { busiest: "the busiest", mean: "the mean", idlest: "the least busy" }[standing];
   const binning =
-    ` Each bar is ${stands} of up to ${count(ranksPerBin(bins))} neighbouring ranks;` +
+    ` Each bar is ${stands} of up to ${count(ranksPerBin(bins))} neighbouring ${member.many};` +
     " the shaded band spans their least and most outside MPI.";
   const without = layers.length < view.layers.length ? ", without start-up and shutdown" : "";
   part("#ranks-caption").textContent = `${quantity(view)}, by timer${without}.${binned ? binning : ""}`;
@@ -86,7 +86,7 @@ function drawStacks(page, view, layers, standing) {
     bins,
     height: 320,
     max: Math.max(...bars.map(sum), ...bins.map((bin) => bin.busiest.outside_mpi)),
-    label: `${quantity(view)}, by rank and timer`,
+    label: `${quantity(view)}, by ${member.one} and timer`,
     format: (value) => amount(view, value),
     draw: (plot) => {
       const drawn = layers.map(({ timer, kind }, layer) => {
@@ -104,7 +104,7 @@ function drawStacks(page, view, layers, standing) {
     },
     describe: (column) => {
       const [bin, range] = [bins[column], rankRange(bins[column])];
-      const whose = standing === "mean" ? "Mean" : `Rank ${bin[standing].rank}, ${stands}`;
+      const whose = standing === "mean" ? "Mean" : `${capitalised(member.one)} ${bin[standing].rank}, ${stands}`;
       /** @type {import("./tooltip.js").Tip["lines"]} */
       const lines = layers.map((layer, place) => [
         layerName(page, layer),
@@ -113,8 +113,8 @@ function drawStacks(page, view, layers, standing) {
       ]);
       lines.reverse();
       if (binned) {
-        lines.push([`Most outside MPI: rank ${bin.busiest.rank}`, amount(view, bin.busiest.outside_mpi)]);
-        lines.push([`Least outside MPI: rank ${bin.idlest.rank}`, amount(view, bin.idlest.outside_mpi)]);
+        lines.push([`Most outside MPI: ${member.one} ${bin.busiest.rank}`, amount(view, bin.busiest.outside_mpi)]);
+        lines.push([`Least outside MPI: ${member.one} ${bin.idlest.rank}`, amount(view, bin.idlest.outside_mpi)]);
       } else {
         lines.push(["Outside MPI", amount(view, bin.busiest.outside_mpi)]);
       }

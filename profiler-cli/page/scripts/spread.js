@@ -3,7 +3,7 @@
 import { drawRankChart, ranksPerBin } from "./chart.js";
 import { colouring } from "./colours.js";
 import { offer, paint, part, shape } from "./dom.js";
-import { amount, capitalised, count, quantity, rankRange, spreadLines } from "./format.js";
+import { amount, capitalised, count, member, quantity, rankRange, spreadLines } from "./format.js";
 
 /** @import { Page, Row, View } from "./data.js" */
 /** @typedef {"exclusive" | "inclusive"} Measure */
@@ -53,12 +53,13 @@ function drawSpread(page, view, row, measure) {
   const format = (/** @type {number} */ value) => amount(view, value);
 
   const minRank = columns?.find((spread) => spread[0] === min)?.[4];
-  const least = minRank === undefined ? format(min) : `${format(min)} on rank ${minRank}`;
-  const range = max > min ? `min ${least}, mean ${format(mean)}, max ${format(max)} on rank ${maxRank}` : format(mean);
+  const least = minRank === undefined ? format(min) : `${format(min)} on ${member.one} ${minRank}`;
+  const range =
+    max > min ? `min ${least}, mean ${format(mean)}, max ${format(max)} on ${member.one} ${maxRank}` : format(mean);
   let caption = `${quantity(view)}, ${measure}: ${range}.`;
   if (!columns) caption += " Its chart is left out to keep the page small.";
   else if (binned)
-    caption += ` Each bar is the mean of up to ${count(ranksPerBin(bins))} ranks; the shaded band spans their min and max.`;
+    caption += ` Each bar is the mean of up to ${count(ranksPerBin(bins))} ${member.many}; the shaded band spans their min and max.`;
   part("#spread-caption").textContent = caption;
   if (!columns) return;
 
@@ -76,7 +77,7 @@ function drawSpread(page, view, row, measure) {
       if (binned) drawn.push(plot.band(columns.map((spread) => [spread[0], spread[2]])));
       const peak = bins.findIndex((bin) => maxRank <= bin.last);
       if (max > min && !binned) drawn.push(plot.guide(mean));
-      return max > min ? [...drawn, plot.callout(peak, max, `max: rank ${maxRank}`)] : drawn;
+      return max > min ? [...drawn, plot.callout(peak, max, `max: ${member.one} ${maxRank}`)] : drawn;
     },
     describe: (column) => ({
       title: capitalised(rankRange(bins[column])),

@@ -2,7 +2,7 @@
 
 import { colouring } from "./colours.js";
 import { element, field, matcher, part, swatch } from "./dom.js";
-import { amount, count, counted, percent, quantity } from "./format.js";
+import { amount, count, counted, member, percent, quantity } from "./format.js";
 
 /** @import { Page, Row, View } from "./data.js" */
 
@@ -31,7 +31,7 @@ function tableColumns(page, view) {
   /** @type {Column} */
   const name = {
     label: "Timer",
-    meaning: "Choose one to see its spread over ranks",
+    meaning: `Choose one to see its spread over ${member.many}`,
     ascending: true,
     key: (row) => page.timers[row.timer].short.toLowerCase(),
     cell: ({ timer }) => {
@@ -56,24 +56,24 @@ function tableColumns(page, view) {
   /** @type {Column} */
   const maxRank = {
     label: "Max on",
-    meaning: "The rank with the most",
+    meaning: `The ${member.one} with the most`,
     ascending: true,
     key: (row) => (row.excess > 0 ? row.exclusive[3] : Infinity),
-    cell: (row) => [row.excess > 0 ? `rank ${row.exclusive[3]}` : "all"],
+    cell: (row) => [row.excess > 0 ? `${member.one} ${row.exclusive[3]}` : "all"],
   };
   const overRanks = [
-    numeric("Min", "Exclusive, on the rank with the least", (row) => row.exclusive[0]),
-    numeric("Max", "Exclusive, on the rank with the most", (row) => row.exclusive[2]),
+    numeric("Min", `Exclusive, on the ${member.one} with the least`, (row) => row.exclusive[0]),
+    numeric("Max", `Exclusive, on the ${member.one} with the most`, (row) => row.exclusive[2]),
     maxRank,
-    numeric("Max − mean", "How much more than the mean that rank has", (row) => row.excess),
+    numeric("Max − mean", `How much more than the mean that ${member.one} has`, (row) => row.excess),
   ];
   return [
     name,
     share,
-    numeric("Exclusive", "Without the timers that it calls; mean over ranks", (row) => row.exclusive[1]),
+    numeric("Exclusive", `Without the timers that it calls; mean over ${member.many}`, (row) => row.exclusive[1]),
     ...(view.bins.length > 1 ? overRanks : []),
-    numeric("Inclusive", "With the timers that it calls; mean over ranks", (row) => row.inclusive[1]),
-    numeric("Calls", "Mean over ranks", (row) => row.calls, count),
+    numeric("Inclusive", `With the timers that it calls; mean over ${member.many}`, (row) => row.inclusive[1]),
+    numeric("Calls", `Mean over ${member.many}`, (row) => row.calls, count),
   ];
 }
 
@@ -128,7 +128,9 @@ export function showTable(page, view, choose) {
 
   const leftOut = ` Left out to keep the page small: ${counted(view.rows_left_out, "smaller timer")}.`;
   const means =
-    view.bins.length > 1 ? " Exclusive, inclusive and calls are means over ranks; min and max are exclusive." : "";
+    view.bins.length > 1
+      ? ` Exclusive, inclusive and calls are means over ${member.many}; min and max are exclusive.`
+      : "";
   part("#timers-caption").textContent = `${quantity(view)}.${means}${view.rows_left_out ? leftOut : ""}`;
   part("#timer-table thead").replaceChildren(element("tr", {}, ...headings));
   search.oninput = fill;

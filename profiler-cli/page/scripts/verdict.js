@@ -1,6 +1,7 @@
 // The top of the page. It shows whatever sentences it is given.
 
 import { element, part } from "./dom.js";
+import { member } from "./format.js";
 
 /** @param {string} text A sentence with names between backticks. */
 function sentence(text) {
@@ -22,7 +23,7 @@ export function showVerdict({ headline, figures, findings, notes }, choose) {
     if (saving) item.append(" ", element("span", { class: "quiet" }, `Could save up to ${saving}.`));
     item.append(...details.map((detail) => element("p", {}, ...sentence(detail))));
     if (timer !== null) {
-      item.appendChild(element("button", { class: "link" }, "Show this timer over ranks")).onclick = () =>
+      item.appendChild(element("button", { class: "link" }, `Show this timer over ${member.many}`)).onclick = () =>
         choose(timer);
     }
     part("#findings").append(item);

@@ -85,7 +85,7 @@ pub fn run(args: &Args) -> Outcome {
 
 impl Sweep {
     fn of(summary: &Summary) -> Result<Self> {
-        let accesses = summary.metadata.get("Accesses per walk").and_then(|text| text.parse::<u32>().ok());
+        let accesses = summary.metadata.number::<u32>("Accesses per walk");
         let accesses = accesses.filter(|&count| count > 0).context("its metadata lacks `Accesses per walk`")?;
         let curve = |metric, unit: f64| {
             let points = summary.timers(Scope::Main, metric).filter_map(|(id, row)| {

@@ -1,10 +1,11 @@
 //! What `rtau diff` and `rtau scaling` share.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use rtau_analysis::compare::{Measure, Run, Threads};
-use rtau_analysis::{Caveat, Metric};
+use rtau_analysis::{Caveat, Metric, words};
 use serde::Serialize;
 
 use crate::input::{MetricChoice, Reading};
@@ -37,6 +38,14 @@ impl Options {
 
     pub fn row_limit(&self) -> usize {
         if self.all { usize::MAX } else { SHOWN_ROWS }
+    }
+
+    /// Ends a table that had to show `rows`.
+    pub fn write_left_out(&self, rows: usize, out: &mut impl Write) -> io::Result<()> {
+        match rows.saturating_sub(self.row_limit()) {
+            0 => Ok(()),
+            more => writeln!(out, "  and {} more; --all lists them", words::count(more as f64)),
+        }
     }
 
     /// Reads each run, and warns of what it lacks.
@@ -73,8 +82,8 @@ pub fn runs_json(runs: &[Run]) -> Vec<RunJson<'_>> {
 }
 
 /// What [`Run::total`] is called.
-pub fn total_name(metric: &Metric) -> String {
-    if metric.is_wall_clock() { "wall time".to_owned() } else { format!("{} per rank", metric.name) }
+pub fn total_name(Run { metric, member, .. }: &Run) -> String {
+    if metric.is_wall_clock() { "wall time".to_owned() } else { format!("{} per {}", metric.name, member.one()) }
 }
 
 /// Such as `exclusive time` or `inclusive PAPI_TOT_CYC`.

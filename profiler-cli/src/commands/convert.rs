@@ -75,7 +75,7 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 fn report(source: &Source, output: &Path) -> Outcome {
-    let ranks = words::counted(source.threads().chunk_by(|a, b| a.rank == b.rank).count(), "rank");
+    let ranks = words::counted(source.threads().chunk_by(|a, b| a.rank == b.rank).count(), source.member().one());
     let (threads, mut out) = (words::counted(source.threads().len(), "thread"), terminal::stdout());
     writeln!(out, "Wrote {threads} of {ranks} to {}.", terminal::plain(&output.to_string_lossy()))?;
     out.flush()?;

@@ -59,7 +59,7 @@ pub fn run(args: &Args) -> Outcome {
     let runs = args.options.read(&args.paths)?;
     let scaling = Scaling::of(&runs, if args.weak { Mode::Weak } else { Mode::Strong }, args.options.measure())?;
     let (scaling, metric) = (&scaling, &runs[0].metric);
-    let report = Report { scaling, metric, options: &args.options };
+    let report = Report { scaling, metric, total_name: total_name(&runs[0]), options: &args.options };
     if let Some(path) = &args.plot {
         let svg = report.plot()?;
         output::write_to(path, |out| Ok(out.write_all(svg.as_bytes())?))?;
@@ -81,6 +81,7 @@ pub fn run(args: &Args) -> Outcome {
 struct Report<'a> {
     scaling: &'a Scaling,
     metric: &'a Metric,
+    total_name: String,
     options: &'a comparing::Options,
 }
 
@@ -132,7 +133,7 @@ impl Report<'_> {
     fn write_totals(&self, out: &mut impl Write) -> io::Result<()> {
         writeln!(out)?;
         write_paragraph(out, "", "The whole run, without MPI_Init and MPI_Finalize", &Style::new().bold())?;
-        let mut table = Table::new(["ranks", &total_name(self.metric), "speed-up", "efficiency", "runs"]);
+        let mut table = Table::new(["ranks", &self.total_name, "speed-up", "efficiency", "runs"]);
         for point in &self.scaling.total.points {
             let figures =
                 [words::count(point.ranks as f64), self.amount(point.value), speedup(point), efficiency(point)];
@@ -161,20 +162,16 @@ impl Report<'_> {
 
         let total = &self.scaling.total;
         let ends = [total.first(), total.last()].map(|point| words::counted(point.ranks, "rank"));
-        let row_limit = self.options.row_limit();
         let first_step = if self.options.all { 1 } else { total.points.len().saturating_sub(MOST_STEPS).max(1) };
         let steps = total.points[first_step..].iter().map(|point| format!("eff. {}", words::count(point.ranks as f64)));
         let mut table = Table::new(ends.into_iter().chain(["speed-up".into()]).chain(steps).chain(["timer".into()]));
-        for TimerCurve { name, curve, estimated, .. } in timers.iter().take(row_limit) {
+        for TimerCurve { name, curve, estimated, .. } in timers.iter().take(self.options.row_limit()) {
             let ends = [self.amount(curve.first().value), self.amount(curve.last().value), speedup(curve.last())];
             let label = format!("{name}{}", if *estimated { " [estimated]" } else { "" });
             table.row(ends.into_iter().chain(curve.points[first_step..].iter().map(efficiency)), &label);
         }
         table.write(out)?;
-        if timers.len() > row_limit {
-            writeln!(out, "  and {} more; --all lists them", words::count((timers.len() - row_limit) as f64))?;
-        }
-        Ok(())
+        self.options.write_left_out(timers.len(), out)
     }
 
     /// A timer's largest share of any run.

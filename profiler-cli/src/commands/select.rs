@@ -1,12 +1,13 @@
 //! `rtau select`.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::anyhow;
+use rtau_analysis::Summary;
 use rtau_analysis::overhead::{Rule, Tiny};
-use rtau_analysis::{Summary, words};
+use rtau_analysis::words::{self, Member};
 use rtau_writer::select::Pattern;
 
 use crate::exit::Outcome;
@@ -51,26 +52,27 @@ pub fn run(args: &Args) -> Outcome {
     }
     terminal::warn_of(&summary.caveats);
     let rule = Rule { min_calls: args.min_calls, max_per_call: args.max_per_call };
-    let picked = rule.pick(&summary);
-    output::write_to(&args.output, |out| Ok(write_file(out, rule, &picked)?))?;
+    let (picked, limits) = (rule.pick(&summary), limits(rule, summary.metadata.member()));
+    output::write_to(&args.output, |out| Ok(write_file(out, &limits, &picked)?))?;
     if picked.is_empty() {
-        terminal::complain("warning", &format!("No function has {}, so the file excludes nothing.", limits(rule)));
-    } else if args.output != Path::new("-") {
-        let (name, mut out) = (terminal::plain(&args.output.to_string_lossy()), terminal::stdout());
-        let functions = words::counted(picked.len(), "function");
-        writeln!(out, "Wrote {name}, which excludes {functions}. Run the program with TAU_SELECT_FILE={name}.")?;
-        out.flush()?;
+        terminal::complain("warning", &format!("No function has {limits}, so the file excludes nothing."));
+    } else {
+        let (name, functions) = (args.output.display(), words::counted(picked.len(), "function"));
+        output::announce(
+            &args.output,
+            &format!(", which excludes {functions}. Run the program with TAU_SELECT_FILE={name}."),
+        )?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn limits(rule: Rule) -> String {
+fn limits(rule: Rule, member: Member) -> String {
     let (calls, time) = (words::count(rule.min_calls as f64), words::duration(rule.max_per_call));
-    format!("at least {calls} calls on a rank and under {time} a call")
+    format!("at least {calls} calls on a {} and under {time} a call", member.one())
 }
 
-fn write_file(out: &mut dyn Write, rule: Rule, picked: &[Tiny]) -> io::Result<()> {
-    writeln!(out, "# For TAU_SELECT_FILE: the functions with {}.", limits(rule))?;
+fn write_file(out: &mut dyn Write, limits: &str, picked: &[Tiny]) -> io::Result<()> {
+    writeln!(out, "# For TAU_SELECT_FILE: the functions with {limits}.")?;
     writeln!(out, "BEGIN_EXCLUDE_LIST")?;
     for tiny in picked {
         let estimated = if tiny.is_estimated { " (estimated)" } else { "" };

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::browser::Browser;
-use crate::runs::{Page, fixture, handover, solver, thread};
+use crate::runs::{Page, fixture, handover, processes, solver, thread};
 
 pub const TIMER_NAMES: &str = "#timer-table tbody button";
 pub const TIMERS: &str = "#timer-table tbody tr";
@@ -32,6 +32,7 @@ fn small_pages_work_in_chromium() {
     narrow_frames_are_merged_until_zoomed_into(&mut browser);
     a_launcher_tells_its_wall_time_from_its_workers_time(&mut browser);
     hostile_text_stays_text(&mut browser);
+    a_nodes_processes_are_not_called_ranks(&mut browser);
     taus_samples_and_an_empty_run_open(&mut browser);
 }
 
@@ -209,6 +210,15 @@ fn hostile_text_stays_text(browser: &mut Browser) {
         browser.evaluate("['harm' in window, document.querySelectorAll('img, b, script').length]"),
         json!([false, 2])
     );
+    browser.assert_well_behaved();
+}
+
+fn a_nodes_processes_are_not_called_ranks(browser: &mut Browser) {
+    browser.open(&Page::of_threads(processes(10)).file, 1280);
+    assert_eq!(browser.text("#ranks-heading"), "Processes");
+    assert_eq!(browser.text("#ranks-caption"), "Time summed over each process's threads, by timer.");
+    let text = browser.texts("header, nav, main > :not(#verdict, #matrix)").concat();
+    assert!(!text.to_lowercase().contains("rank"), "{text}");
     browser.assert_well_behaved();
 }
 

@@ -158,3 +158,9 @@ pub fn solver() -> Vec<Profile> {
     };
     (0..4).flat_map(rank_threads).collect()
 }
+
+/// As in a `Kprofile` directory. The last number of the process that recorded is 1.
+pub fn processes(milliseconds: u64) -> [Profile; 3] {
+    let process = |(pid, mark)| thread(pid, mark, &[(0, "sys_read()", milliseconds)]);
+    [(7, 0), (119, 1), (121, 0)].map(|id| with_key(process(id), rtau_writer::kernel::PROCESS, "dd"))
+}

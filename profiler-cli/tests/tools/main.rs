@@ -7,6 +7,7 @@ mod export;
 mod overhead;
 mod pftrace;
 mod pprof;
+mod processes;
 #[expect(dead_code, reason = "the page's helpers are not needed here")]
 #[path = "../html/runs.rs"]
 mod runs;

@@ -34,13 +34,13 @@ fn a_cost_that_matters_comes_with_the_functions_to_exclude() {
 }
 
 #[test]
-fn an_untimed_call_costs_a_fifth_and_a_small_cost_gets_no_advice() {
-    let folder = folder_with([with_key(hot(1_800_000), keys::UNTIMED_CALLS, "1500000")]);
+fn an_untimed_call_costs_36_percent_of_a_timed_one_and_a_small_cost_gets_no_advice() {
+    let folder = folder_with([with_key(hot(1_800_000), keys::UNTIMED_CALLS, "1750000")]);
     let verdict = &folder.rtau("report run --json").json()["verdict"];
     let overhead = &verdict["overhead"];
     assert_eq!(
         [&overhead["cost_us"], &overhead["exclude"], &verdict["caveats"]],
-        [&json!(4e4), &json!([]), &json!([])]
+        [&json!(44e3), &json!([]), &json!([])]
     );
 }
 

@@ -90,8 +90,9 @@ pub fn run(args: &Args) -> Outcome {
     let new = read_side(args, &args.only_new, &args.new)?;
     let diff = Diff::between(&base, &new, args.options.measure())?;
     if base[0].ranks != new[0].ranks {
-        let (before, after) = (words::counted(base[0].ranks, "rank"), new[0].ranks);
-        terminal::complain("warning", &format!("The base has {before} and the new side {after}; see `rtau scaling`."));
+        let (before, after) = (words::counted(base[0].ranks, base[0].member.one()), new[0].ranks);
+        let advice = if base[0].member == words::Member::Rank { "; see `rtau scaling`" } else { "" };
+        terminal::complain("warning", &format!("The base has {before} and the new side {after}{advice}."));
     }
     let gate = args.fail_above.map(|limit| Gate::judge(&base, &new, limit, &args.watch)).transpose()?;
 

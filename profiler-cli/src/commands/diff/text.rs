@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use console::{Style, measure_text_width};
 use rtau_analysis::compare::{Change, Check, Diff, DiffRow, Gate, Judgement, Outcome, Run, Threads};
 use rtau_analysis::{Metric, ROOT, keys, words};
+use rtau_writer::names::PATH_SEPARATOR as ARROW;
 
 use crate::commands::comparing::{Options, threads_name, total_name, value_name};
 use crate::shorten::shorten;
@@ -63,7 +64,7 @@ impl Report<'_> {
     }
 
     fn headline(&self) -> String {
-        let (total, name) = (&self.diff.total, words::capitalised(&total_name(self.metric())));
+        let (total, name) = (&self.diff.total, words::capitalised(&total_name(&self.base[0])));
         let (base, new) = (self.amount(total.base), self.amount(total.new));
         match total.exceeds_noise() {
             _ if total.difference() == 0.0 => format!("{name} is unchanged at {base}."),
@@ -122,13 +123,12 @@ impl Report<'_> {
         let has_judgements = self.options.all && self.diff.total.noise.is_some();
         let is_shown = [true, true, true, true, has_ranks, has_calls, has_judgements];
 
-        let title = format!(
-            "{}s: {value}{threads}{}",
-            words::capitalised(noun),
-            if has_ranks { ", mean over ranks" } else { "" }
-        );
+        let member = self.base[0].member;
+        let mean = if has_ranks { format!(", mean over {}", member.many()) } else { String::new() };
+        let (title, max) =
+            (format!("{}s: {value}{threads}{mean}", words::capitalised(noun)), format!("max {}", member.one()));
         write_paragraph(out, "", &title, &Style::new().bold())?;
-        let headings = ["base", "new", "change", "%", "max rank", "calls", "verdict"];
+        let headings = ["base", "new", "change", "%", &max, "calls", "verdict"];
         let mut table = Table::new(keep(headings, is_shown).chain([noun]));
         let cells: Vec<Vec<String>> = shown.iter().map(|row| keep(self.cells(row), is_shown).collect()).collect();
         let room = room_for_names(keep(headings, is_shown), &cells);
@@ -137,10 +137,7 @@ impl Report<'_> {
             table.row(cells, &(last_frames(&row.name, room.saturating_sub(mark.len())) + mark));
         }
         table.write(out)?;
-        if listed.len() > shown.len() {
-            writeln!(out, "  and {} more; --all lists them", words::count((listed.len() - shown.len()) as f64))?;
-        }
-        Ok(())
+        self.options.write_left_out(listed.len(), out)
     }
 
     fn cells(&self, row: &DiffRow) -> [String; 7] {
@@ -179,7 +176,7 @@ impl Report<'_> {
         let subject = match (&check.timer, check.threads) {
             (Some(timer), Some(Threads::Workers)) => format!("{} on other threads", words::code(timer)),
             (Some(timer), _) => words::code(timer),
-            (None, _) => total_name(self.metric()),
+            (None, _) => total_name(&self.base[0]),
         };
         let (change, limit) = (with_margin(&check.change), words::number(100.0 * limit));
         match check.outcome {
@@ -209,7 +206,6 @@ fn room_for_names<'a>(headings: impl Iterator<Item = &'a str>, cells: &[Vec<Stri
 
 /// A path without its root, and with as many of its last frames as fit: it is the end that tells paths apart.
 fn last_frames(path: &str, room: usize) -> String {
-    const ARROW: &str = " => ";
     const LEAST_ROOM: usize = 16;
     let path = path.strip_prefix(ROOT).and_then(|path| path.strip_prefix(ARROW)).unwrap_or(path);
     let Some((_, leaf)) = path.rsplit_once(ARROW) else { return path.to_owned() };

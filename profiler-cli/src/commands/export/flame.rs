@@ -25,7 +25,7 @@ pub fn write_svg(summary: &Summary, metric: usize, out: &mut dyn Write) -> Resul
         terminal::plain(&metric.name),
         words::amount(sum, metric),
         words::counted(summary.threads, "thread"),
-        words::counted(summary.rank_count(Scope::All), "rank"),
+        words::counted(summary.rank_count(Scope::All), summary.metadata.member().one()),
     );
     options.count_name = if metric.is_time() { "µs" } else { "counts" }.to_owned();
     options.name_type = "Timer:".to_owned();

@@ -10,11 +10,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
-use clap::error::ErrorKind;
 use rtau_analysis::source::add_trial;
 use rtau_analysis::{Caveat, Source, Summary};
 
-use crate::exit::Outcome;
+use crate::exit::{Outcome, refuse};
 use crate::input::{Input, MetricChoice};
 use crate::{output, terminal};
 
@@ -62,7 +61,7 @@ enum Format {
 pub fn run(args: &Args) -> Outcome {
     let path = args.output.as_deref().unwrap_or("-".as_ref());
     if let Some(conflict) = args.conflict(path) {
-        clap::Error::raw(ErrorKind::ArgumentConflict, format!("{conflict}\n")).exit();
+        refuse(conflict);
     }
     let mut source = args.input.open()?;
     let metric = MetricChoice { metric: args.metric.clone() }.index(source.metrics())?;

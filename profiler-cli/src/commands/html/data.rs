@@ -34,10 +34,11 @@ pub fn page(source: &Source, summary: &Summary, verdict: &Verdict, binned: &Binn
         charts::view(view, metric, &texts.label(&metric.name))
     }));
 
+    let (one, many) = (summary.metadata.member().one(), summary.metadata.member().many());
     let first_rank = binned.views.iter().filter_map(|view| view.bins.first()).map(|bin| bin.first).min().unwrap_or(0);
-    let mut metadata = vec![texts.metadata(&format!("Rank {first_rank}"), &summary.metadata)];
+    let mut metadata = vec![texts.metadata(&format!("{} {first_rank}", words::capitalised(one)), &summary.metadata)];
     if let Some(view) = binned.views.first().filter(|view| view.busiest_rank != first_rank) {
-        metadata.push(texts.metadata(&format!("Busiest rank ({})", view.busiest_rank), &binned.busiest_metadata));
+        metadata.push(texts.metadata(&format!("Busiest {one} ({})", view.busiest_rank), &binned.busiest_metadata));
     }
     if !summary.worker_names.is_empty() {
         let names = words::list(summary.worker_names.iter().map(|name| words::code(name)), 8);
@@ -49,6 +50,7 @@ pub fn page(source: &Source, summary: &Summary, verdict: &Verdict, binned: &Binn
         "title": texts.label(&title),
         "subtitle": texts.label(&subtitle),
         "generator": concat!("rtau ", env!("CARGO_PKG_VERSION")),
+        "member": {"one": one, "many": many},
         "timers": texts.timers(&summary.names, binned),
         "views": views,
         "matrix": binned.matrix.as_ref().map(charts::matrix),
@@ -61,12 +63,8 @@ fn heading(path: &Path, metadata: &Metadata, verdict: &Verdict) -> (String, Stri
     let path = path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let program = metadata.get("Executable").unwrap_or_default();
     let title = Path::new(&program).file_name().or(path.file_name()).unwrap_or(path.as_os_str());
-    let facts = [
-        Some(words::counted(verdict.ranks, "rank")),
-        (verdict.threads > verdict.ranks).then(|| words::counted(verdict.threads, "thread")),
-        metadata.get("UTC Time"),
-        Some(path.display().to_string()),
-    ];
+    let facts =
+        [Some(verdict.size(metadata.member(), " · ")), metadata.get("UTC Time"), Some(path.display().to_string())];
     (title.display().to_string(), facts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
 }
 

@@ -6,8 +6,7 @@ mod document;
 mod kernel;
 mod room;
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use rtau_analysis::binning::Binned;
@@ -48,11 +47,6 @@ pub fn run(args: &Args) -> Outcome {
 
     terminal::warn_of(&verdict.caveats);
     output::write_to(&args.output, |out| Ok(out.write_all(&page)?))?;
-    if args.output != Path::new("-") {
-        let mut out = terminal::stdout();
-        let name = terminal::plain(&args.output.to_string_lossy());
-        writeln!(out, "Wrote {name} ({}).", words::bytes(page.len() as f64))?;
-        out.flush()?;
-    }
+    output::announce(&args.output, &format!(" ({}).", words::bytes(page.len() as f64)))?;
     Ok(ExitCode::SUCCESS)
 }

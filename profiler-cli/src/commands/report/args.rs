@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use rtau_analysis::{RowSummary, ThreadId, TraceChoice};
 
+use super::views::View;
 use crate::input::{Input, MetricChoice};
 
 const EXAMPLES: &str = "\
@@ -47,10 +48,10 @@ pub struct Args {
     #[arg(long, value_name = "N", help_heading = "Rows")]
     pub(super) thread: Option<u32>,
     /// Only names that contain this text, in any letter case
-    #[arg(long, value_name = "TEXT", help_heading = "Rows", conflicts_with = "matrix")]
+    #[arg(long, value_name = "TEXT", help_heading = "Rows")]
     pub(super) filter: Option<String>,
     /// The order of the timers [default: exclusive, and inclusive in the tree]
-    #[arg(long, value_name = "KEY", help_heading = "Rows", conflicts_with_all = ["timer", "events", "samples", "matrix", "metadata"])]
+    #[arg(long, value_name = "KEY", help_heading = "Rows")]
     pub(super) sort: Option<Sort>,
     /// At most this many rows in a table
     #[arg(long, value_name = "N", help_heading = "Rows")]
@@ -58,29 +59,6 @@ pub struct Args {
     /// Every row, however small
     #[arg(long, help_heading = "Rows", conflicts_with = "top")]
     pub(super) all: bool,
-}
-
-#[derive(clap::Args, Default, PartialEq)]
-#[group(multiple = false)]
-pub(super) struct View {
-    /// The call tree
-    #[arg(long, help_heading = "Views")]
-    pub tree: bool,
-    /// One timer with its callers and callees; a part of its name is enough
-    #[arg(long, value_name = "NAME", help_heading = "Views")]
-    pub timer: Option<String>,
-    /// The sampled values, such as message sizes
-    #[arg(long, help_heading = "Views")]
-    pub events: bool,
-    /// The functions and lines in which samples fell, under each timer
-    #[arg(long, help_heading = "Views")]
-    pub samples: bool,
-    /// The bytes that each rank sent to each other, as a heat map
-    #[arg(long, help_heading = "Views")]
-    pub matrix: bool,
-    /// Where and how the program ran
-    #[arg(long, help_heading = "Views")]
-    pub metadata: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]

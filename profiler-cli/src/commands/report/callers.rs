@@ -9,15 +9,10 @@ use rtau_analysis::{Scope, TimerId, TimerName, words};
 use serde::Serialize;
 
 use super::run::{Run, Threads, TimerRow, marks};
-use super::{Section, write_left_out, write_marks, write_remark, write_title};
+use super::{PerGroup, Section, write_left_out, write_marks, write_remark, write_title};
 use crate::table::Table;
 
 const DEFAULT_ROWS: usize = 20;
-
-pub struct Callers<'a> {
-    run: &'a Run<'a>,
-    groups: Vec<Neighbourhood<'a>>,
-}
 
 #[derive(Serialize)]
 struct Neighbourhood<'a> {
@@ -43,12 +38,10 @@ struct Neighbour<'a> {
     id: TimerId,
 }
 
-impl<'a> Callers<'a> {
-    pub fn new(run: &'a Run, name: &str) -> Result<Self> {
-        let id = find(run, name.trim())?;
-        let groups = run.thread_groups().into_iter().filter_map(|threads| Neighbourhood::new(run, id, threads));
-        Ok(Self { run, groups: groups.collect() })
-    }
+pub fn section<'a>(run: &'a Run<'a>, name: &str) -> Result<impl Section + use<'a>> {
+    let id = find(run, name.trim())?;
+    let parts = run.thread_groups().into_iter().filter_map(|threads| Neighbourhood::new(run, id, threads)).collect();
+    Ok(PerGroup { run, key: "timer", parts, write: Neighbourhood::write })
 }
 
 /// The one timer that fits `wanted` best.
@@ -142,7 +135,8 @@ impl<'a> Neighbourhood<'a> {
         if run.summary.names.path_ids().len() == 0 {
             return write_remark(out, "For callers and callees, run the program with TAU_CALLPATH=1.");
         }
-        let mean = if run.has_several_ranks() { ", mean over the ranks" } else { "" };
+        let mean =
+            if run.has_several_ranks() { format!(", mean over the {}", run.member.many()) } else { String::new() };
         let lists = if has_phase_rows(&run.summary) {
             let is_phase = run.summary.names.timer(self.timer.id).is_phase();
             [
@@ -172,15 +166,5 @@ impl<'a> Neighbourhood<'a> {
             table.write(&mut out)?;
         }
         write_left_out(out, self.left_out, "more timer")
-    }
-}
-
-impl Section for Callers<'_> {
-    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        super::write_each(out, &self.groups, |group, out| group.write(self.run, out))
-    }
-
-    fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>) {
-        ("timer", Box::new(&self.groups))
     }
 }

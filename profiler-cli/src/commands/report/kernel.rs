@@ -1,9 +1,8 @@
-//! Each timer's time as own work, kernel and off the CPU; and the processes of a node.
+//! Each timer's time as own work, kernel and off the CPU.
 
 use std::io::{self, Write};
 
 use anyhow::Result;
-use rtau_analysis::kernel::processes::{self, Process};
 use rtau_analysis::kernel::{KernelTimes, Parts, Sums};
 use rtau_analysis::words::{count, duration};
 use rtau_analysis::{Source, TimerId};
@@ -65,12 +64,9 @@ impl<'a> Kernel<'a> {
         let mean = if self.run.has_several_ranks() { "mean " } else { "" };
         write_title(out, "Kernel", &format!("where the {mean}exclusive time went {}", split.whose))?;
         let columns = ["own work", "faults", "syscalls", "interrupts", "waiting", "preempted"];
-        let is_shown = |column: &usize| self.has_traced_columns || !matches!(column, 2 | 3);
-        let shown = || (0..columns.len()).filter(is_shown);
-        let mut table = Table::new(shown().map(|column| columns[column]).chain(["timer"]));
-        for TimerRow { parts: it, id, .. } in &split.timers {
-            let times = [it.own_us, it.faults_us, it.syscalls_us, it.interrupts_us, it.waiting_us, it.preempted_us];
-            table.row(shown().map(|column| duration(times[column])), &self.run.name(*id));
+        let mut table = Table::new(Parts::shown(columns, self.has_traced_columns).chain(["timer"]));
+        for TimerRow { parts, id, .. } in &split.timers {
+            table.row(parts.columns(self.has_traced_columns).map(duration), &self.run.name(*id));
         }
         table.write(&mut out)?;
         writeln!(out)?;
@@ -110,59 +106,5 @@ impl Section for Kernel<'_> {
 
     fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>) {
         ("kernel", Box::new(self))
-    }
-}
-
-pub struct Processes {
-    /// Their activities are listed only if there is just one.
-    rows: Vec<Process>,
-    left_out: usize,
-}
-
-impl Processes {
-    /// `None` unless these are the profiles of a node's processes.
-    pub fn new(run: &Run, source: &mut Source) -> Result<Option<Self>> {
-        if !processes::is_of_process(&run.summary.metadata) {
-            return Ok(None);
-        }
-        let mut rows = processes::read(source, |id| run.args.selects(id))?;
-        let is_alone = rows.len() == 1;
-        let mut left_out = run.args.limit(&mut rows, 20);
-        for process in &mut rows {
-            process.activities.retain(|row| is_alone && run.args.passes_filter(&row.name));
-            left_out += run.args.limit(&mut process.activities, 20);
-        }
-        Ok(Some(Self { rows, left_out }))
-    }
-}
-
-impl Section for Processes {
-    fn write_text(&self, mut out: &mut dyn Write) -> io::Result<()> {
-        write_title(out, "Processes", "summed over their threads; --rank PID shows one")?;
-        let mut table = Table::new(["own work", "in the kernel", "off the CPU", "the most in", "pid", "process"]);
-        for Process { pid, name, is_profiled, own_us, kernel_us, off_cpu_us, busiest, .. } in &self.rows {
-            let figures = [
-                duration(*own_us),
-                duration(*kernel_us),
-                duration(*off_cpu_us),
-                busiest.clone().unwrap_or_default(),
-                pid.to_string(),
-            ];
-            table.row(figures, &format!("{name}{}", if *is_profiled { " [profiled]" } else { "" }));
-        }
-        table.write(&mut out)?;
-        for process in self.rows.iter().filter(|process| !process.activities.is_empty()) {
-            writeln!(out)?;
-            let mut table = Table::new(["exclusive", "inclusive", "count", "in the kernel or off the CPU"]);
-            for row in &process.activities {
-                table.row([duration(row.exclusive_us), duration(row.inclusive_us), count(row.calls)], &row.name);
-            }
-            table.write(&mut out)?;
-        }
-        write_left_out(out, self.left_out, "more row")
-    }
-
-    fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>) {
-        ("processes", Box::new(&self.rows))
     }
 }

@@ -23,7 +23,7 @@ impl Keys {
         let mut pairs: Vec<_> = unique.into_iter().filter(|(key, _)| run.args.passes_filter(key)).collect();
         let left_out = run.args.limit(&mut pairs, usize::MAX);
         let first = run.summary.first_thread;
-        Self { pairs, left_out, whose: format!("of rank {}, thread {}", first.rank, first.thread) }
+        Self { pairs, left_out, whose: format!("of {} {}, thread {}", run.member.one(), first.rank, first.thread) }
     }
 }
 

@@ -1,6 +1,6 @@
 //! `rtau report`.
 //!
-//! A report is a list of [`Section`]s. To add one, write its module and list it in [`sections`].
+//! A report is a list of [`Section`]s. To add one, write its module and list it in [`views`].
 
 mod args;
 mod callers;
@@ -9,21 +9,23 @@ mod events;
 mod kernel;
 mod matrix;
 mod metadata;
+mod processes;
 mod run;
 mod samples;
 mod timers;
 mod tree;
 mod verdict;
+mod views;
 mod waits;
 mod watch;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 pub use args::Args;
 use console::{Style, style};
-use rtau_analysis::{CaveatKind, Source};
+use rtau_analysis::CaveatKind;
 use run::Run;
 use serde_json::json;
 
@@ -40,34 +42,22 @@ trait Section {
     fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>);
 }
 
-fn sections<'a>(run: &'a Run, source: &mut Source) -> Result<Vec<Box<dyn Section + 'a>>> {
-    let view = &run.args.view;
-    Ok(if let Some(name) = &view.timer {
-        vec![Box::new(callers::Callers::new(run, name)?)]
-    } else if view.tree {
-        vec![Box::new(tree::Trees::new(run)?)]
-    } else if view.events {
-        vec![Box::new(events::Events::new(run))]
-    } else if view.samples {
-        vec![Box::new(samples::Samples::new(run).context(samples::NONE)?)]
-    } else if view.matrix {
-        vec![Box::new(matrix::Messages::new(run, source)?)]
-    } else if view.metadata {
-        vec![Box::new(metadata::Keys::new(run))]
-    } else {
-        let mut sections: Vec<Box<dyn Section>> = Vec::new();
-        if !run.args.selects_threads() {
-            sections.push(Box::new(verdict::Opening::new(run, source)?));
-        }
-        match kernel::Processes::new(run, source)? {
-            Some(processes) => sections.push(Box::new(processes)),
-            None => sections.push(Box::new(timers::Timers::new(run))),
-        }
-        sections.extend(kernel::Kernel::new(run, source)?.map(|section| Box::new(section) as _));
-        sections.extend(samples::Samples::new(run).map(|section| Box::new(section) as _));
-        sections.extend(counters::Counters::new(run).map(|section| Box::new(section) as _));
-        sections
-    })
+/// A section with one part for each of the [`Run::thread_groups`].
+struct PerGroup<'a, T> {
+    run: &'a Run<'a>,
+    key: &'static str,
+    parts: Vec<T>,
+    write: fn(&T, &Run, &mut dyn Write) -> io::Result<()>,
+}
+
+impl<T: serde::Serialize> Section for PerGroup<'_, T> {
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        write_each(out, &self.parts, |part, out| (self.write)(part, self.run, out))
+    }
+
+    fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>) {
+        (self.key, Box::new(&self.parts))
+    }
 }
 
 pub fn run(args: &Args) -> Outcome {
@@ -82,7 +72,7 @@ fn write(args: &Args, mut out: impl Write) -> Result<bool> {
     let mut source = args.input.open()?;
     source.fold_kernel_rows(!args.view.tree && args.view.timer.is_none());
     let run = Run::read(args, &mut source)?;
-    let sections = sections(&run, &mut source)?;
+    let sections = views::sections(&run, &mut source)?;
     if args.json {
         terminal::write_json(&mut out, &Document { run: &run, sections })?;
     } else {

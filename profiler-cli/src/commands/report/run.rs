@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Result, bail};
-use rtau_analysis::words::{self, RankSet};
+use rtau_analysis::words::{self, Member, RankSet};
 use rtau_analysis::{Metric, RowSummary, Scope, Source, Spread, Summary, TimerId, TimerKind};
 use serde::Serialize;
 
@@ -15,6 +15,7 @@ pub struct Run<'a> {
     pub summary: Summary,
     /// The index of the metric that is shown.
     pub metric: usize,
+    pub member: Member,
     /// How many timers have each name.
     name_uses: HashMap<String, usize>,
 }
@@ -66,7 +67,7 @@ impl<'a> Run<'a> {
         for id in summary.names.timer_ids() {
             *name_uses.entry(summary.names.timer(id).name.clone()).or_default() += 1;
         }
-        Ok(Self { args, summary, metric, name_uses })
+        Ok(Self { args, member: summary.metadata.member(), summary, metric, name_uses })
     }
 
     pub fn metric(&self) -> &Metric {
@@ -85,8 +86,8 @@ impl<'a> Run<'a> {
         let (summary, metric) = (&self.summary, self.metric());
         let what = if metric.is_wall_clock() { "wall time" } else { &metric.name };
         let whose = match self.args.rank {
-            Some(rank) => format!(" of rank {rank}"),
-            None if self.has_several_ranks() => " of each rank".to_owned(),
+            Some(rank) => format!(" of {} {rank}", self.member.one()),
+            None if self.has_several_ranks() => format!(" of each {}", self.member.one()),
             None => String::new(),
         };
         let group = |threads, scope, what: &str, mut whose: String| {
@@ -162,7 +163,7 @@ impl<'a> Run<'a> {
     pub fn headings(&self, is_inclusive: bool) -> Vec<&'static str> {
         let (first, other) = if is_inclusive { ("inclusive", "exclusive") } else { ("exclusive", "inclusive") };
         if self.has_several_ranks() {
-            vec!["share", "min", "mean", "max", "rank", other, "calls"]
+            vec!["share", "min", "mean", "max", self.member.one(), other, "calls"]
         } else {
             vec!["share", first, other, "calls"]
         }
@@ -205,7 +206,8 @@ fn check_selection(args: &Args, source: &Source) -> Result<()> {
         (Some(highest), Some(thread), _) => bail!("there is no thread {thread}; the highest is thread {highest}"),
         (.., rank) => {
             let ranks: RankSet = threads.iter().map(|id| id.rank).collect();
-            bail!("there is no rank {}; {} has {ranks}", rank.unwrap_or_default(), source.path().display())
+            let (member, path) = (source.member(), source.path().display());
+            bail!("there is no {} {}; {path} has {}", member.one(), rank.unwrap_or_default(), ranks.called(member))
         }
     }
 }

@@ -2,17 +2,12 @@
 
 use std::io::{self, Write};
 
-use rtau_analysis::{Scope, TimerKind};
+use rtau_analysis::Scope;
 use serde::Serialize;
 
 use super::args::Sort;
 use super::run::{Run, Threads, TimerRow};
-use super::{Section, write_left_out, write_marks, write_remark, write_title};
-
-pub struct Timers<'a> {
-    run: &'a Run<'a>,
-    tables: Vec<TimerTable<'a>>,
-}
+use super::{PerGroup, Section, write_left_out, write_marks, write_remark, write_title};
 
 #[derive(Serialize)]
 struct TimerTable<'a> {
@@ -25,10 +20,9 @@ struct TimerTable<'a> {
     startup: Option<f64>,
 }
 
-impl<'a> Timers<'a> {
-    pub fn new(run: &'a Run) -> Self {
-        Self { run, tables: run.thread_groups().into_iter().map(|threads| TimerTable::new(run, threads)).collect() }
-    }
+pub fn section<'a>(run: &'a Run<'a>) -> impl Section {
+    let parts = run.thread_groups().into_iter().map(|threads| TimerTable::new(run, threads)).collect();
+    PerGroup { run, key: "timers", parts, write: TimerTable::write }
 }
 
 impl<'a> TimerTable<'a> {
@@ -36,7 +30,7 @@ impl<'a> TimerTable<'a> {
         let (args, names) = (run.args, &run.summary.names);
         let sort = args.sort.unwrap_or(Sort::Exclusive);
         let mut rows: Vec<_> = run.summary.timers(threads.scope, run.metric).collect();
-        let is_startup = |id| is_apart(run.kind(id));
+        let is_startup = |id| run.kind(id).is_apart();
         let startup = rows.iter().filter(|row| is_startup(row.0)).map(|row| row.1.exclusive.mean).reduce(|a, b| a + b);
         let startup = startup.filter(|_| sort != Sort::Inclusive);
 
@@ -69,7 +63,7 @@ impl<'a> TimerTable<'a> {
         let is_parameter = |row: &TimerRow| run.summary.names.timer(row.id).is_parameter();
         let mut table = run.table(is_inclusive, "timer");
         for row in &self.rows {
-            let has_share = !(self.startup.is_some() && is_apart(run.kind(row.id)) || is_parameter(row));
+            let has_share = !(self.startup.is_some() && run.kind(row.id).is_apart() || is_parameter(row));
             let whole = has_share.then(|| self.threads.total - self.startup.unwrap_or(0.0));
             let label = if is_inclusive { run.inclusive_label(row.id) } else { run.label(row.id) };
             table.row(run.figures(row, is_inclusive, whole), &(label + &row.marks()));
@@ -80,20 +74,5 @@ impl<'a> TimerTable<'a> {
             write_remark(out, "A row with parameters repeats a part of its timer's row.")?;
         }
         write_left_out(out, self.left_out, "more timer")
-    }
-}
-
-/// Whether a timer is no part of the run that the shares are of.
-fn is_apart(kind: TimerKind) -> bool {
-    matches!(kind, TimerKind::MpiStartup | TimerKind::Paused)
-}
-
-impl Section for Timers<'_> {
-    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        super::write_each(out, &self.tables, |table, out| table.write(self.run, out))
-    }
-
-    fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>) {
-        ("timers", Box::new(&self.tables))
     }
 }

@@ -9,18 +9,13 @@ use serde::Serialize;
 
 use super::args::Sort;
 use super::run::{Run, Threads, TimerRow};
-use super::{Section, write_left_out, write_marks, write_remark, write_title};
+use super::{PerGroup, Section, write_left_out, write_marks, write_remark, write_title};
 use crate::table::Table;
 
 /// A path is left out unless some rank has this share of the total in it.
 const SMALLEST_SHARE: f64 = 0.001;
 /// Deeper rows show their depth as a number, so that the names keep their room.
 const MAX_INDENTS: usize = 16;
-
-pub struct Trees<'a> {
-    run: &'a Run<'a>,
-    trees: Vec<Tree<'a>>,
-}
 
 #[derive(Serialize)]
 struct Tree<'a> {
@@ -56,42 +51,40 @@ struct Workers<'a> {
     rows: Vec<Node<'a>>,
 }
 
-impl<'a> Trees<'a> {
-    pub fn new(run: &'a Run) -> Result<Self> {
-        let names = &run.summary.names;
-        if names.path_ids().len() == 0 {
-            bail!("these profiles have no call paths; run the program with TAU_CALLPATH=1");
-        }
-        let launchers = Launchers::find(&run.summary, run.metric);
-        let groups = run.thread_groups();
-        let workers = groups.iter().find(|threads| threads.scope == Scope::Workers);
-        let workers = workers.map(|threads| Shape::new(run, threads, |_| false));
-        let handed_over = |path| {
-            let (handover, shape) = (launchers.get(path)?, workers.as_ref()?);
-            let mut own = shape.callees[path.index()].clone();
-            own.retain(|&callee| launchers.get(callee).is_none());
-            let is_shown = !own.is_empty() || (handover.exclusive > 0.0 && shape.wants(path));
-            is_shown.then(|| Workers { handover, rows: shape.nodes(&own, |_| true, |_| None) })
-        };
-        let tree = |threads: Threads| {
-            let (mut rows, left_out) = match &workers {
-                // In text, what was handed over stands under its launcher alone.
-                Some(shape) if threads.scope == Scope::Workers => {
-                    let stays = |path| run.args.json || launchers.get(path).is_none();
-                    (shape.nodes(&shape.tops, stays, |_| None), shape.left_out)
-                }
-                _ => {
-                    let shape = Shape::new(run, &threads, |path| handed_over(path).is_some());
-                    (shape.nodes(&shape.tops, |_| true, handed_over), shape.left_out)
-                }
-            };
-            let left_out = left_out + run.args.limit(&mut rows, usize::MAX);
-            let lacks_handovers =
-                threads.scope == Scope::Workers && names.path_ids().any(|path| launchers.get(path).is_some());
-            Tree { threads, rows, left_out, lacks_handovers }
-        };
-        Ok(Self { run, trees: groups.into_iter().map(tree).collect() })
+pub fn section<'a>(run: &'a Run<'a>) -> Result<impl Section> {
+    let names = &run.summary.names;
+    if names.path_ids().len() == 0 {
+        bail!("these profiles have no call paths; run the program with TAU_CALLPATH=1");
     }
+    let launchers = Launchers::find(&run.summary, run.metric);
+    let groups = run.thread_groups();
+    let workers = groups.iter().find(|threads| threads.scope == Scope::Workers);
+    let workers = workers.map(|threads| Shape::new(run, threads, |_| false));
+    let handed_over = |path| {
+        let (handover, shape) = (launchers.get(path)?, workers.as_ref()?);
+        let mut own = shape.callees[path.index()].clone();
+        own.retain(|&callee| launchers.get(callee).is_none());
+        let is_shown = !own.is_empty() || (handover.exclusive > 0.0 && shape.wants(path));
+        is_shown.then(|| Workers { handover, rows: shape.nodes(&own, |_| true, |_| None) })
+    };
+    let tree = |threads: Threads| {
+        let (mut rows, left_out) = match &workers {
+            // In text, what was handed over stands under its launcher alone.
+            Some(shape) if threads.scope == Scope::Workers => {
+                let stays = |path| run.args.json || launchers.get(path).is_none();
+                (shape.nodes(&shape.tops, stays, |_| None), shape.left_out)
+            }
+            _ => {
+                let shape = Shape::new(run, &threads, |path| handed_over(path).is_some());
+                (shape.nodes(&shape.tops, |_| true, handed_over), shape.left_out)
+            }
+        };
+        let left_out = left_out + run.args.limit(&mut rows, usize::MAX);
+        let lacks_handovers =
+            threads.scope == Scope::Workers && names.path_ids().any(|path| launchers.get(path).is_some());
+        Tree { threads, rows, left_out, lacks_handovers }
+    };
+    Ok(PerGroup { run, key: "tree", parts: groups.into_iter().map(tree).collect(), write: Tree::write })
 }
 
 /// Which paths of some threads are shown.
@@ -236,14 +229,4 @@ fn branch(continues: &[bool]) -> String {
     let lines: String = above.iter().take(MAX_INDENTS).map(|&goes_on| if goes_on { "│ " } else { "  " }).collect();
     let depth = if above.len() > MAX_INDENTS { format!("({}) ", continues.len()) } else { String::new() };
     format!("{lines}{} {depth}", if has_more { '├' } else { '└' })
-}
-
-impl Section for Trees<'_> {
-    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        super::write_each(out, &self.trees, |tree, out| tree.write(self.run, out))
-    }
-
-    fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>) {
-        ("tree", Box::new(&self.trees))
-    }
 }

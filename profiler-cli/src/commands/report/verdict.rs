@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use console::{Style, style};
-use rtau_analysis::words::{self, duration, percent};
+use rtau_analysis::words::{self, Member, duration, percent};
 use rtau_analysis::{CaveatKind, Finding, Source, Verdict, diagnose_with};
 
 use super::run::Run;
@@ -20,26 +20,19 @@ pub struct Opening<'a> {
     args: &'a Args,
     verdict: Verdict,
     command_line: Option<String>,
-    is_of_processes: bool,
+    member: Member,
 }
 
 impl<'a> Opening<'a> {
     pub fn new(run: &'a Run, source: &mut Source) -> Result<Self> {
         let verdict = diagnose_with(source, &run.summary, &run.args.trace_choice())?;
-        let is_of_processes = rtau_analysis::kernel::processes::is_of_process(&run.summary.metadata);
-        Ok(Self { args: run.args, verdict, is_of_processes, command_line: run.summary.metadata.get("Command Line") })
+        Ok(Self { args: run.args, verdict, member: run.member, command_line: run.summary.metadata.get("Command Line") })
     }
 
     fn write_figures(&self, out: &mut dyn Write) -> io::Result<()> {
         let Verdict { ranks, threads, wall_us, paused_us, efficiency, .. } = self.verdict;
-        let mut size = words::counted(ranks, "rank");
-        if self.is_of_processes {
-            size = words::counted(threads, "profile");
-        } else if threads > ranks {
-            size += &format!(", {}", words::counted(threads, "thread"));
-        }
         let command = self.command_line.as_deref().map(|line| format!("({})", without_directory(line)));
-        write_figure(out, "Run", &size, &command.unwrap_or_default())?;
+        write_figure(out, "Run", &self.verdict.size(self.member, ", "), &command.unwrap_or_default())?;
         if let Some(wall) = wall_us {
             let apart = match (efficiency.is_some_and(|figures| figures.startup_us > 0.0), paused_us > 0.0) {
                 (true, true) => Some("MPI_Init, MPI_Finalize and pauses"),

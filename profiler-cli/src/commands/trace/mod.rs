@@ -3,18 +3,15 @@
 mod perfetto;
 mod protobuf;
 
-use std::env;
-use std::io::Write;
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::error::ErrorKind;
 use rtau_analysis::trace::Trace;
 use rtau_analysis::trace::timeline::{self, Selection};
 use rtau_analysis::words::counted;
 
-use crate::exit::Outcome;
+use crate::exit::{Outcome, refuse};
 use crate::{input, output, terminal};
 
 const EXAMPLES: &str = "\
@@ -50,15 +47,13 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Outcome {
     let window = args.from.unwrap_or(0)..=args.to.unwrap_or(u64::MAX);
-    let refuse = |conflict| clap::Error::raw(ErrorKind::ArgumentConflict, conflict).exit();
     if window.start() >= window.end() {
-        refuse("--to must be later than --from\n");
+        refuse("--to must be later than --from");
     }
     if args.output.extension().is_some_and(|extension| extension == "trc" || extension == "edf") {
-        refuse("-o names the file to write, and would replace a file of the trace\n");
+        refuse("-o names the file to write, and would replace a file of the trace");
     }
-    let from_setting = || env::var_os("TRACEDIR").filter(|path| !path.is_empty()).map(PathBuf::from);
-    let path = args.path.clone().or_else(from_setting).unwrap_or_else(input::default_directory);
+    let path = args.path.clone().or_else(|| input::directory_in("TRACEDIR")).unwrap_or_else(input::default_directory);
     let trace = Trace::open(&path, args.keep_going)?;
     let selection = Selection { ranks: args.ranks.clone(), window };
     let drawn = output::write_to(&args.output, |out| {
@@ -67,13 +62,8 @@ pub fn run(args: &Args) -> Outcome {
     })?;
 
     terminal::warn_of(&drawn.caveats);
-    if args.output != Path::new("-") {
-        let name = terminal::plain(&args.output.to_string_lossy());
-        let (threads, calls) = (counted(drawn.threads, "thread"), counted(drawn.calls, "call"));
-        let mut out = terminal::stdout();
-        writeln!(out, "Wrote {name}: {threads}, {calls} and {}.", counted(drawn.arrows, "message arrow"))?;
-        out.flush()?;
-    }
+    let (threads, calls) = (counted(drawn.threads, "thread"), counted(drawn.calls, "call"));
+    output::announce(&args.output, &format!(": {threads}, {calls} and {}.", counted(drawn.arrows, "message arrow")))?;
     Ok(ExitCode::SUCCESS)
 }
 

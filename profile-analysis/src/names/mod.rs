@@ -1,10 +1,14 @@
 //! The names of a source's timers, call paths and events, each stored once.
 
+mod timer;
+
 use foldhash::HashMap;
 use rtau_writer::groups;
 use rtau_writer::names::PATH_SEPARATOR;
 
-use crate::{ROOT, keys};
+pub use self::timer::{TimerKind, TimerName};
+use self::timer::{single_spaced, split_location};
+use crate::keys;
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
@@ -30,40 +34,6 @@ ids! {
     EventId;
     /// A row's text in [`Names`].
     SpellingId;
-}
-
-/// What a timer's time means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TimerKind {
-    /// [`ROOT`]. Its exclusive time was spent outside every other timer.
-    Root,
-    /// The program's own work.
-    Code,
-    /// An MPI call other than the first and the last.
-    Mpi,
-    /// `MPI_Init`, `MPI_Init_thread` or `MPI_Finalize`.
-    MpiStartup,
-    /// The time in which all measurement was paused. It is neither work nor MPI.
-    Paused,
-    /// A parameter, sample or call-site row. It repeats part of another timer's row, so no sum may include it.
-    Detail,
-}
-
-/// What is known of a timer apart from its numbers.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TimerName {
-    /// The name with its source location, trimmed, with single spaces. No two timers share it.
-    pub full: String,
-    /// The name without the source location.
-    pub name: String,
-    /// The source file and the first line.
-    pub location: Option<(String, u32)>,
-    /// The groups of its flat row, separated by `|`.
-    pub group: String,
-    /// What its time means.
-    pub kind: TimerKind,
-    /// Whether it was switched off during the run, so that later calls are missing.
-    pub throttled: bool,
 }
 
 /// What is known of an event apart from its numbers.
@@ -144,20 +114,15 @@ impl Names {
     }
 
     /// Every event.
-    pub fn event_ids(&self) -> impl ExactSizeIterator<Item = EventId> + use<> {
+    pub(crate) fn event_ids(&self) -> impl ExactSizeIterator<Item = EventId> + use<> {
         (0..self.events.len() as u32).map(EventId)
     }
 
     /// Every row's text, and whether it is an event's.
-    pub fn spelling_ids(&self) -> Vec<(SpellingId, bool)> {
+    pub(crate) fn spelling_ids(&self) -> Vec<(SpellingId, bool)> {
         let mut ids: Vec<_> = (0..self.spellings.len() as u32).map(|id| (SpellingId(id), false)).collect();
         self.events_as_written.values().for_each(|(_, id)| ids[id.index()].1 = true);
         ids
-    }
-
-    /// The timer with this [`TimerName::full`].
-    pub fn find_timer(&self, full: &str) -> Option<TimerId> {
-        self.timer_ids.get(full).copied()
     }
 
     /// The path without its last frame, or `None` if it has only one.
@@ -179,17 +144,8 @@ impl Names {
     }
 
     /// `a => b => c`, without source locations.
-    pub fn path_name(&self, path: PathId) -> String {
-        self.join(path, |timer| &timer.name)
-    }
-
-    /// `a => b => c`, with source locations.
-    pub fn full_path_name(&self, path: PathId) -> String {
-        self.join(path, |timer| &timer.full)
-    }
-
-    fn join(&self, path: PathId, part: impl Fn(&TimerName) -> &str) -> String {
-        self.frames(path).into_iter().map(|id| part(self.timer(id))).collect::<Vec<_>>().join(PATH_SEPARATOR)
+    pub(crate) fn path_name(&self, path: PathId) -> String {
+        self.frames(path).into_iter().map(|id| &*self.timer(id).name).collect::<Vec<_>>().join(PATH_SEPARATOR)
     }
 
     pub(crate) fn intern_row(&mut self, name: &[u8], group: &[u8]) -> (RowKey, SpellingId) {
@@ -259,77 +215,4 @@ impl Names {
             PathId(self.paths.len() as u32 - 1)
         })
     }
-}
-
-impl TimerName {
-    /// Whether the timers below it are broken down by it, in rows `phase => timer`.
-    pub fn is_phase(&self) -> bool {
-        groups::has(&self.group, groups::PHASE)
-    }
-
-    /// Whether this is something that the kernel did, and not one of the program's timers.
-    pub fn is_kernel(&self) -> bool {
-        groups::has(&self.group, rtau_writer::kernel::GROUP)
-    }
-
-    /// Whether this is the part of another timer that had certain parameter values.
-    pub fn is_parameter(&self) -> bool {
-        groups::has(&self.group, "TAU_PARAM")
-    }
-
-    /// From a trace's definition.
-    pub(crate) fn in_group(name: &str, group: &str) -> Self {
-        let mut timer = Self::new(&single_spaced(name));
-        timer.set_group(group);
-        timer
-    }
-
-    fn new(full: &str) -> Self {
-        let (name, location) = match split_location(full) {
-            Some((name, file, line)) => (name, Some((file.to_owned(), line))),
-            None => (full.to_owned(), None),
-        };
-        let kind = kind_of(&name, "");
-        Self { full: full.to_owned(), name, location, group: String::new(), kind, throttled: false }
-    }
-
-    /// TAU replaces a throttled timer's groups, so those of any other row are the better ones.
-    fn set_group(&mut self, groups: &str) {
-        if self.group.is_empty() || self.group == "TAU_DISABLE" {
-            self.group = groups.split('|').map(str::trim).collect::<Vec<_>>().join("|");
-            self.kind = kind_of(&self.name, &self.group);
-        }
-    }
-}
-
-fn kind_of(name: &str, groups: &str) -> TimerKind {
-    const DETAIL_MARKS: [&str; 5] = ["[SAMPLE] ", "[CONTEXT] ", "[UNWIND] ", "[SUMMARY] ", "[CALLSITE] "];
-    let in_group = |wanted: &str| groups.split('|').any(|group| group == wanted);
-    let group_is_unknown = groups.is_empty() || in_group("TAU_DISABLE");
-    if name == ROOT {
-        TimerKind::Root
-    } else if in_group("TAU_PARAM") || DETAIL_MARKS.iter().any(|mark| name.starts_with(mark)) {
-        TimerKind::Detail
-    } else if in_group(groups::PAUSED) {
-        TimerKind::Paused
-    } else if rtau_writer::names::is_mpi_startup(name) {
-        TimerKind::MpiStartup
-    } else if in_group("MPI") || (group_is_unknown && (name.starts_with("MPI_") || name == "MPI Collective Sync")) {
-        TimerKind::Mpi
-    } else {
-        TimerKind::Code
-    }
-}
-
-/// Takes `name [{file} {line,col}-{line,col}]` apart. A parameter may follow the location; it stays in the name.
-fn split_location(full: &str) -> Option<(String, &str, u32)> {
-    let (name, rest) = full.rsplit_once(" [{")?;
-    let (location, parameters) = rest.split_once("}]")?;
-    let (file, position) = location.rsplit_once("} {")?;
-    let line = position.split([',', '}']).next()?.trim().parse().ok()?;
-    Some((format!("{name}{parameters}"), file, line))
-}
-
-fn single_spaced(text: &str) -> String {
-    text.split_ascii_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -1,8 +1,8 @@
 //! Numbers, ranks and names as they appear in sentences and tables.
 
-use std::fmt;
-use std::ops::RangeInclusive;
+mod ranks;
 
+pub use self::ranks::{Member, RankSet};
 use crate::Metric;
 
 /// Microseconds with three significant digits and a unit: `412 µs`, `1.50 s`, `2.25 h`.
@@ -61,7 +61,8 @@ pub fn percent(fraction: f64) -> String {
 
 /// `1 rank`, `4,096 ranks`.
 pub fn counted(number: usize, noun: &str) -> String {
-    format!("{} {noun}{}", count(number as f64), if number == 1 { "" } else { "s" })
+    let plural = if noun.ends_with('s') { "es" } else { "s" };
+    format!("{} {noun}{}", count(number as f64), if number == 1 { "" } else { plural })
 }
 
 /// A name as it stands in a sentence.
@@ -98,85 +99,5 @@ fn scaled(value: f64, units: &[(f64, &str)]) -> String {
         ..99.95 => format!("{value:.1} {unit}"),
         ..1e6 => format!("{value:.0} {unit}"),
         _ => format!("{value:.2e} {unit}"),
-    }
-}
-
-/// Ranks as runs of neighbours. Displays as `rank 3`, `ranks 0-2 and 7`, or `40 ranks (1, 3, 5, 7, …)`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct RankSet(Vec<RangeInclusive<u32>>);
-
-impl RankSet {
-    /// Adds a rank that is not below any added before.
-    pub fn push(&mut self, rank: u32) {
-        match self.0.last_mut() {
-            Some(run) if rank <= run.end().saturating_add(1) => *run = *run.start()..=rank.max(*run.end()),
-            _ => self.0.push(rank..=rank),
-        }
-    }
-
-    /// The number of ranks.
-    pub fn len(&self) -> usize {
-        self.0.iter().map(|run| (run.end() - run.start()) as usize + 1).sum()
-    }
-
-    /// Whether there is no rank.
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub(crate) fn contains(&self, rank: u32) -> bool {
-        self.0.get(self.0.partition_point(|run| *run.end() < rank)).is_some_and(|run| run.contains(&rank))
-    }
-
-    pub(crate) fn last(&self) -> Option<u32> {
-        self.0.last().map(|run| *run.end())
-    }
-
-    /// The ranks in any of the ranges that are not in this set.
-    pub(crate) fn absent_from_any(&self, ranges: &[RangeInclusive<u32>]) -> Self {
-        let mut gaps: Vec<_> = ranges.iter().flat_map(|range| self.absent_from(range.clone()).0).collect();
-        gaps.sort_by_key(|gap| *gap.start());
-        gaps.dedup_by(|next, kept| {
-            let touches = *next.start() <= kept.end().saturating_add(1);
-            if touches {
-                *kept = *kept.start()..=*kept.end().max(next.end());
-            }
-            touches
-        });
-        Self(gaps)
-    }
-
-    pub(crate) fn absent_from(&self, all: RangeInclusive<u32>) -> Self {
-        let starts = [Some(*all.start())].into_iter().chain(self.0.iter().map(|run| run.end().checked_add(1)));
-        let ends = self.0.iter().map(|run| run.start().checked_sub(1)).chain([Some(*all.end())]);
-        let gaps = starts.zip(ends).filter_map(|(start, end)| Some(start?.max(*all.start())..=end?.min(*all.end())));
-        Self(gaps.filter(|gap| !gap.is_empty()).collect())
-    }
-}
-
-impl FromIterator<u32> for RankSet {
-    fn from_iter<I: IntoIterator<Item = u32>>(ranks: I) -> Self {
-        let mut ranks: Vec<u32> = ranks.into_iter().collect();
-        ranks.sort_unstable();
-        let mut set = Self::default();
-        ranks.into_iter().for_each(|rank| set.push(rank));
-        set
-    }
-}
-
-impl fmt::Display for RankSet {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const SHOWN: usize = 4;
-        let parts = self.0.iter().flat_map(|run| match run.end() - run.start() {
-            0 | 1 => run.clone().map(|rank| rank.to_string()).collect(),
-            _ => vec![format!("{}-{}", run.start(), run.end())],
-        });
-        let parts: Vec<String> = parts.take(SHOWN + 1).collect();
-        match self.len() {
-            0 => write!(f, "no rank"),
-            1 => write!(f, "rank {}", parts[0]),
-            _ if parts.len() <= SHOWN => write!(f, "ranks {}", list(parts, SHOWN)),
-            ranks => write!(f, "{} ({}, …)", counted(ranks, "rank"), parts[..SHOWN].join(", ")),
-        }
     }
 }

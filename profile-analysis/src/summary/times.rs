@@ -1,0 +1,77 @@
+//! Each rank's wall time, and where it ran.
+
+use super::Summary;
+use crate::{Names, Thread, TimerKind, keys};
+
+/// Where one rank's main thread spent the first metric. That is microseconds if [`Summary::has_wall_time`].
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct RankTimes {
+    /// The rank.
+    pub rank: u32,
+    /// How many of its threads were read.
+    pub threads: u32,
+    /// The whole measured life of the main thread.
+    pub wall: f64,
+    /// In `MPI_Init` and `MPI_Finalize`, and before and after an only top-level timer that holds them.
+    pub startup: f64,
+    /// The part of `startup` that is in `MPI_Finalize`.
+    pub finalize: f64,
+    /// In writing the trace, on the thread that spent the most on it. Other ranks wait for it as they do for work.
+    pub flushes: f64,
+    /// While all measurement was paused.
+    pub paused: f64,
+    /// In all other MPI calls.
+    pub mpi: f64,
+    /// The most that any one other thread spent in those other MPI calls.
+    pub worker_mpi: f64,
+}
+
+/// Where one rank ran, as far as its metadata says.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    /// The node.
+    pub host: Option<String>,
+    /// The CPUs that it was allowed, such as `0-3,8`.
+    pub cpus: Option<String>,
+}
+
+impl Summary {
+    pub(super) fn add_times(&mut self, thread: &Thread, names: &Names) {
+        let mut times = RankTimes { rank: thread.id.rank, threads: 1, ..RankTimes::default() };
+        let (mut root, mut exclusive_sum, mut has_code) = (None, 0.0, false);
+        for row in &thread.timers {
+            let value = row.values[0];
+            match names.timer(row.id).kind {
+                TimerKind::Detail => continue,
+                TimerKind::Root => root = Some(row),
+                TimerKind::Mpi => times.mpi += value.exclusive,
+                TimerKind::MpiStartup => {
+                    times.startup += value.exclusive;
+                    if names.timer(row.id).name.to_ascii_lowercase().contains("finalize") {
+                        times.finalize += value.exclusive;
+                    }
+                }
+                TimerKind::Paused => times.paused += value.exclusive,
+                TimerKind::Code => has_code = true,
+            }
+            exclusive_sum += value.exclusive;
+        }
+        // Older TAU releases write no root.
+        times.wall = root.map_or(exclusive_sum, |root| root.values[0].inclusive);
+        let flushes = thread.metadata.number::<u64>(keys::FLUSH_TIME);
+        times.flushes = flushes.filter(|_| self.has_wall_time()).unwrap_or(0) as f64;
+        // What a rank does before `main` or after it cannot keep the others waiting in between. Flushes can.
+        if let Some(root) = root.filter(|root| root.subrs == 1.0 && has_code && times.startup > 0.0) {
+            times.startup += (root.values[0].exclusive - times.flushes).max(0.0);
+        }
+        if thread.is_main() {
+            self.ranks.push(times);
+            self.places
+                .push(Place { host: thread.metadata.get(keys::HOST), cpus: thread.metadata.get("CPUs Allowed List") });
+        } else if let Some(main) = self.ranks.last_mut().filter(|main| main.rank == times.rank) {
+            main.threads += 1;
+            main.flushes = main.flushes.max(times.flushes);
+            main.worker_mpi = main.worker_mpi.max(times.mpi);
+        }
+    }
+}
