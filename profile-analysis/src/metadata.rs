@@ -16,16 +16,19 @@ use crate::words::Member;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Metadata {
     xml: Vec<u8>,
+    /// Where each key starts. Reading a thread asks for a dozen, most of which are absent.
+    keys: Vec<usize>,
 }
 
 impl Metadata {
     pub(crate) fn from_xml(xml: &[u8]) -> Self {
-        Self { xml: xml.to_owned() }
+        const NAME_TAG: &str = "<name>";
+        Self { xml: xml.to_owned(), keys: memmem::find_iter(xml, NAME_TAG).map(|at| at + NAME_TAG.len()).collect() }
     }
 
     /// That of a sheet's first metric.
     pub fn of_sheet(sheet: &rtau_writer::merged::Sheet) -> Self {
-        Self { xml: sheet.metadata.first().cloned().unwrap_or_default() }
+        Self::from_xml(sheet.metadata.first().map_or(&[], Vec::as_slice))
     }
 
     pub(crate) fn xml(&self) -> &[u8] {
@@ -39,7 +42,7 @@ impl Metadata {
             let (key, value) = (escape(key.as_ref()), escape(value.as_ref()));
             let _ = write!(xml, "<attribute><name>{key}</name><value>{value}</value></attribute>");
         }
-        Self { xml: xml.into_bytes() }
+        Self::from_xml(xml.as_bytes())
     }
 
     /// Every key with its value, in the file's order.
@@ -75,18 +78,22 @@ impl Metadata {
 
     /// The keys that start with `prefix`, each with its value.
     pub fn with_prefix(&self, prefix: &str) -> Vec<(String, String)> {
-        let start = format!("{NAME_TAG}{prefix}");
-        let finder = memmem::Finder::new(&start);
-        let (mut pairs, mut rest) = (Vec::new(), self.xml.as_slice());
-        while let Some((pair, after)) = finder.find(rest).and_then(|at| attribute(&rest[at + NAME_TAG.len()..])) {
-            pairs.push(pair);
-            rest = after;
+        let (mut pairs, mut unread) = (Vec::new(), self.xml.len());
+        let prefix = prefix.as_bytes();
+        for rest in self.keys.iter().map(|&at| &self.xml[at..]) {
+            // A tag within a value that has been read is only text. The first byte spares most calls of `memcmp`.
+            if prefix.first().is_none_or(|first| rest.first() == Some(first))
+                && rest.starts_with(prefix)
+                && rest.len() < unread
+            {
+                let Some((pair, after)) = attribute(rest) else { break };
+                pairs.push(pair);
+                unread = after.len();
+            }
         }
         pairs
     }
 }
-
-const NAME_TAG: &str = "<name>";
 
 fn attribute(after_name_tag: &[u8]) -> Option<((String, String), &[u8])> {
     let (key, rest) = text_until(after_name_tag, "</name>")?;

@@ -25,12 +25,15 @@ fn file(path: &Path) -> Result<Box<dyn Store>, Error> {
 }
 
 fn directory(path: &Path, caveats: &mut Vec<Caveat>) -> Result<Box<dyn Store>, Error> {
-    let entries = |is_wanted: fn(&str) -> bool| entries(path, is_wanted).map_err(|error| Error::new(path, error));
-    let mut metric_folders = entries(|name| name.starts_with(rtau_writer::METRIC_DIRECTORY_PREFIX))?;
+    let is_merged = |name: &str| name.ends_with(rtau_writer::merged::FILE_NAME);
+    let found = entries(path, |name| is_merged(name) || name.starts_with(rtau_writer::METRIC_DIRECTORY_PREFIX));
+    let (merged, mut metric_folders): (Vec<_>, Vec<_>) = found
+        .map_err(|error| Error::new(path, error))?
+        .into_iter()
+        .partition(|path| is_merged(&path.to_string_lossy()));
     // An empty one holds nothing that could be missed. One that cannot be listed stays, to be reported.
     let is_empty = |folder: &Path| folder.read_dir().is_ok_and(|mut entries| entries.next().is_none());
     metric_folders.retain(|folder| folder.is_dir() && !is_empty(folder));
-    let merged = entries(|name| name.ends_with("tauprofile.xml"))?;
     let mut not_read = |what: &str| {
         let text = format!("The directory also holds {what}, probably from another run. That was not read.");
         caveats.push(Caveat { kind: CaveatKind::Note, text });
@@ -76,7 +79,7 @@ fn directory(path: &Path, caveats: &mut Vec<Caveat>) -> Result<Box<dyn Store>, E
     Ok(Box::new(XmlFiles::open(xml)?))
 }
 
-fn entries(directory: &Path, is_wanted: fn(&str) -> bool) -> io::Result<Vec<PathBuf>> {
+fn entries(directory: &Path, is_wanted: impl Fn(&str) -> bool) -> io::Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in fs::read_dir(directory)? {
         let entry = entry?;

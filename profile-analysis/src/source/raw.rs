@@ -65,24 +65,29 @@ pub(super) struct Assembler {
     timers: Positions,
     paths: Positions,
     events: Positions,
+    /// The text and the rows of the thread before. Most threads repeat its names in its order.
+    previous: (Vec<u8>, Vec<RawRow>),
+    /// What each of those rows stands for.
+    known: Vec<Known>,
 }
 
 impl Assembler {
     pub fn assemble(&mut self, id: ThreadId, raw: RawThread, metrics: usize, names: &mut Names) -> &mut Thread {
-        let thread = &mut self.thread;
+        let (thread, (text, rows)) = (&mut self.thread, &self.previous);
         thread.timers.clear();
         thread.paths.clear();
         thread.events.clear();
         (thread.id, thread.metadata) = (id, raw.metadata);
 
-        for RawRow { name, group, numbers } in raw.rows {
-            let group = &raw.text[group];
-            let key = names.intern_row(&raw.text[name], group);
-            let is_estimated =
-                group.split(|&byte| byte == b'|').any(|one| one.trim_ascii() == groups::ESTIMATED.as_bytes());
-            if is_estimated {
-                names.mark_as_estimated(key);
+        self.known.truncate(raw.rows.len());
+        for (at, &RawRow { ref name, ref group, numbers }) in raw.rows.iter().enumerate() {
+            let (name, group) = (&raw.text[name.clone()], &raw.text[group.clone()]);
+            let is_same = |row: &RawRow| *name == text[row.name.clone()] && *group == text[row.group.clone()];
+            if !rows.get(at).is_some_and(is_same) {
+                let known = intern(name, group, names);
+                if at < self.known.len() { self.known[at] = known } else { self.known.push(known) }
             }
+            let (key, is_estimated) = self.known[at];
             match key {
                 (RowKey::Timer(id), spelling) => {
                     add(&mut thread.timers, self.timers.of(id.index()), (id, spelling), numbers, metrics)
@@ -105,8 +110,21 @@ impl Assembler {
         thread.timers.iter().for_each(|row| *self.timers.of(row.id.index()) = None);
         thread.paths.iter().for_each(|row| *self.paths.of(row.id.index()) = None);
         thread.events.iter().for_each(|row| *self.events.of(row.id.index()) = None);
+        self.previous = (raw.text, raw.rows);
         thread
     }
+}
+
+/// A row's ids, and whether it is estimated.
+type Known = ((RowKey, SpellingId), bool);
+
+fn intern(name: &[u8], group: &[u8], names: &mut Names) -> Known {
+    let key = names.intern_row(name, group);
+    let is_estimated = group.split(|&byte| byte == b'|').any(|one| one.trim_ascii() == groups::ESTIMATED.as_bytes());
+    if is_estimated {
+        names.mark_as_estimated(key);
+    }
+    (key, is_estimated)
 }
 
 /// For each id, where the current thread has its row.
