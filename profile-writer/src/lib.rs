@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 pub mod endings;
+mod error;
 mod files;
 pub mod groups;
 pub mod kernel;
@@ -17,6 +18,7 @@ mod text;
 pub mod trace;
 pub mod typed_file;
 
+pub use error::FileError;
 pub use files::{
     METRIC_DIRECTORY_PREFIX, metric_directories, metric_directory, replace_file, write_profile, write_profile_into,
 };

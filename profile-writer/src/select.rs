@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use crate::names;
-use crate::typed_file::{self, FileError};
+use crate::{FileError, typed_file};
 
 /// The lists of one file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,7 +27,7 @@ const SECTIONS: [&str; 5] =
 impl Selection {
     /// Reads a select file.
     pub fn read(path: &Path) -> Result<Self, FileError> {
-        Self::parse(&typed_file::read(path)?).map_err(|(line, cause)| FileError::at(path, line, cause))
+        Self::parse(&typed_file::read(path)?).map_err(|(line, cause)| FileError::at_line(path, line, cause))
     }
 
     fn parse(text: &str) -> Result<Self, (usize, String)> {

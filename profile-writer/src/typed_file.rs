@@ -1,35 +1,12 @@
 //! What the small files that people type have in common: `tau.conf` and select files.
 
-use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+use crate::FileError;
 
 const MAX_BYTES: u64 = 16 << 20;
-
-/// What is wrong with a file, and where.
-#[derive(Debug)]
-pub struct FileError {
-    path: PathBuf,
-    line: Option<usize>,
-    cause: String,
-}
-
-impl FileError {
-    /// An error on one line, counted from 1.
-    pub fn at(path: &Path, line: usize, cause: impl fmt::Display) -> Self {
-        Self { path: path.to_owned(), line: Some(line), cause: cause.to_string() }
-    }
-}
-
-impl fmt::Display for FileError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let line = self.line.map_or(String::new(), |line| format!(":{line}"));
-        write!(f, "{}{line}: {}", self.path.display(), self.cause)
-    }
-}
-
-impl std::error::Error for FileError {}
 
 /// Reads a UTF-8 file of at most 16 MiB.
 pub fn read(path: &Path) -> Result<String, FileError> {
@@ -39,7 +16,7 @@ pub fn read(path: &Path) -> Result<String, FileError> {
         Ok(_) => format!("the file is larger than {} MiB", MAX_BYTES >> 20),
         Err(error) => error.to_string(),
     };
-    Err(FileError { path: path.to_owned(), line: None, cause })
+    Err(FileError::new(path, cause))
 }
 
 /// The trimmed lines that are neither blank nor comments, with their numbers.

@@ -84,7 +84,8 @@ impl Run {
 
     /// Reads the whole source.
     pub fn read(source: &mut Source, metric: usize) -> Result<Self, Error> {
-        let mut reader = Reader::new(source.metrics().len(), metric);
+        let mut reader =
+            Reader { metric, tables: [(); 2].map(|()| Table::new(source.metrics().len())), ..Reader::default() };
         let caveats = source.read(|thread, names| {
             reader.add(thread, names);
             Ok::<_, Error>(())
@@ -112,6 +113,7 @@ impl Run {
 }
 
 /// Unlike a [`Summary`](crate::Summary), this merges rows rank by rank, before a maximum over the ranks is taken.
+#[derive(Default)]
 struct Reader {
     metric: usize,
     frames: Vec<Frame>,
@@ -133,25 +135,6 @@ struct Reader {
 }
 
 impl Reader {
-    fn new(metrics: usize, metric: usize) -> Self {
-        Self {
-            metric,
-            frames: Vec::new(),
-            frame_indices: HashMap::default(),
-            rows: Vec::new(),
-            row_indices: HashMap::default(),
-            row_of_timer: HashMap::default(),
-            row_of_path: HashMap::default(),
-            tables: [Table::new(metrics), Table::new(metrics)],
-            current_rank: None,
-            ranks: 0,
-            job_size: None,
-            member: Member::Rank,
-            slowest: (0.0, 0.0),
-            sum: (0.0, 0.0),
-        }
-    }
-
     fn add(&mut self, thread: &Thread, names: &Names) {
         if self.ranks == 0 {
             self.job_size = thread.metadata.number(keys::JOB_SIZE);

@@ -32,7 +32,7 @@ pub enum Scope {
 }
 
 /// A run's statistics. Its size depends on the number of distinct names, and hardly on the number of ranks.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Summary {
     /// The ids are those of the source.
     pub names: Names,
@@ -66,7 +66,7 @@ pub struct Summary {
     has_workers: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 struct Tables {
     timers: Table,
     paths: Table,
@@ -143,23 +143,10 @@ impl Summary {
 
     fn new(metrics: &[Metric]) -> Self {
         Self {
-            names: Names::default(),
             metrics: metrics.to_owned(),
-            ranks: Vec::new(),
-            places: Vec::new(),
-            whereabouts: Default::default(),
-            threads: 0,
-            first_thread: ThreadId::default(),
-            metadata: Metadata::default(),
-            caveats: Vec::new(),
             counts: Counts::new(metrics),
-            cost: None,
-            worker_names: BTreeSet::new(),
             scopes: [(); 4].map(|()| Tables { timers: Table::new(metrics.len()), paths: Table::new(metrics.len()) }),
-            events: Vec::new(),
-            current_rank: None,
-            ranks_with_any_thread: 0,
-            has_workers: false,
+            ..Self::default()
         }
     }
 

@@ -19,7 +19,7 @@ pub struct RowSummary {
 }
 
 /// Each row has a column for the calls, and then an exclusive and an inclusive one for each metric.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Table {
     columns: usize,
     tallies: Vec<Tally>,
@@ -32,15 +32,7 @@ pub(crate) struct Table {
 
 impl Table {
     pub fn new(metrics: usize) -> Self {
-        let columns = 1 + 2 * metrics;
-        Self {
-            columns,
-            tallies: Vec::new(),
-            pending: Vec::new(),
-            pending_rows: Vec::new(),
-            is_pending: Vec::new(),
-            is_estimated: Vec::new(),
-        }
+        Self { columns: 1 + 2 * metrics, ..Self::default() }
     }
 
     /// Takes in one thread's row. `combine` joins it with those of the rank's other threads.

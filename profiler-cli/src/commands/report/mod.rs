@@ -1,6 +1,6 @@
 //! `rtau report`.
 //!
-//! A report is a list of [`Section`]s. To add one, write its module and list it in [`views`].
+//! A report is a list of [`Section`]s. To add one, write its module and list it in `views.rs`.
 
 mod args;
 mod callers;

@@ -64,7 +64,10 @@ fn changes(path: &Path) -> (usize, u128) {
     let is_named =
         |path: &Path, prefix| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix));
     let mut files = if path.is_dir() { entries(path) } else { vec![path.to_owned()] };
-    let below = files.iter().filter(|file| is_named(file, "MULTI__")).flat_map(|directory| entries(directory));
+    let below = files
+        .iter()
+        .filter(|file| is_named(file, rtau_writer::METRIC_DIRECTORY_PREFIX))
+        .flat_map(|directory| entries(directory));
     files.extend(below.collect::<Vec<_>>());
     files.retain(|file| is_named(file, "profile.") || file == path);
     let time = |file: &PathBuf| file.metadata().ok()?.modified().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok();

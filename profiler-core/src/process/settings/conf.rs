@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use rtau_writer::typed_file::{self, FileError};
+use rtau_writer::{FileError, typed_file};
 
 #[derive(Default)]
 pub(super) struct Conf {
@@ -37,7 +37,7 @@ impl Conf {
         for (number, line) in typed_file::lines(text) {
             let line = line.split_once('#').map_or(line, |(setting, _comment)| setting);
             let Some((name, value)) = line.split_once('=') else {
-                conf.errors.push(FileError::at(&path, number, format_args!("expected NAME=value, not {line:?}")));
+                conf.errors.push(FileError::at_line(&path, number, format_args!("expected NAME=value, not {line:?}")));
                 continue;
             };
             // Lines are often pasted from a job script.
@@ -45,7 +45,7 @@ impl Conf {
             if is_setting(&name) {
                 conf.values.insert(name, (typed_file::unquote(value.trim()).to_owned(), number));
             } else {
-                conf.errors.push(FileError::at(&path, number, format_args!("rtau has no setting {name:?}")));
+                conf.errors.push(FileError::at_line(&path, number, format_args!("rtau has no setting {name:?}")));
             }
         }
         Self { path: Some(path), ..conf }
@@ -58,7 +58,7 @@ impl Conf {
     /// Puts the file and the line before a complaint about a setting, if the setting came from here.
     pub(super) fn locate(&self, setting: &str, complaint: impl ToString) -> String {
         match (&self.path, self.values.get(setting)) {
-            (Some(path), Some(&(_, line))) => FileError::at(path, line, complaint.to_string()).to_string(),
+            (Some(path), Some(&(_, line))) => FileError::at_line(path, line, complaint.to_string()).to_string(),
             _ => complaint.to_string(),
         }
     }
