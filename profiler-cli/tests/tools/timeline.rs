@@ -181,7 +181,7 @@ fn records_out_of_order_are_mended_and_named() {
 fn missing_and_foreign_files_are_named() {
     let folder = traced(Style { run_id: Some("a"), ..OWN }, &PAIR);
     edit(&folder, "events.1.edf", |text| text.extend(b"nonsense\n"));
-    folder.rtau("trace").fails(1, "events.1.edf:24: expected an id");
+    folder.rtau("trace").fails(1, "events.1.edf:25: expected an id");
     fs::remove_file(folder.path("events.1.edf")).unwrap();
     folder.rtau("trace").fails(1, "events.1.edf: No such file");
     fs::remove_file(folder.path(RECORDS)).unwrap();
