@@ -3,6 +3,7 @@
 use serde::Serialize;
 use smallvec::SmallVec;
 
+use crate::words::Member;
 use crate::{EventId, Metadata, PathId, SpellingId, ThreadId, TimerId};
 
 /// A quantity that was measured for every timer.
@@ -55,7 +56,9 @@ pub struct Thread {
 impl Thread {
     /// Whether this is the thread that stands for its rank's wall time.
     pub fn is_main(&self) -> bool {
-        self.id.context == 0 && self.id.thread == 0
+        // A node's process has one file, whose last number is a mark and not a thread.
+        let is_marked_process = || self.id.thread == 1 && self.metadata.member() == Member::Process;
+        self.id.context == 0 && (self.id.thread == 0 || is_marked_process())
     }
 }
 

@@ -140,8 +140,7 @@ impl Reader {
             self.job_size = thread.metadata.number(keys::JOB_SIZE);
             self.member = thread.metadata.member();
         }
-        // A process has one file, whose last number is a mark and not a thread.
-        let is_main = thread.is_main() || self.member == Member::Process;
+        let is_main = thread.is_main();
         if self.current_rank != Some(thread.id.rank) {
             self.end_rank();
             self.current_rank = Some(thread.id.rank);

@@ -12,7 +12,7 @@ const NOTABLE: f64 = 0.1;
 
 pub(super) fn overhead(Evidence { summary, load, kernel, .. }: &Evidence) -> Option<(Overhead, Option<Caveat>)> {
     let cost = summary.cost.filter(|_| load.run > 0.0)?;
-    let share = (cost.us / load.run).min(1.0);
+    let share = (cost.us / load.gross_run).min(1.0);
     let matters = load.matters(cost.us, THRESHOLD);
     let mut tiny = if matters { Rule { min_calls: 1, ..Rule::DEFAULT }.pick(summary) } else { Vec::new() };
     let least = tiny.first().map_or(0.0, |hottest| NOTABLE * hottest.calls.max(cost.calls * NOTABLE));
@@ -30,8 +30,9 @@ pub(super) fn overhead(Evidence { summary, load, kernel, .. }: &Evidence) -> Opt
             )
         }
     };
+    let whole = if load.notable_outside().is_some() { duration(load.gross_run) } else { "the run".to_owned() };
     let text = format!(
-        "Measuring took about {}, {} of the run, which inflates short functions and their callers. {remedy}",
+        "Measuring took about {}, {} of {whole}, which inflates short functions and their callers. {remedy}",
         duration(cost.us),
         percent(share)
     );
@@ -42,15 +43,19 @@ pub(super) fn overhead(Evidence { summary, load, kernel, .. }: &Evidence) -> Opt
         calls: cost.calls,
         untimed_calls: cost.untimed_calls,
         kernel_events: kernel.as_ref().map(|times| times.most_events),
+        flush_us: Some(load.flushes.max).filter(|&time| time > 0.0),
         exclude: tiny.iter().map(|function| function.name.to_owned()).collect(),
     };
     Some((overhead, matters.then_some(Caveat { kind: CaveatKind::Note, text })))
 }
 
 impl Overhead {
-    /// What to say after the cost, from its comma on. Empty unless the kernel's time was recorded.
+    /// What to say after the cost, from its comma on. Empty without a trace and the kernel's time.
     pub fn omission(&self) -> String {
-        let words = |events| format!(", not counting {} kernel events", words::count(events));
-        self.kernel_events.filter(|&events| events > 0.0).map(words).unwrap_or_default()
+        let flushes = self.flush_us.map(|time| format!("{} of writing the trace", duration(time)));
+        let events = self.kernel_events.filter(|&events| events > 0.0);
+        let events = events.map(|events| format!("{} kernel events", words::count(events)));
+        let omitted = words::list(flushes.into_iter().chain(events), 2);
+        if omitted.is_empty() { omitted } else { format!(", not counting {omitted}") }
     }
 }

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use super::culprit::{self, Culprit, Suspect};
 use super::slow_ranks::{CALLS, EXCLUSIVE, INCLUSIVE, Means, SlowRanks};
 use super::{Evidence, Finding, FindingKind, waiting};
+use crate::hotspots::Hotspots;
 use crate::words::{self, RankSet, code, duration};
-use crate::{Scope, Spread, Summary, TimerId, TimerKind};
+use crate::{ROOT, Scope, Spread, Summary, TimerId, TimerKind};
 
 pub(super) fn find(evidence: &Evidence) -> Option<Finding> {
     let (summary, slow) = (evidence.summary, evidence.slow.as_ref()?);
@@ -89,7 +90,10 @@ impl<'a> Story<'a> {
             Culprit::Untimed if self.flushes().extra() >= 0.25 * self.slow.work.extra() => {
                 format!("Much of the extra time goes to writing the trace: {}.", self.contrast(self.flushes()))
             }
-            Culprit::Untimed => format!("The extra {extra} are outside every timer. Time more functions to see where."),
+            Culprit::Untimed => {
+                let advice = self.sample_advice().unwrap_or_else(|| "Time more functions to see where.".to_owned());
+                format!("The extra {extra} are outside every timer. {advice}")
+            }
             Culprit::Estimated => format!(
                 "The extra {extra} may be in functions whose times are estimates. Run without TAU_THROTTLE to see where."
             ),
@@ -104,6 +108,12 @@ impl<'a> Story<'a> {
                 format!("They are slow for different reasons: {}.", words::list(suspects.into_iter().map(part), 4))
             }
         }
+    }
+
+    /// `None` unless a main thread has samples outside every timer.
+    fn sample_advice(&self) -> Option<String> {
+        Hotspots::of(self.summary, Scope::Main, 0)?.timers.iter().find(|context| context.timer == ROOT)?;
+        Some(format!("`rtau report --samples --rank {}` shows where.", self.evidence.load.work_spread.max_rank))
     }
 
     fn flushes(&self) -> Means {

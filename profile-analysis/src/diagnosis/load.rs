@@ -10,8 +10,10 @@ const NOISE_FLOOR: f64 = 1000.0;
 pub(super) struct Load {
     /// The longest life of a main thread.
     pub wall: f64,
-    /// The longest without `MPI_Init`, `MPI_Finalize` and pauses.
+    /// The longest without start-up, shutdown and pauses.
     pub run: f64,
+    /// The same with the time outside an only top-level timer, and so with all of the profiler's work.
+    pub gross_run: f64,
     pub paused: Spread,
     /// Each rank with its time outside MPI.
     pub work: Vec<(u32, f64)>,
@@ -26,7 +28,7 @@ pub(super) struct Load {
     pub finalize_wait: f64,
     /// The same as `least_mpi` for the rank with the most work.
     busiest_mpi: f64,
-    flushes: Spread,
+    pub flushes: Spread,
     mpi_share: f64,
     startup: f64,
 }
@@ -60,6 +62,7 @@ impl Load {
         Self {
             wall: max(&|times| times.wall),
             run: max(&run),
+            gross_run: max(&|times| run(times) + times.outside),
             paused: Spread::of(ranks.iter().map(|times| (times.rank, times.paused))),
             startup: max(&|times| times.wall) - max(&|times| times.wall - times.startup),
             work_spread: Spread::of(work.iter().copied()),
@@ -97,12 +100,22 @@ impl Load {
         self.matters(max - min, 0.05).then_some(Caveat { kind: CaveatKind::Note, text })
     }
 
-    pub fn long_flushes(&self) -> Option<Caveat> {
+    /// What the run leaves out beside MPI's own start-up and pauses, unless that is too little to mention.
+    pub fn notable_outside(&self) -> Option<f64> {
+        Some(self.gross_run - self.run).filter(|&outside| outside > 0.01 * self.run)
+    }
+
+    pub fn long_flushes(&self, lacks_cpus: bool) -> Option<Caveat> {
         let Spread { max, max_rank, .. } = self.flushes;
         let others = if self.work.len() > 1 { ", and other ranks may have waited for it" } else { "" };
+        let advice = if lacks_cpus {
+            "It includes time without a CPU, so the disk need not be slow. Trace fewer functions."
+        } else {
+            "Trace fewer functions, or move `TRACEDIR` if its disk is slow."
+        };
         let text = format!(
             "Rank {max_rank} spent {} writing its trace, {} of the run. That counts as work outside every \
-             timer{others}. Trace fewer functions, or give `TRACEDIR` a faster disk.",
+             timer{others}. {advice}",
             words::duration(max),
             words::percent(max / self.run.max(max))
         );

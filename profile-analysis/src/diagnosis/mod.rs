@@ -71,6 +71,7 @@ fn judge(
         threads: summary.threads,
         wall_us: None,
         run_us: 0.0,
+        outside_us: None,
         paused_us: 0.0,
         overhead: None,
         efficiency: None,
@@ -89,16 +90,19 @@ fn judge(
     let evidence = Evidence { summary, slow: SlowRanks::find(source, summary, &load)?, load, kernel };
     verdict.wall_us = Some(evidence.load.wall);
     verdict.efficiency = evidence.load.efficiency();
-    verdict.caveats.extend(evidence.load.caveat.clone().into_iter().chain(crowding::caveat(summary)));
+    verdict.outside_us = evidence.load.notable_outside();
+    verdict.findings = RULES.iter().filter_map(|rule| rule(&evidence)).collect();
+    let crowding = crowding::caveat(summary);
+    let lacks_cpus = crowding.is_some() || verdict.findings.iter().any(|finding| finding.kind == FindingKind::Noise);
+    verdict.caveats.extend(evidence.load.caveat.clone().into_iter().chain(crowding));
     (verdict.run_us, verdict.paused_us) = (evidence.load.run, evidence.load.paused.max);
     verdict.caveats.extend(evidence.load.uneven_pauses());
-    verdict.caveats.extend(evidence.load.long_flushes());
+    verdict.caveats.extend(evidence.load.long_flushes(lacks_cpus));
     if let Some((overhead, advice)) = distortion::overhead(&evidence) {
         verdict.overhead = Some(overhead);
         verdict.caveats.extend(advice);
     }
     verdict.caveats.extend(kernel::caveats(&evidence));
-    verdict.findings = RULES.iter().filter_map(|rule| rule(&evidence)).collect();
     verdict.findings.sort_by(|a, b| b.saving_us.unwrap_or(0.0).total_cmp(&a.saving_us.unwrap_or(0.0)));
     let (waits, trace_caveats) = traced::waits(trace, source.path(), source.keeps_going(), summary)?;
     if let Some(waits) = &waits {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::trace::waits::Waits;
-use crate::words::{Member, counted};
+use crate::words::{Member, counted, duration, list};
 use crate::{Caveat, OpenStack, PeakMemory};
 
 /// What there is to say about a run. In sentences, names stand between backticks.
@@ -20,6 +20,10 @@ pub struct Verdict {
     /// The longest that a main thread ran without start-up, shutdown and pauses. Shares of the run are of this.
     #[serde(skip)]
     pub run_us: f64,
+    /// What `run_us` leaves out because it is outside an only top-level timer: the time before and after that timer,
+    /// and the profiler's own work. `None` unless it is over 1% of the run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outside_us: Option<f64>,
     /// The longest that measurement was paused on a main thread.
     pub paused_us: f64,
     /// `None` if the files do not say what a timer costs, as TAU's do not.
@@ -43,7 +47,7 @@ pub struct Verdict {
 pub struct Overhead {
     /// In all.
     pub cost_us: f64,
-    /// As a fraction of the run.
+    /// As a fraction of the run and [`Verdict::outside_us`] together, since the cost falls in both.
     pub share: f64,
     /// For one timed call.
     pub timer_cost_ns: f64,
@@ -54,6 +58,9 @@ pub struct Overhead {
     /// With `RTAU_KERNEL`, the most that any thread had. What recording them cost is in none of these figures.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kernel_events: Option<f64>,
+    /// The most that any thread spent in writing its trace, which is in none of these figures either.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flush_us: Option<f64>,
     /// The functions to exclude, the most called first. Empty if the cost does not matter.
     pub exclude: Vec<String>,
 }
@@ -63,7 +70,7 @@ pub struct Overhead {
 pub struct Efficiency {
     /// The longest time that a rank spent outside `MPI_Init`, `MPI_Finalize` and pauses.
     pub run_us: f64,
-    /// What `MPI_Init` and `MPI_Finalize` add to the wall time.
+    /// What `MPI_Init`, `MPI_Finalize` and the time outside an only top-level timer add to the wall time.
     pub startup_us: f64,
     /// The ranks' time in MPI calls, as a fraction of their time.
     pub mpi_share: f64,
@@ -115,6 +122,26 @@ pub enum FindingKind {
 }
 
 impl Verdict {
+    /// What the wall time has beyond the run, such as `MPI_Init and MPI_Finalize`. Empty if there is nothing.
+    pub fn left_out(&self) -> String {
+        let has_startup = self.efficiency.is_some_and(|figures| figures.startup_us > 0.0);
+        let parts = [
+            (has_startup, "MPI_Init"),
+            (has_startup, "MPI_Finalize"),
+            (self.paused_us > 0.0, "pauses"),
+            (self.outside_us.is_some(), "the untimed part"),
+        ];
+        list(parts.into_iter().filter(|part| part.0).map(|part| part.1.to_owned()), parts.len())
+    }
+
+    /// What to say of [`outside_us`](Self::outside_us).
+    pub const OUTSIDE_MEANING: &str = "the profiler's own work, and what ran before and after the top timer";
+
+    /// What to say after the overhead's cost, if its share is of more than the run.
+    pub fn overhead_basis(&self) -> String {
+        self.outside_us.map(|outside| format!(" of {}", duration(self.run_us + outside))).unwrap_or_default()
+    }
+
     /// Such as `2 ranks, 6 threads`. Of a node's processes only the files can be counted, since one may sum them all.
     pub fn size(&self, member: Member, separator: &str) -> String {
         match member {

@@ -11,13 +11,16 @@ pub(crate) use preemption::{Loss, Preemption};
 use rtau_writer::kernel;
 use serde::Serialize;
 
-use crate::{Error, Names, Source, Thread, ThreadId, TimerId, TimerKind};
+use crate::{Error, Names, Row, Source, Thread, ThreadId, TimerId, TimerKind, keys};
 
 /// Where a timer's time went, without that of the timers below it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Parts {
     /// In its own code, and in whatever of the kernel was not recorded.
     pub own_us: f64,
+    /// The part of `own_us` that is or may be the profiler's. The kernel is not followed during the profiler's work, so
+    /// this time can have been spent in any way.
+    pub unsplit_us: f64,
     /// On the CPU, in page faults.
     pub faults_us: f64,
     /// On the CPU, in system calls.
@@ -36,16 +39,10 @@ impl Parts {
         self.own_us + self.faults_us + self.syscalls_us + self.interrupts_us + self.waiting_us + self.preempted_us
     }
 
-    /// In the order of the fields. System calls and interrupts are left out unless `is_traced`.
-    pub fn columns(&self, is_traced: bool) -> impl Iterator<Item = f64> + use<> {
-        let times =
-            [self.own_us, self.faults_us, self.syscalls_us, self.interrupts_us, self.waiting_us, self.preempted_us];
-        Self::shown(times, is_traced)
-    }
-
-    /// Of one item for each field, those that go with [`columns`](Self::columns).
-    pub fn shown<T>(all: [T; 6], is_traced: bool) -> impl Iterator<Item = T> {
-        (0..).zip(all).filter_map(move |(at, item)| (is_traced || !matches!(at, 2 | 3)).then_some(item))
+    /// The times that add up to the total, in the order of [`Columns::of`].
+    pub fn columns(&self, columns: Columns) -> impl Iterator<Item = f64> + use<> {
+        let Self { own_us, unsplit_us, faults_us, syscalls_us, interrupts_us, waiting_us, preempted_us } = *self;
+        columns.of([own_us - unsplit_us, faults_us, syscalls_us, interrupts_us, waiting_us, preempted_us, unsplit_us])
     }
 
     fn add(&mut self, own_us: f64, split: kernel::Split) {
@@ -56,6 +53,26 @@ impl Parts {
         self.interrupts_us += part(kernel::Part::Interrupts);
         self.waiting_us += part(kernel::Part::Waiting);
         self.preempted_us += part(kernel::Part::Preempted);
+    }
+}
+
+/// Which of the [`Parts`] a table shows.
+#[derive(Clone, Copy, Debug)]
+pub struct Columns {
+    is_traced: bool,
+    /// Whether any timer has [`Parts::unsplit_us`].
+    pub has_unsplit: bool,
+}
+
+impl Columns {
+    /// What to say below a table that has unsplit time.
+    pub const UNSPLIT_MEANING: &str = "Unsplit time is the profiler's own, such as trace flushes, with any that cannot \
+        be told from it. The kernel is not followed there, so it can hold waiting and preemption.";
+
+    /// Takes an item each for own work, faults, system calls, interrupts, waiting, preemption and unsplit time.
+    pub fn of<T>(self, all: [T; 7]) -> impl Iterator<Item = T> {
+        let is_shown = [true, true, self.is_traced, self.is_traced, true, true, self.has_unsplit];
+        all.into_iter().zip(is_shown).filter_map(|(item, is_shown)| is_shown.then_some(item))
     }
 }
 
@@ -116,6 +133,12 @@ impl KernelTimes {
         outcome.map(|_| (times.is_traced || times.is_basic).then_some(times))
     }
 
+    /// Those that have something to show.
+    pub fn columns(&self) -> Columns {
+        let mut timers = self.main.timers.values().chain(self.workers.timers.values());
+        Columns { is_traced: self.is_traced, has_unsplit: timers.any(|parts| parts.unsplit_us > 0.0) }
+    }
+
     fn add(&mut self, thread: &Thread, names: &Names) {
         let Some(splits) = fold::splits(thread, names) else {
             self.threads_without += 1;
@@ -128,7 +151,11 @@ impl KernelTimes {
 
         let mut preemption = Preemption::of(thread);
         for (row, split) in thread.timers.iter().zip(splits) {
-            sums.timers.entry(row.id).or_default().add(row.values[0].exclusive, split);
+            let parts = sums.timers.entry(row.id).or_default();
+            parts.add(row.values[0].exclusive, split);
+            if names.timer(row.id).kind == TimerKind::Root {
+                parts.unsplit_us += unsplit(row, thread, names);
+            }
             preemption.add(names.timer(row.id).kind, row.values[0].exclusive, split);
         }
         self.preemptions.extend(thread.is_main().then_some(preemption));
@@ -148,6 +175,20 @@ impl KernelTimes {
     }
 }
 
+/// The profiler books its work to the root, and times only its flushes. Where one timer holds the whole program, little
+/// else is left there.
+fn unsplit(root: &Row<TimerId>, thread: &Thread, names: &Names) -> f64 {
+    let timers = || thread.timers.iter().map(|row| names.timer(row.id));
+    let has = |kind| timers().any(|timer| timer.kind == kind);
+    let has_main = timers().any(|timer| timer.name.rsplit("::").next() == Some("main"));
+    let own = root.values[0].exclusive;
+    if thread.is_main() && root.subrs == 1.0 && (has_main || has(TimerKind::Code) && has(TimerKind::MpiStartup)) {
+        own
+    } else {
+        own.min(thread.metadata.number::<u64>(keys::FLUSH_TIME).unwrap_or(0) as f64)
+    }
+}
+
 impl Activity {
     fn add(&mut self, calls: f64, exclusive_us: f64) {
         self.calls += calls;
@@ -161,6 +202,7 @@ impl Sums {
         let ranks = self.ranks.max(1) as f64;
         let mean = |parts: &Parts| Parts {
             own_us: parts.own_us / ranks,
+            unsplit_us: parts.unsplit_us / ranks,
             faults_us: parts.faults_us / ranks,
             syscalls_us: parts.syscalls_us / ranks,
             interrupts_us: parts.interrupts_us / ranks,

@@ -16,6 +16,8 @@ pub struct RankTimes {
     pub startup: f64,
     /// The part of `startup` that is in `MPI_Finalize`.
     pub finalize: f64,
+    /// The part of `startup` that is outside every timer, where the profiler books its own work too.
+    pub outside: f64,
     /// In writing the trace, on the thread that spent the most on it. Other ranks wait for it as they do for work.
     pub flushes: f64,
     /// While all measurement was paused.
@@ -62,7 +64,8 @@ impl Summary {
         times.flushes = flushes.filter(|_| self.has_wall_time()).unwrap_or(0) as f64;
         // What a rank does before `main` or after it cannot keep the others waiting in between. Flushes can.
         if let Some(root) = root.filter(|root| root.subrs == 1.0 && has_code && times.startup > 0.0) {
-            times.startup += (root.values[0].exclusive - times.flushes).max(0.0);
+            times.outside = (root.values[0].exclusive - times.flushes).max(0.0);
+            times.startup += times.outside;
         }
         if thread.is_main() {
             self.ranks.push(times);

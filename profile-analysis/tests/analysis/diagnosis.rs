@@ -117,6 +117,25 @@ fn extra_time_in_many_functions_is_put_down_to_their_caller_if_they_have_one() {
 }
 
 #[test]
+fn samples_outside_every_timer_are_pointed_to() {
+    let run = Run::of(&[&[("", 300)]]).file(
+        "profile.1.0.0",
+        crate::support::text(
+            &[
+                r#"".TAU application" 1 0 900000 900000 0 GROUP="TAU_USER" "#,
+                r#""[CONTEXT] .TAU application" 90 0 0 900000 0 GROUP="TAU_SAMPLE_CONTEXT" "#,
+                r#""[SAMPLE] f" 90 0 900000 900000 0 GROUP="TAU_SAMPLE" "#,
+            ],
+            &[],
+        ),
+    );
+    assert_eq!(
+        run.verdict().findings[0].details[0],
+        "The extra 600 ms are outside every timer. `rtau report --samples --rank 1` shows where."
+    );
+}
+
+#[test]
 fn time_outside_every_timer_is_called_that() {
     let verdict = Run::of(&[&[("", 900)], &[("", 300), ("MPI_Finalize()", 600)]]).verdict();
     assert_eq!(verdict.headline, "Rank 0 is slow.");
@@ -279,6 +298,15 @@ fn with_own_work(metadata: &[(&str, &str)]) -> Verdict {
 fn the_profilers_own_work_is_not_time_in_mpi() {
     let verdict = with_own_work(&[]);
     assert_eq!((kinds(&verdict), verdict.run_us), (vec![FindingKind::Imbalance], 251.0 * MS));
+}
+
+#[test]
+fn what_the_run_leaves_out_is_named_and_the_overhead_is_a_share_of_that_too() {
+    let verdict = with_own_work(&[(rtau_writer::keys::TIMER_COST, "4500000")]);
+    assert_eq!(verdict.left_out(), "MPI_Init, MPI_Finalize and the untimed part");
+    assert_eq!((verdict.outside_us, verdict.overhead_basis()), (Some(20.0 * MS), " of 271 ms".to_owned()));
+    assert!(verdict.caveats[0].text.starts_with("Measuring took about 135 ms, 50% of 271 ms,"), "{verdict:?}");
+    assert_eq!(verdict.overhead.unwrap().share, 135.0 / 271.0);
 }
 
 #[test]

@@ -1,14 +1,21 @@
 //! The verdict on the kernel's rows. All times are milliseconds.
 
-use rtau_analysis::{FindingKind, ROOT, Verdict};
+use rtau_analysis::kernel::KernelTimes;
+use rtau_analysis::{FindingKind, ROOT, Source, Summary, Verdict};
 
 use crate::support::{MS, Run, text};
 
 const PREEMPTED: (&str, usize, &str) = ("schedule_preempt()", 1, "KTAU_SCHEDULE");
 const WRITING: (&str, usize, &str) = ("sys_write()", 3, "KTAU_SYSCALL");
 
+type Timers<'a> = &'a [(&'a str, u64, u64)];
+
+fn verdict(row: (&str, usize, &str), calls: u64, timers: Timers, rivals: &[(&str, u64)]) -> Verdict {
+    run(row, calls, timers, rivals, 0).verdict()
+}
+
 /// One rank. Each timer has its own work and its time in the one kernel row; the second holds all later ones.
-fn verdict(row: (&str, usize, &str), calls: u64, timers: &[(&str, u64, u64)], rivals: &[(&str, u64)]) -> Verdict {
+fn run(row: (&str, usize, &str), calls: u64, timers: Timers, rivals: &[(&str, u64)], flushes: u64) -> Run {
     let (symbol, part, kernel_group) = row;
     let line = |name: &str, calls: u64, subrs: usize, exclusive: u64, inclusive: u64, group: &str| {
         format!("\"{name}\" {calls} {subrs} {} {} 0 GROUP=\"{group}\" ", 1000 * exclusive, 1000 * inclusive)
@@ -30,12 +37,13 @@ fn verdict(row: (&str, usize, &str), calls: u64, timers: &[(&str, u64, u64)], ri
 
     let mut metadata = vec![
         ("rtau Kernel Splits".to_owned(), rtau_writer::kernel::write_splits(&splits)),
+        (rtau_writer::keys::FLUSH_TIME.to_owned(), (1000 * flushes).to_string()),
         (rtau_writer::keys::TIMER_COST.to_owned(), "50".to_owned()),
         ("rtau Preempted On CPU: 0".to_owned(), rivals.iter().map(|rival| rival.1).sum::<u64>().to_string()),
     ];
     metadata.extend(rivals.iter().map(|(name, time)| (format!("rtau Preempted By: {name}"), time.to_string())));
     let metadata: Vec<_> = metadata.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
-    Run::new().file("profile.0.0.0", text(&rows, &metadata)).verdict()
+    Run::new().file("profile.0.0.0", text(&rows, &metadata))
 }
 
 fn says(verdict: &Verdict, words: &str) -> bool {
@@ -87,5 +95,30 @@ fn many_short_calls_get_advice_and_a_note_on_their_cost_and_few_long_ones_do_not
         assert_eq!(bound.details.iter().any(|line| line.starts_with("Make fewer")), are_short);
         assert_eq!(says(&verdict, "kernel events"), are_short);
         assert_eq!(verdict.overhead.unwrap().kernel_events, Some(calls as f64));
+    }
+}
+
+#[test]
+fn the_profilers_time_is_not_own_work() {
+    let root_columns = |top, flushes| {
+        let run = run(PREEMPTED, 9, &[(ROOT, 500, 20), (top, 100, 300)], &[], flushes);
+        let mut source = Source::open(run.path()).unwrap();
+        Summary::read(&mut source).unwrap();
+        let times = KernelTimes::read(&mut source, |_| true).unwrap().unwrap();
+        times.main.ranked(source.names())[0].1.columns(times.columns()).map(|time| time / MS).collect::<Vec<_>>()
+    };
+    assert_eq!(root_columns("work", 0), [500.0, 0.0, 0.0, 20.0]);
+    assert_eq!(root_columns("work", 200), [300.0, 0.0, 0.0, 20.0, 200.0]);
+    assert_eq!(root_columns("main", 200), [0.0, 0.0, 0.0, 20.0, 500.0]);
+}
+
+#[test]
+fn flushes_stand_beside_the_overhead_and_preemption_is_not_blamed_on_the_disk() {
+    for (lost, is_preempted) in [(300, true), (0, false)] {
+        let verdict = run(PREEMPTED, 9, &[(ROOT, 500, 0), ("work", 100, lost)], &[], 200).verdict();
+        assert_eq!(says(&verdict, "time without a CPU"), is_preempted);
+        assert_eq!(says(&verdict, "`TRACEDIR`"), !is_preempted);
+        let omission = verdict.overhead.unwrap().omission();
+        assert_eq!(omission, ", not counting 200 ms of writing the trace and 9 kernel events");
     }
 }

@@ -16,6 +16,7 @@ export interface Page {
 /** Each row has a part for each column. */
 export interface Kernel {
   columns: string[];
+  remark: string | null;
   is_traced: boolean;
   tables: { label: string; rows: { name: string; parts: [time: string, share: number][] }[]; left_out: number }[];
 }

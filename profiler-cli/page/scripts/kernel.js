@@ -11,6 +11,7 @@ const kernelColours = {
   Interrupts: "#f3c557",
   Waiting: "#a9b0ba",
   Preempted: "#e8746a",
+  Unsplit: "#b89b7a",
 };
 
 /** @param {import("./data.js").Page["kernel"]} kernel */
@@ -35,9 +36,10 @@ export function showKernel(kernel) {
       });
       part("#kernel tbody").replaceChildren(...lines);
       const untraced = kernel.is_traced ? "" : " System calls and interrupts that were not recorded count as own work.";
+      const remark = kernel.remark ? ` ${kernel.remark}` : "";
       const more = left_out ? ` Left out: ${counted(left_out, "smaller timer")}.` : "";
       part("#kernel-caption").textContent =
-        `${label}: where the exclusive time went, as means over ranks.${untraced}${more}`;
+        `${label}: where the exclusive time went, as means over ranks.${untraced}${remark}${more}`;
     },
   );
 }

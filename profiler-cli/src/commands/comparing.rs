@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use rtau_analysis::compare::{Measure, Run, Threads};
-use rtau_analysis::{Caveat, Metric, words};
+use rtau_analysis::{Caveat, Metric, ROOT, words};
 use serde::Serialize;
 
 use crate::input::{MetricChoice, Reading};
@@ -13,6 +13,10 @@ use crate::terminal;
 
 /// Without `--all`, a table ends after this many rows.
 const SHOWN_ROWS: usize = 10;
+/// What text calls the root's inclusive value.
+pub const WHOLE_THREAD: &str = "(whole thread)";
+/// And its exclusive one.
+const OUTSIDE_TIMERS: &str = "(outside every timer)";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -34,6 +38,20 @@ pub struct Options {
 impl Options {
     pub fn measure(&self) -> Measure {
         if self.inclusive { Measure::Inclusive } else { Measure::Exclusive }
+    }
+
+    /// What `rtau report` calls a timer.
+    pub fn label<'a>(&self, name: &'a str) -> &'a str {
+        match name {
+            ROOT if self.inclusive => WHOLE_THREAD,
+            ROOT => OUTSIDE_TIMERS,
+            _ => name,
+        }
+    }
+
+    /// The same for a sentence.
+    pub fn quoted(&self, name: &str) -> String {
+        words::code(self.label(name))
     }
 
     pub fn row_limit(&self) -> usize {
@@ -62,6 +80,11 @@ impl Options {
         };
         paths.iter().map(read).collect()
     }
+}
+
+/// Undoes [`Options::label`].
+pub fn timer_name(label: &str) -> &str {
+    if [WHOLE_THREAD, OUTSIDE_TIMERS].contains(&label.trim()) { ROOT } else { label }
 }
 
 /// A run as JSON has it.

@@ -120,7 +120,7 @@ impl Report<'_> {
     fn finding(&self, TimerCurve { name, threads, curve, .. }: &TimerCurve) -> String {
         let (first, last) = (curve.first(), curve.last());
         let ranks = |count| words::counted(count, "rank");
-        let subject = words::code(name) + threads_name(*threads, false);
+        let subject = self.options.quoted(name) + threads_name(*threads, false);
         let at_last = format!("{} at {}", self.amount(last.value), ranks(last.ranks));
         let excess = format!("{at_last}, {} more than ideal", self.amount(curve.lost));
         match curve.stops_after {
@@ -167,7 +167,7 @@ impl Report<'_> {
         let mut table = Table::new(ends.into_iter().chain(["speed-up".into()]).chain(steps).chain(["timer".into()]));
         for TimerCurve { name, curve, estimated, .. } in timers.iter().take(self.options.row_limit()) {
             let ends = [self.amount(curve.first().value), self.amount(curve.last().value), speedup(curve.last())];
-            let label = format!("{name}{}", if *estimated { " [estimated]" } else { "" });
+            let label = format!("{}{}", self.options.label(name), if *estimated { " [estimated]" } else { "" });
             table.row(ends.into_iter().chain(curve.points[first_step..].iter().map(efficiency)), &label);
         }
         table.write(out)?;

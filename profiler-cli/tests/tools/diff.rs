@@ -208,3 +208,28 @@ fn a_narrow_terminal_shows_the_end_of_a_path() {
     let output = finish(command(&folder.path("."), "diff a b").env("COLUMNS", "60"));
     output.says("+50.0% … => step => MPI_Recv()");
 }
+
+#[test]
+fn a_doubt_over_several_ranks_gives_the_mean_and_the_max() {
+    let folder = Folder::new();
+    for (name, time) in [("a", 1000), ("b", 1300), ("c", 700), ("x", 1100), ("y", 1400), ("z", 800)] {
+        folder.add(name, [flat(0, 0, &[("solve", time)]), flat(1, 0, &[("solve", 100)])]);
+    }
+    folder.rtau("diff --base a b c --new x y z").says("`solve` (mean +50.0 ms, max rank +100 ms).");
+}
+
+#[test]
+fn the_root_has_the_reports_names_in_text_and_its_own_in_json() {
+    let folder = Folder::new();
+    for (name, ranks) in [("a", 1), ("b", 2)] {
+        folder.add(name, (0..ranks).map(|rank| flat(rank, 0, &[("solve", 100)])));
+    }
+    for command in ["diff", "scaling"] {
+        let output = |options| folder.rtau(&format!("{command} a b --all {options}"));
+        output("").says("(outside every timer)");
+        assert!(!output("").ok().contains(".TAU") && output("--json").ok().contains(".TAU application"));
+    }
+    folder.rtau("diff a b --all --inclusive").says("(whole thread)");
+    let mut gate = command(&folder.path(""), "diff a a --fail-above 5% --watch");
+    finish(gate.arg("(outside every timer)")).says("PASSED: `(whole thread)` 0%");
+}

@@ -5,7 +5,7 @@ use rtau_writer::{Location, Profile, keys};
 use serde_json::json;
 
 use crate::runs::{floats, in_group, thread, with_calls, with_key};
-use crate::support::{Folder, flat};
+use crate::support::{Folder, command, finish, flat};
 
 fn folder_with(threads: impl IntoIterator<Item = Profile>) -> Folder {
     let folder = Folder::new();
@@ -191,4 +191,13 @@ fn a_longer_pause_does_not_fail_the_gate() {
     let output = folder.rtau("diff run new --fail-above 5%");
     output.says("unchanged at 100 ms. That leaves out pauses, MPI_Init and MPI_Finalize (100 ms, then 900 ms).");
     output.ok();
+}
+
+#[test]
+fn the_overhead_line_is_never_cut() {
+    let traced = with_key(hot(1_800_000), keys::FLUSH_TIME, "2000");
+    let folder = folder_with([traced, flat(0, 1, &[("long", 1)])]);
+    let remark = "about 100 ms for 2.00 M calls on the thread with the most, not counting 2.00 ms of writing the trace";
+    assert!(folder.rtau("report run").ok().contains(remark));
+    finish(command(&folder.path(""), "report run").env("COLUMNS", "60")).says(remark);
 }

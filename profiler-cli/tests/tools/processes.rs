@@ -24,6 +24,7 @@ fn no_command_calls_them_ranks() {
         let output = folder.rtau(line);
         let text = output.stdout + &output.stderr;
         assert!(text.contains(words) && !text.to_lowercase().contains("rank"), "{line}: {text}");
+        assert!(!text.contains("worker") && !text.contains("main thread"), "{line}: {text}");
     }
     folder.rtau("scaling node later").fails(1, "these are a node's processes");
 }

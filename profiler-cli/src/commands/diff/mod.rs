@@ -94,7 +94,8 @@ pub fn run(args: &Args) -> Outcome {
         let advice = if base[0].member == words::Member::Rank { "; see `rtau scaling`" } else { "" };
         terminal::complain("warning", &format!("The base has {before} and the new side {after}{advice}."));
     }
-    let gate = args.fail_above.map(|limit| Gate::judge(&base, &new, limit, &args.watch)).transpose()?;
+    let watched: Vec<_> = args.watch.iter().map(|label| comparing::timer_name(label).to_owned()).collect();
+    let gate = args.fail_above.map(|limit| Gate::judge(&base, &new, limit, &watched)).transpose()?;
 
     let (metric, gate) = (&base[0].metric, gate.as_ref());
     let report = text::Report { base: &base, new: &new, diff: &diff, gate, options: &args.options };

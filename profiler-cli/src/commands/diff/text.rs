@@ -7,7 +7,7 @@ use rtau_analysis::compare::{Change, Check, Diff, DiffRow, Gate, Judgement, Outc
 use rtau_analysis::{Metric, ROOT, keys, words};
 use rtau_writer::names::PATH_SEPARATOR as ARROW;
 
-use crate::commands::comparing::{Options, threads_name, total_name, value_name};
+use crate::commands::comparing::{Options, WHOLE_THREAD, threads_name, total_name, value_name};
 use crate::shorten::shorten;
 use crate::table::Table;
 use crate::terminal::{self, write_paragraph};
@@ -99,12 +99,25 @@ impl Report<'_> {
             let is_large = row.max.difference().abs() > LARGE_SHARE * self.diff.total.base;
             is_large && row.judgement == Judgement::Noise && !row.is_startup
         };
-        let described = |row: &DiffRow| format!("{} ({})", words::code(&row.name), self.signed(&row.max));
+        let described = |row: &DiffRow| {
+            let [mean, max] = [&row.mean, &row.max].map(|it| self.signed(it).replace(' ', terminal::UNBREAKABLE_SPACE));
+            let member = self.base[0].member.one();
+            let amounts = if self.has_ranks() { format!("mean {mean}, max {member} {max}") } else { mean };
+            format!("{} ({amounts})", self.subject(&row.name, row.threads))
+        };
         let doubts = words::list(self.diff.timers.iter().filter(is_doubtful).map(described), 4);
         if doubts.is_empty() {
             return Ok(());
         }
         write_after_gap(out, &format!("Large differences that may be noise: {doubts}. More runs would tell."))
+    }
+
+    fn has_ranks(&self) -> bool {
+        self.base[0].ranks.max(self.new[0].ranks) > 1
+    }
+
+    fn subject(&self, timer: &str, threads: Threads) -> String {
+        self.options.quoted(timer) + if threads == Threads::Workers { " on other threads" } else { "" }
     }
 
     fn signed(&self, change: &Change) -> String {
@@ -118,7 +131,7 @@ impl Report<'_> {
             (value_name(self.diff.measure, self.metric()), threads_name(listed[0].threads, has_workers));
         writeln!(out)?;
         let shown = &listed[..listed.len().min(self.options.row_limit())];
-        let has_ranks = self.base[0].ranks.max(self.new[0].ranks) > 1;
+        let has_ranks = self.has_ranks();
         let has_calls = shown.iter().any(|row| row.calls.difference() != 0.0);
         let has_judgements = self.options.all && self.diff.total.noise.is_some();
         let is_shown = [true, true, true, true, has_ranks, has_calls, has_judgements];
@@ -134,7 +147,7 @@ impl Report<'_> {
         let room = room_for_names(keep(headings, is_shown), &cells);
         for (row, cells) in shown.iter().zip(cells) {
             let mark = if row.estimated { " [estimated]" } else { "" };
-            table.row(cells, &(last_frames(&row.name, room.saturating_sub(mark.len())) + mark));
+            table.row(cells, &(last_frames(self.options.label(&row.name), room.saturating_sub(mark.len())) + mark));
         }
         table.write(out)?;
         self.options.write_left_out(listed.len(), out)
@@ -164,7 +177,7 @@ impl Report<'_> {
             };
             write_paragraph(out, "", &self.sentence(check, gate.limit), &look.bold())?;
         }
-        let unwatched: Vec<_> = gate.unwatched(self.diff).map(|row| words::code(&row.name)).collect();
+        let unwatched: Vec<_> = gate.unwatched(self.diff).map(|row| self.options.quoted(&row.name)).collect();
         if gate.outcome != Outcome::Failed && !unwatched.is_empty() {
             let text = format!("Above the limit, but not checked without --watch: {}.", words::list(unwatched, 3));
             write_paragraph(out, "", &text, &Style::new())?;
@@ -173,10 +186,13 @@ impl Report<'_> {
     }
 
     fn sentence(&self, check: &Check, limit: f64) -> String {
-        let subject = match (&check.timer, check.threads) {
-            (Some(timer), Some(Threads::Workers)) => format!("{} on other threads", words::code(timer)),
-            (Some(timer), _) => words::code(timer),
-            (None, _) => total_name(&self.base[0]),
+        let subject = match &check.timer {
+            // The gate checks inclusive values, whatever the tables show.
+            Some(timer) => {
+                let label = if timer == ROOT { WHOLE_THREAD } else { timer };
+                self.subject(label, check.threads.unwrap_or(Threads::Main))
+            }
+            None => total_name(&self.base[0]),
         };
         let (change, limit) = (with_margin(&check.change), words::number(100.0 * limit));
         match check.outcome {

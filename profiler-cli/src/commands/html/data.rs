@@ -74,15 +74,20 @@ fn figures(verdict: &Verdict) -> Value {
         figures.push(json!({"label": label, "value": value, "meaning": meaning}));
     };
     if let Some(wall) = verdict.wall_us {
-        let startup = verdict.efficiency.map(|efficiency| words::duration(efficiency.startup_us));
+        let startup = verdict.efficiency.map(|efficiency| efficiency.startup_us - verdict.outside_us.unwrap_or(0.0));
+        let startup = startup.map(|startup| words::duration(startup.max(0.0)));
         let meaning = startup.map(|startup| format!("{startup} of it start-up and shutdown"));
         add("Wall time", words::duration(wall), meaning.as_deref().unwrap_or("of the longest rank"));
+    }
+    if let Some(outside) = verdict.outside_us {
+        add("Untimed part", words::duration(outside), Verdict::OUTSIDE_MEANING);
     }
     if verdict.paused_us > 0.0 {
         add("Paused", words::duration(verdict.paused_us), "left out of the other figures");
     }
     if let Some(overhead) = &verdict.overhead {
-        let meaning = format!("about {} for {} calls", words::duration(overhead.cost_us), words::count(overhead.calls));
+        let cost = words::duration(overhead.cost_us) + &verdict.overhead_basis();
+        let meaning = format!("about {cost} for {} calls", words::count(overhead.calls));
         add("Profiler overhead", words::percent(overhead.share), &(meaning + &overhead.omission()));
     }
     if let Some(efficiency) = verdict.efficiency {

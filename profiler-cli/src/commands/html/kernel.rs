@@ -1,7 +1,7 @@
 //! The page's table of own work, kernel time and time off the CPU.
 
 use rtau_analysis::Names;
-use rtau_analysis::kernel::{KernelTimes, Parts, Sums};
+use rtau_analysis::kernel::{Columns, KernelTimes, Sums};
 use rtau_analysis::words::duration;
 use serde_json::{Value, json};
 
@@ -14,20 +14,22 @@ const NAME_COLUMNS: usize = 60;
 const NAME_BYTES: usize = 400;
 
 pub fn section(times: &KernelTimes, names: &Names) -> Value {
+    let shown = times.columns();
     let table = |label: &str, sums: &Sums| {
         let mut rows = sums.ranked(names);
         let left_out = rows.split_off(MAX_ROWS.min(rows.len())).len();
         let rows = rows.iter().map(|(id, it)| {
             let name = Room::default().fit(&shorten(&plain(&names.timer(*id).name), NAME_COLUMNS), NAME_BYTES);
             let part = |time| json!([duration(time), time / it.total()]);
-            json!({"name": name, "parts": Value::from_iter(it.columns(times.is_traced).map(part))})
+            json!({"name": name, "parts": Value::from_iter(it.columns(shown).map(part))})
         });
         json!({"label": label, "rows": Value::from_iter(rows), "left_out": left_out})
     };
     let tables = [("Main threads", &times.main), ("Worker threads", &times.workers)];
-    let columns = ["Own work", "Faults", "System calls", "Interrupts", "Waiting", "Preempted"];
+    let columns = ["Own work", "Faults", "System calls", "Interrupts", "Waiting", "Preempted", "Unsplit"];
     json!({
-        "columns": Value::from_iter(Parts::shown(columns, times.is_traced)),
+        "columns": Value::from_iter(shown.of(columns)),
+        "remark": shown.has_unsplit.then_some(Columns::UNSPLIT_MEANING),
         "is_traced": !times.is_basic,
         "tables": Value::from_iter(tables.iter().filter(|it| it.1.ranks > 0).map(|(label, sums)| table(label, sums))),
     })

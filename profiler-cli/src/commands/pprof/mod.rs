@@ -23,7 +23,7 @@ Examples:
   rtau pprof                             Every thread of the profiles in $PROFILEDIR or this directory
   rtau pprof -s -m -n 10                 Only the summaries, with the ten largest exclusive times
   rtau pprof 0 3                         Only ranks 0 and 3
-  rtau pprof -f MULTI__CPU_TIME/profile  One metric of several";
+  rtau pprof -f MULTI__TIME/profile      One metric of several";
 
 const SORT_FLAGS: [&str; 7] = [
     "by_calls",

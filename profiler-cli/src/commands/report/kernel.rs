@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use rtau_analysis::kernel::{KernelTimes, Parts, Sums};
+use rtau_analysis::kernel::{Columns, KernelTimes, Parts, Sums};
 use rtau_analysis::words::{count, duration};
 use rtau_analysis::{Source, TimerId};
 use serde::Serialize;
@@ -18,7 +18,7 @@ pub struct Kernel<'a> {
     traced: bool,
     tables: Vec<Split<'a>>,
     #[serde(skip)]
-    has_traced_columns: bool,
+    columns: Columns,
     #[serde(skip)]
     run: &'a Run<'a>,
 }
@@ -57,16 +57,16 @@ impl<'a> Kernel<'a> {
             let sums = if group.threads == "main" { &times.main } else { &times.workers };
             Split::new(run, sums, group.threads, group.whose)
         });
-        Ok(Some(Self { traced: !times.is_basic, tables: tables.collect(), has_traced_columns: times.is_traced, run }))
+        Ok(Some(Self { traced: !times.is_basic, tables: tables.collect(), columns: times.columns(), run }))
     }
 
     fn write(&self, split: &Split, mut out: &mut dyn Write) -> io::Result<()> {
         let mean = if self.run.has_several_ranks() { "mean " } else { "" };
         write_title(out, "Kernel", &format!("where the {mean}exclusive time went {}", split.whose))?;
-        let columns = ["own work", "faults", "syscalls", "interrupts", "waiting", "preempted"];
-        let mut table = Table::new(Parts::shown(columns, self.has_traced_columns).chain(["timer"]));
+        let columns = ["own work", "faults", "syscalls", "interrupts", "waiting", "preempted", "unsplit"];
+        let mut table = Table::new(self.columns.of(columns).chain(["timer"]));
         for TimerRow { parts, id, .. } in &split.timers {
-            table.row(parts.columns(self.has_traced_columns).map(duration), &self.run.name(*id));
+            table.row(parts.columns(self.columns).map(duration), &self.run.name(*id));
         }
         table.write(&mut out)?;
         writeln!(out)?;
@@ -101,7 +101,8 @@ impl Section for Kernel<'_> {
         write_each(out, &self.tables, |split, out| self.write(split, out))?;
         let untraced =
             if self.traced { "" } else { " System calls and interrupts that were not recorded count as own work." };
-        write_remark(out, &format!("--tree shows the kernel's rows below each timer.{untraced}"))
+        write_remark(out, &format!("--tree shows the kernel's rows below each timer.{untraced}"))?;
+        if self.columns.has_unsplit { write_remark(out, Columns::UNSPLIT_MEANING) } else { Ok(()) }
     }
 
     fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>) {

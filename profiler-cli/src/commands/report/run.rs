@@ -99,13 +99,14 @@ impl<'a> Run<'a> {
             let total = timers.map(|(_, row)| row.exclusive.mean).sum();
             Threads { threads, thread_names, total, scope, description: format!("{what} {whose}"), whose }
         };
-        let main = group("main", Scope::Main, what, format!("on the main thread{whose}"));
+        let summed = if metric.is_wall_clock() { "time" } else { what };
+        let main = match self.member {
+            Member::Process => group("main", Scope::Main, summed, format!("summed over the threads{whose}")),
+            _ => group("main", Scope::Main, what, format!("on the main thread{whose}")),
+        };
         let workers = match self.args.thread {
             Some(thread) => group("one", Scope::Workers, what, format!("on thread {thread}{whose}")),
-            None => {
-                let what = if metric.is_wall_clock() { "time" } else { what };
-                group("workers", Scope::Workers, what, format!("summed over the worker threads{whose}"))
-            }
+            None => group("workers", Scope::Workers, summed, format!("summed over the worker threads{whose}")),
         };
         let groups = [(main, !summary.ranks.is_empty()), (workers, summary.has_workers())];
         groups.into_iter().filter_map(|(group, exists)| exists.then_some(group)).collect()

@@ -15,6 +15,8 @@ use crate::terminal;
 /// The most columns that a name takes in a sentence on a terminal.
 const NAME_WIDTH: usize = 48;
 const BAR_WIDTH: usize = 16;
+const LABEL_WIDTH: usize = 20;
+const FIGURE_COLUMN: usize = LABEL_WIDTH + 3;
 
 pub struct Opening<'a> {
     args: &'a Args,
@@ -32,21 +34,23 @@ impl<'a> Opening<'a> {
     fn write_figures(&self, out: &mut dyn Write) -> io::Result<()> {
         let Verdict { ranks, threads, wall_us, paused_us, efficiency, .. } = self.verdict;
         let command = self.command_line.as_deref().map(|line| format!("({})", without_directory(line)));
-        write_figure(out, "Run", &self.verdict.size(self.member, ", "), &command.unwrap_or_default())?;
+        let (size, command) = (self.verdict.size(self.member, ", "), terminal::plain(&command.unwrap_or_default()));
+        // A command line can fill a screen.
+        write_figure(out, "Run", &size, &console::truncate_str(&command, room_beside(&size).max(1), "…"))?;
         if let Some(wall) = wall_us {
-            let apart = match (efficiency.is_some_and(|figures| figures.startup_us > 0.0), paused_us > 0.0) {
-                (true, true) => Some("MPI_Init, MPI_Finalize and pauses"),
-                (true, false) => Some("MPI_Init and MPI_Finalize"),
-                (false, is_paused) => is_paused.then_some("pauses"),
-            };
+            let apart = Some(self.verdict.left_out()).filter(|what| !what.is_empty());
             let apart = apart.map(|what| format!("({} without {what})", duration(self.verdict.run_us)));
             write_figure(out, "Wall time", &duration(wall), &apart.unwrap_or_default())?;
+        }
+        if let Some(outside) = self.verdict.outside_us {
+            write_figure(out, "Untimed part", &duration(outside), Verdict::OUTSIDE_MEANING)?;
         }
         if paused_us > 0.0 {
             write_figure(out, "Paused", &duration(paused_us), "neither work nor MPI")?;
         }
         if let Some(overhead) = &self.verdict.overhead {
-            let (cost, calls) = (duration(overhead.cost_us), words::count(overhead.calls));
+            let (cost, calls) =
+                (duration(overhead.cost_us) + &self.verdict.overhead_basis(), words::count(overhead.calls));
             let whose = if threads > 1 { " on the thread with the most" } else { "" };
             let remark = format!("about {cost} for {calls} calls{whose}{}", overhead.omission());
             write_figure(out, "Profiler overhead", &percent(overhead.share), &remark)?;
@@ -125,13 +129,22 @@ fn keep_units(text: &str) -> String {
     words.fold(first, |line, word| line + if is_unit(word) { terminal::UNBREAKABLE_SPACE } else { " " } + word)
 }
 
-fn write_figure(out: &mut dyn Write, label: &str, figure: &str, remark: &str) -> io::Result<()> {
-    let line = format!("  {label:<20} {figure}");
+/// A remark that does not fit beside its figure goes below it.
+fn write_figure(mut out: &mut dyn Write, label: &str, figure: &str, remark: &str) -> io::Result<()> {
+    write!(out, "  {label:<LABEL_WIDTH$} {figure}")?;
     if remark.is_empty() {
-        return writeln!(out, "{line}");
+        writeln!(out)
+    } else if console::measure_text_width(remark) <= room_beside(figure) {
+        writeln!(out, "  {}", style(terminal::plain(remark)).dim())
+    } else {
+        writeln!(out)?;
+        terminal::write_paragraph(&mut out, &" ".repeat(FIGURE_COLUMN), &keep_units(remark), &Style::new().dim())
     }
-    let room = terminal::width().unwrap_or(120).saturating_sub(console::measure_text_width(&line) + 2).max(1);
-    writeln!(out, "{line}  {}", style(console::truncate_str(&terminal::plain(remark), room, "…")).dim())
+}
+
+fn room_beside(figure: &str) -> usize {
+    let used = FIGURE_COLUMN + console::measure_text_width(figure) + 2;
+    terminal::width().map_or(usize::MAX, |width| width.saturating_sub(used))
 }
 
 /// The program's directory would push its arguments off the line.
