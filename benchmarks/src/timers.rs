@@ -55,6 +55,12 @@ const CASES: &[Case] = &[
         measure: one_callee,
     },
     Case {
+        label: "  with TAU_THROTTLE=1, on a path that is not throttled",
+        target: None,
+        settings: &[("TAU_THROTTLE", "1"), ("TAU_THROTTLE_PERCALL", "0.001")],
+        measure: one_callee,
+    },
+    Case {
         label: "  with TAU_TRACE=1, flushes included",
         target: Some(2.5),
         settings: &[("TAU_TRACE", "1")],

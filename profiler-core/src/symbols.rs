@@ -125,6 +125,10 @@ pub fn readable(symbol: &str) -> String {
     // gfortran's name for a procedure of a module.
     match symbol.strip_prefix("__").and_then(|name| name.split_once("_MOD_")) {
         Some((module, procedure)) => format!("{module}::{procedure}"),
-        None => addr2line::demangle_auto(symbol.into(), None).into_owned(),
+        // C++ also mangles types, with no prefix: a C function `f` would become `float`.
+        None if symbol.starts_with("_Z") || symbol.starts_with("_R") => {
+            addr2line::demangle_auto(symbol.into(), None).into_owned()
+        }
+        None => symbol.to_owned(),
     }
 }

@@ -27,7 +27,7 @@ pub(crate) struct Way {
 static GENERAL: Way =
     Way { mode: Mode::General, enter: Some(enter_unpredicted), enter_known: |_, _| None, exit: exit_generally };
 static OFF: Way = Way { mode: Mode::Off, enter: None, ..GENERAL };
-static THROTTLING: Way = Way { mode: Mode::Throttling, enter: Some(enter_untimed), exit: exit_untimed, ..GENERAL };
+static THROTTLING: Way = Way { mode: Mode::Throttling, enter: Some(enter_unsampled), exit: exit_unsampled, ..GENERAL };
 static PLAIN: Way = way::<Plain>(Mode::Plain);
 static WATCHING: Way = way::<Watching>(Mode::Watching);
 static TRACING: Way = way::<Tracing>(Mode::Tracing);
@@ -131,8 +131,13 @@ extern "C" fn enter_unpredicted(site: &'static Site) -> Token {
     enter_as(site, Start::Call)
 }
 
-extern "C" fn enter_untimed(site: &'static Site) -> Token {
-    let token = threads::current().and_then(|thread| thread.recorder.enter_predicted_untimed(site));
+#[inline(always)]
+fn raw_clock_of(thread: &Thread) -> Option<impl Gauge + use<>> {
+    thread.gauge.has_raw_clock().then_some(raw_counter)
+}
+
+extern "C" fn enter_unsampled(site: &'static Site) -> Token {
+    let token = threads::current().and_then(|thread| thread.recorder.enter_unsampled(site, || raw_clock_of(thread)));
     token.unwrap_or_else(|| enter_throttled(site))
 }
 
@@ -147,8 +152,8 @@ extern "C" fn enter_throttled(site: &'static Site) -> Token {
         .unwrap_or_else(|| enter_as(site, Start::Call))
 }
 
-extern "C" fn exit_untimed(token: Token) {
-    if !threads::current().is_some_and(|thread| thread.recorder.exit_untimed(token)) {
+extern "C" fn exit_unsampled(token: Token) {
+    if !threads::current().is_some_and(|thread| thread.recorder.exit_unsampled(token, || raw_clock_of(thread))) {
         exit_throttled(token);
     }
 }

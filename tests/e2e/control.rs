@@ -61,6 +61,7 @@ fn tau_conf_overrides_the_environment_and_a_select_file_drops_timers() {
     sandbox.serial("hot-and-tiny").env("TAU_CALLPATH", "off").run_cleanly();
     let main = "serial_scenarios::control::hot_and_tiny";
     assert_eq!(sandbox.profile(0, 0).path_calls(), [(main, 1), (&format!("{main} => write"), 1)]);
+    assert!(sandbox.profile(0, 0).metadata["rtau Note: Excluded timers"].ends_with("the overhead figure does not"));
 }
 
 #[test]

@@ -90,7 +90,7 @@ fn functions_get_readable_names_and_lines_however_they_are_linked_and_left() {
     if !sandbox.has("a C++ compiler", "c++ --version") {
         return;
     }
-    sandbox.compile("cc -g -finstrument-functions -shared -fPIC -DINNER=inner \"$P/plugin.c\" -o plugin.so");
+    sandbox.compile("cc -g -finstrument-functions -shared -fPIC -DINNER=f \"$P/plugin.c\" -o plugin.so");
     for flags in ["-O2 -fPIE -pie", "-fno-pie -no-pie"] {
         sandbox.compile(&format!("c++ -g -pthread -finstrument-functions {flags} \"$P/functions.cpp\" ./plugin.so"));
         let outcome = sandbox.shell("rtau run ./a.out").run();
@@ -104,11 +104,12 @@ fn functions_get_readable_names_and_lines_however_they_are_linked_and_left() {
             ("main => mesh::depth(int)", 4),
             ("main => mesh::refuse()", 1),
             ("main => work", 1),
-            ("main => work => inner", 1),
+            // To a C++ demangler, this name means `float`.
+            ("main => work => f", 1),
         ];
         assert_eq!(profile.path_calls(), expected, "{flags}");
         assert!(profile.flat["mesh::depth(int)"].full_name.ends_with("/functions.cpp} {10,1}-{10,1}]"));
-        assert!(profile.flat["inner"].full_name.ends_with("/plugin.c} {3,1}-{3,1}]"));
+        assert!(profile.flat["f"].full_name.ends_with("/plugin.c} {3,1}-{3,1}]"));
         let expected = [("worker(void*)", 1), ("worker(void*) => int mesh::twice<int>(int)", 1)];
         assert_eq!(sandbox.profile(0, 1).path_calls(), expected);
     }

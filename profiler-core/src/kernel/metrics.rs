@@ -82,6 +82,9 @@ pub(crate) fn find(name: &str) -> Option<Result<usize, String>> {
             "KTAU_, KTAU_INCL_ or KTAU_NUM_, then schedule, page_fault, sys, irq, softirq or a row such as sys_read";
         return Some(Err(format!("expected {known}")));
     };
+    if matches!(quantity.only, Some(Activity::Vector(_))) && !cfg!(target_arch = "x86_64") {
+        return Some(Err("only x86-64 names that interrupt; give its number in /proc/interrupts".to_owned()));
+    }
     let needs_tracepoints = !matches!(quantity.class, Class::Schedule | Class::Fault);
     Some(match KERNEL.get().map(|kernel| &kernel.sources.obstacle) {
         None => Err("the kernel's records cannot be read".to_owned()),

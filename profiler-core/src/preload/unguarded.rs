@@ -24,16 +24,13 @@ static ANY_WAS_SKIPPED: AtomicBool = AtomicBool::new(false);
 
 #[inline(always)]
 pub(super) fn start(site: &'static Site) {
-    let start_predicted = |thread: &Thread| thread.recorder.enter_predicted(site, &raw_counter).is_some();
-    if !(ways::is_plain() && threads::current().is_some_and(start_predicted)) {
-        start_any(site);
+    if site.decisions.is_known_as_excluded() {
+        return;
     }
-}
-
-#[cold]
-#[inline(never)]
-extern "C" fn start_any(site: &'static Site) {
-    if ManuallyDrop::new(hooks::enter(site)).token == NO_TOKEN && !site.decisions.is_known_as_excluded() {
+    let start_predicted = |thread: &Thread| thread.recorder.enter_predicted(site, &raw_counter).is_some();
+    if !(ways::is_plain() && threads::current().is_some_and(start_predicted))
+        && ManuallyDrop::new(hooks::enter(site)).token == NO_TOKEN
+    {
         remember_skipped(site);
     }
 }
@@ -41,15 +38,23 @@ extern "C" fn start_any(site: &'static Site) {
 /// False if the timer is not running.
 #[inline(always)]
 pub(super) fn stop(site: &'static Site) -> bool {
-    let stop_innermost = |thread: &Thread| thread.recorder.exit_if_of(site, &raw_counter);
-    ways::is_plain() && !ANY_WAS_SKIPPED.load(Relaxed) && threads::current().is_some_and(stop_innermost)
-        || stop_any(site)
+    if site.decisions.is_known_as_excluded() {
+        return true;
+    }
+    let thread = threads::current().filter(|_| !ANY_WAS_SKIPPED.load(Relaxed));
+    let Some((thread, token)) = thread.and_then(|it| Some((it, it.recorder.token_if_innermost(site)?))) else {
+        return stop_any(site);
+    };
+    if !(ways::is_plain() && thread.recorder.exit_innermost(token, &raw_counter)) {
+        drop(Guard::new(token));
+    }
+    true
 }
 
 #[cold]
 #[inline(never)]
 extern "C" fn stop_any(site: &'static Site) -> bool {
-    if site.decisions.is_known_as_excluded() || ANY_WAS_SKIPPED.load(Relaxed) && forget_skipped(site) {
+    if ANY_WAS_SKIPPED.load(Relaxed) && forget_skipped(site) {
         return true;
     }
     let token = threads::current().map_or(NO_TOKEN, |thread| innermost_start(thread, site));
@@ -64,7 +69,12 @@ fn innermost_start(thread: &Thread, site: &'static Site) -> Token {
 }
 
 #[cold]
-fn remember_skipped(site: &'static Site) {
+#[inline(never)]
+extern "C" fn remember_skipped(site: &'static Site) {
+    // It may have been found to be excluded just now.
+    if site.decisions.is_known_as_excluded() {
+        return;
+    }
     threads::record(|thread| {
         ANY_WAS_SKIPPED.store(true, Relaxed);
         SKIPPED.with(|skipped| skipped.borrow_mut().push((address(site.timer()), innermost_start(thread, site))));

@@ -115,7 +115,14 @@ fn consult_select_file(site: &'static Site) -> bool {
     let Some(selection) = Runtime::get().and_then(|runtime| runtime.selection.as_ref()) else { return true };
     let timer = site.timer().without_parameters();
     // Include lists name a program's own functions. Dropping MPI with the rest would report waiting as work.
-    if site.is_mpi() { !selection.excludes(&timer.name()) } else { selection.keeps(&timer.name(), timer.file()) }
+    let is_kept =
+        if site.is_mpi() { !selection.excludes(&timer.name()) } else { selection.keeps(&timer.name(), timer.file()) };
+    if !is_kept {
+        let sentence = "the select file dropped some timers; their calls still cost a little, which their callers' \
+                        time includes and the overhead figure does not";
+        warnings::note("Excluded timers", sentence);
+    }
+    is_kept
 }
 
 /// Runs `work` on the thread's stack as the program knows it, without the row for paused time on top.

@@ -59,6 +59,11 @@ impl ThreadGauge {
     }
 
     #[inline]
+    pub(crate) fn has_raw_clock(&self) -> bool {
+        self.clock.is_raw
+    }
+
+    #[inline]
     pub(crate) fn ticks(&self) -> u64 {
         self.clock.ticks()
     }

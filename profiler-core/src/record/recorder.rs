@@ -149,11 +149,11 @@ impl Recorder {
         true
     }
 
-    /// The same for a caller that has no token, if the site is the first of the innermost timer.
+    /// The innermost timer's token, if the site is the first that started that timer.
     #[inline(always)]
-    pub(crate) fn exit_if_of(&self, site: &Site, gauge: &impl Gauge) -> bool {
+    pub(crate) fn token_if_innermost(&self, site: &Site) -> Option<Token> {
         let top = self.top.get();
-        ptr::eq(top.node.get().timer.site, site) && self.exit_innermost(top.token(), gauge)
+        ptr::eq(top.node.get().timer.site, site).then(|| top.token())
     }
 
     /// Stops any timer, and with it those that were started after it.

@@ -222,10 +222,17 @@ impl Run {
             match step {
                 'a'..='f' => {
                     let site = &SITES[step as usize - 'a' as usize];
-                    let throttled = recorder.enter_throttled(site, &clock, || policy);
+                    let unsampled = recorder.enter_unsampled(site, || Some(clock));
+                    let throttled = unsampled.or_else(|| recorder.enter_throttled(site, &clock, || policy));
                     self.open.push(throttled.unwrap_or_else(|| recorder.enter(site, Start::Call, &clock)));
                 }
-                ')' => assert!(recorder.exit_throttled(self.open.pop().unwrap(), &clock, || policy)),
+                ')' => {
+                    let token = self.open.pop().unwrap();
+                    assert!(
+                        recorder.exit_unsampled(token, || Some(clock))
+                            || recorder.exit_throttled(token, &clock, || policy)
+                    );
+                }
                 _ => self.wait(step.to_digit(10).unwrap().into()),
             }
         }

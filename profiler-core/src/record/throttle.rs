@@ -49,6 +49,7 @@ impl Sampling {
         Self { to_skip: Counter::new(), gap: Counter::new(), review_at: Counter::new(), is_throttled: Counter::new() }
     }
 
+    #[inline]
     pub(super) fn is_throttled(&self) -> bool {
         self.is_throttled.get() != 0
     }
@@ -102,12 +103,18 @@ impl Throttle {
 }
 
 impl Recorder {
-    /// Counts a call if it is the predicted one and is not to be timed.
+    /// Starts a timer if its call is the predicted one, and is either untimed or of a path that is timed in full.
     #[inline(always)]
-    pub(crate) fn enter_predicted_untimed(&self, site: &Site) -> Option<Token> {
+    pub(crate) fn enter_unsampled<G: Gauge>(&self, site: &Site, gauge: impl FnOnce() -> Option<G>) -> Option<Token> {
         let top = self.top.get();
-        let caller = top.node.get();
-        self.enter_untimed(top.inner.get()?, caller, caller.predicted_call(site)?, top.flags())
+        let (caller, flags) = (top.node.get(), top.flags());
+        let (frame, call) = (top.inner.get()?, caller.predicted_call(site)?);
+        if let Some(token) = self.enter_untimed(frame, caller, call, flags) {
+            return Some(token);
+        }
+        let is_in_full =
+            flags == 0 && !call.sampling.is_throttled() && call.count.get() < call.sampling.review_at.get();
+        Some(self.push_call(frame, caller, call, Start::Call, &is_in_full.then(gauge)??))
     }
 
     /// Starts a timer whose call is known. `policy` is asked for only when a call is timed.
@@ -178,11 +185,23 @@ impl Recorder {
         token
     }
 
-    /// Ends a call if it is the innermost one and was not timed.
+    /// Ends a call if it is the innermost one, and was either untimed or timed in full.
     #[inline(always)]
-    pub(crate) fn exit_untimed(&self, token: Token) -> bool {
+    pub(crate) fn exit_unsampled<G: Gauge>(&self, token: Token, gauge: impl FnOnce() -> Option<G>) -> bool {
+        self.exit_untimed(token)
+            || !self.is_in_itself() && gauge().is_some_and(|gauge| self.exit_innermost(token, &gauge))
+    }
+
+    /// Whether the innermost call is one of a function to itself, whose edges need no clock.
+    #[inline(always)]
+    fn is_in_itself(&self) -> bool {
         let top = self.top.get();
-        top.outer_if_it_holds(token | UNTIMED).map(|outer| self.top.set(outer)).is_some()
+        top.outer().is_some_and(|outer| ptr::eq(top.node.get(), outer.node.get()))
+    }
+
+    #[inline(always)]
+    fn exit_untimed(&self, token: Token) -> bool {
+        self.top.get().outer_if_it_holds(token | UNTIMED).map(|outer| self.top.set(outer)).is_some()
     }
 
     /// Stops a timer if it is the innermost one and has a node in the tree.

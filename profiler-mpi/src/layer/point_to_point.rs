@@ -157,18 +157,6 @@ pub fn prepare_receive(from: Envelope, request: Pointer<MPI_Request>, real: impl
     on_success(real, || requests::note(request, from.receive_request().map(Request::persistent)))
 }
 
-#[allow(dead_code, reason = "partitioned calls came with MPI 4")]
-pub fn prepare_partitioned_receive(
-    data: Data,
-    from: Envelope,
-    request: Pointer<MPI_Request>,
-    real: impl Real,
-) -> c_int {
-    let ticket = || tracing::ticket(|| Ticket::to_receive(from.comm));
-    let prepare = |message| Request::partitioned_receive(message).with_ticket(ticket());
-    on_success(real, || requests::note(request, from.message(data).map(prepare)))
-}
-
 #[inline]
 pub fn exchange(
     call: &Call,

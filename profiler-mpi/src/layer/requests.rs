@@ -70,8 +70,8 @@ fn forget(handle: Pointer<MPI_Request>) {
     handle.get().and_then(take);
 }
 
-/// Follows a collective for the trace. A persistent one may have been noted already, for its size.
-pub fn note_collective(handle: Pointer<MPI_Request>, ticket: Ticket, is_persistent: bool) {
+/// Follows a request for the trace. It may have been noted already, for its peer or its size.
+pub fn attach_ticket(handle: Pointer<MPI_Request>, ticket: Ticket, is_persistent: bool) {
     let request = handle.get().and_then(take).map_or_else(Request::collective, Entry::into_request);
     let request = if is_persistent { request.persistent() } else { request };
     note(handle, Some(request.with_ticket(Some(Box::new(ticket)))));

@@ -188,7 +188,7 @@ pub fn post_send(
         let (communicator, peer) = (identities::of(comm), communicators::world_rank(comm, rank));
         if let sequence @ Some(_) = CHANNELS.with(|channels| channels.latest_send((communicator, peer, tag))) {
             let sent = traffic(TrafficKind::Send, Message { peer, tag, bytes }, communicator, sequence);
-            requests::note_collective(request, Ticket::Send(communicator, Some(sent)), false);
+            requests::attach_ticket(request, Ticket::Send(communicator, Some(sent)), false);
         }
     }
     on_success(real, || {
@@ -246,7 +246,7 @@ pub fn post_collective(
     on_success(real, || {
         if let Some(part) = next_part(TrafficKind::CollectiveStart, comm, root) {
             call.trace(&part);
-            requests::note_collective(request, Ticket::Collective(part), false);
+            requests::attach_ticket(request, Ticket::Collective(part), false);
         }
     })
 }
@@ -263,7 +263,7 @@ pub fn prepare_collective(
         if let Some(part) = next_part(TrafficKind::CollectiveStart, comm, root) {
             let communicator = identities::of_persistent(part.communicator, part.sequence);
             // The first start makes it 0.
-            requests::note_collective(
+            requests::attach_ticket(
                 request,
                 Ticket::Collective(Traffic { communicator, sequence: u64::MAX, ..part }),
                 true,
