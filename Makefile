@@ -69,6 +69,9 @@ test-valgrind: setup-build
 		--target-dir $(CARGO_TARGET_DIR)/bare
 	scripts/test-valgrind
 
+# With the workspace's profile, a package outside it shares the dependencies that are checked already.
+CLIPPY_APART = cargo clippy --target-dir $(CARGO_TARGET_DIR) --config 'profile.dev.debug="line-tables-only"' \
+	--config 'profile.dev.package."*".debug=false' --manifest-path
 lint: setup-lint
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path benchmarks/peers/Cargo.toml
@@ -76,14 +79,17 @@ lint: setup-lint
 	cargo fmt --check --manifest-path tests/model/Cargo.toml
 	$(CARGO) clippy --workspace --all-targets -- -D warnings
 	cargo clippy -p rtau --no-default-features -- -D warnings
+	$(CLIPPY_APART) tests/model/Cargo.toml --all-targets -- -D warnings
+	CUSTOM_LIBFUZZER_PATH=not/linked/libfuzzer.a $(CLIPPY_APART) fuzz/Cargo.toml -- -D warnings
+	$(CLIPPY_APART) benchmarks/peers/Cargo.toml -- -D warnings
 	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --workspace --no-deps --lib
 	npm --prefix profiler-cli/page ci --silent
 	npm --prefix profiler-cli/page run --silent lint
-	shellcheck .ci/run $$(grep -l '^#!/usr/bin/env bash' scripts/*)
-	$(TOOLS)/linters/bin/ruff check --no-cache tests
-	$(TOOLS)/linters/bin/mypy --strict --ignore-missing-imports --cache-dir $(TOOLS)/mypy tests/readers
+	shellcheck .ci/run $$(grep -ls '^#!/usr/bin/env bash' scripts/*)
+	$(TOOLS)/linters/bin/ruff check --no-cache tests scripts
+	$(TOOLS)/linters/bin/mypy --strict --ignore-missing-imports --cache-dir $(TOOLS)/mypy tests/readers scripts/chart.py
 
-BENCHMARKS := bench-calls bench-peers bench-programs bench-output
+BENCHMARKS := bench-calls bench-peers bench-programs bench-build bench-output
 .PHONY: build-benchmarks $(BENCHMARKS)
 $(BENCHMARKS): export PROFILEDIR := $(abspath $(CARGO_TARGET_DIR))/bench-profiles
 $(BENCHMARKS): build-benchmarks
@@ -117,8 +123,12 @@ bench-programs:
 	@command -v lmp >/dev/null || { echo "LAMMPS is skipped: there is no lmp"; exit 0; }; \
 	$(RELEASE)/bench-paired 'LAMMPS under rtau run' '$(LAUNCH) -n 2 $(LAMMPS)' '$(LAUNCH) -n 2 $(RELEASE)/rtau run -- $(LAMMPS)'
 
+bench-build:
+	@$(CARGO:cargo=) scripts/bench-build
+
 bench-output:
 	@cargo bench --quiet -p rtau-cli --bench report --bench trace
+	@cargo bench --quiet -p rtau-cli --bench report -- 40960
 	@$(RELEASE)/bench-scale
 	@for ranks in 4 16 64; do for format in profile merged; do \
 		TAU_PROFILE_FORMAT=$$format $(LAUNCH) -n $$ranks $(RELEASE)/bench-scale rank || exit; done; done

@@ -44,7 +44,14 @@ fn main() {
     }
     println!("Added to a whole process, start and writing included (medians of paired runs):");
     println!("{:>8} {:>8} {:>8} {:>10} {:>10}  target", "timers", "paths", "threads", "ms", "kB");
-    let shapes = [([100, 100, 1], 101), ([1000, 10_000, 1], 11), ([10_000, 100_000, 1], 3), ([100, 100, 640], 3)];
+    let shapes = [
+        ([100, 100, 1], 101),
+        ([1000, 10_000, 1], 11),
+        ([10_000, 100_000, 1], 3),
+        ([100, 100, 64], 11),
+        ([100, 100, 640], 3),
+        ([1, 1, 640], 3),
+    ];
     for (index, (shape, pairs)) in shapes.into_iter().enumerate() {
         let pairs: Vec<_> = (0..pairs).map(|_| (run(shape, "on"), run(shape, "off"))).collect();
         let [milliseconds, kilobytes] = [0, 1].map(|column| {

@@ -5,9 +5,9 @@
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-const PAIRS: usize = 30;
-/// Student's t for a 95% interval with `PAIRS - 1` degrees of freedom.
-const T_95: f64 = 2.045;
+const PAIRS: usize = 50;
+/// Of 50 sorted values, the 18th from each end bound the true median with 96.7% confidence, whatever the noise is like.
+const FROM_THE_END: usize = 17;
 const TARGET: f64 = 1.01;
 
 fn seconds(command: &str) -> f64 {
@@ -22,15 +22,14 @@ fn main() {
     let [label, bare, profiled] = &arguments[..] else { panic!("expected a label and two commands") };
     let (_, length) = (seconds(profiled), seconds(bare));
     // The order alternates, so that a drift of the machine favours neither.
-    let log_ratio = |pair: usize| match pair % 2 {
-        0 => (seconds(profiled) / seconds(bare)).ln(),
-        _ => -(seconds(bare) / seconds(profiled)).ln(),
+    let ratio = |pair: usize| match pair % 2 {
+        0 => seconds(profiled) / seconds(bare),
+        _ => (seconds(bare) / seconds(profiled)).recip(),
     };
-    let (logs, count): (Vec<_>, _) = ((0..PAIRS).map(log_ratio).collect(), PAIRS as f64);
-    let mean = logs.iter().sum::<f64>() / count;
-    let variance = logs.iter().map(|log| (log - mean).powi(2)).sum::<f64>() / (count - 1.0);
-    let margin = T_95 * (variance / count).sqrt();
-    let [low, ratio, high] = [mean - margin, mean, mean + margin].map(f64::exp);
+    let mut ratios: Vec<_> = (0..PAIRS).map(ratio).collect();
+    ratios.sort_by(f64::total_cmp);
+    let ratio = ratios[PAIRS / 2 - 1].midpoint(ratios[PAIRS / 2]);
+    let (low, high) = (ratios[FROM_THE_END], ratios[PAIRS - 1 - FROM_THE_END]);
     let verdict = match (low > TARGET, high <= TARGET) {
         (true, _) => "MISSED",
         (_, true) => "met",
