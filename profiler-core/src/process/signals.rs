@@ -283,5 +283,5 @@ pub(super) fn may_be_in_handler() -> bool {
     // A handler of these often resets its signal first.
     let is_ending = |signal| STOPS.contains(&signal) || CRASHES.contains(&signal);
     let is_handled = |signal| matches!(Disposition::of(signal), Disposition::Ours | Disposition::Others);
-    (1..=libc::SIGRTMAX()).any(|signal| signal::is_blocked(signal) && (is_ending(signal) || is_handled(signal)))
+    signal::blocked().any(|signal| is_ending(signal) || is_handled(signal))
 }

@@ -250,15 +250,18 @@ pub(crate) fn with_unblocked<R>(signals: &[Signal], work: impl FnOnce() -> R) ->
     with_mask(libc::SIG_UNBLOCK, Some(signals), work)
 }
 
-pub(crate) fn is_blocked(signal: Signal) -> bool {
+/// The signals that this thread blocks now.
+pub(crate) fn blocked() -> impl Iterator<Item = Signal> {
     let mut mask = set_of(Some(&[]));
     // SAFETY: the set is valid.
-    unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, null(), &mut mask) == 0 && libc::sigismember(&mask, signal) == 1 }
+    unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, null(), &mut mask) };
+    // SAFETY: the set is valid.
+    (1..=libc::SIGRTMAX()).filter(move |&signal| unsafe { libc::sigismember(&mask, signal) } == 1)
 }
 
 /// False only if this thread cannot be in any signal's handler, which blocks its signal unless it has `SA_NODEFER`.
 pub(crate) fn any_handler_may_be_running() -> bool {
-    (1..=libc::SIGRTMAX()).any(|signal| is_blocked(signal) || action(signal).sa_flags & libc::SA_NODEFER != 0)
+    blocked().next().is_some() || (1..=libc::SIGRTMAX()).any(|signal| action(signal).sa_flags & libc::SA_NODEFER != 0)
 }
 
 /// Makes a write past `ulimit -f` a plain error, where it would kill the process.
