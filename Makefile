@@ -107,7 +107,7 @@ bench-calls:
 	@$(LAUNCH) -n 1 $(RELEASE)/bench-mpi
 	@$(LAUNCH) -n 1 $(RELEASE)/bench-preloaded
 	@TAU_THROTTLE=1 $(RELEASE)/bench-throttle
-	@$(RELEASE)/bench-once
+	@rm -rf $(PROFILEDIR); $(RELEASE)/bench-once
 
 bench-peers:
 	@cargo run --quiet --release --manifest-path benchmarks/peers/Cargo.toml --target-dir $(CARGO_TARGET_DIR)/peers
