@@ -47,6 +47,10 @@ fn what_would_always_read_zero_is_refused() {
 
 #[test]
 fn breakpoints_beyond_the_debug_registers_are_refused() {
+    // Another test's forked child would hold the registers of the trial openings for a moment.
+    if !is_in_own_process() {
+        return;
+    }
     let words = [const { AtomicU64::new(0) }; 20];
     let watches: Vec<String> = words.iter().map(|word| format!("mem:{:p}/8:w", word.as_ptr())).collect();
     if plan(&watches[..1], Subject::Thread).is_none() {
