@@ -20,7 +20,7 @@ CARGO = $(if $(FETCHED_LIBCLANG),LIBCLANG_PATH=$(FETCHED_LIBCLANG) \
 	BINDGEN_EXTRA_CLANG_ARGS="-isystem $(shell cc -print-file-name=include)" )cargo
 
 .PHONY: demo install test build-tests test-workspace test-mpich test-pmu test-install lint bench
-.PHONY: test-model test-valgrind setup-build setup-test setup-lint
+.PHONY: lint-apart test-model test-valgrind setup-build setup-test setup-lint
 
 demo: setup-build
 	$(CARGO) build --release -p rtau-examples --bin ring
@@ -69,9 +69,6 @@ test-valgrind: setup-build
 		--target-dir $(CARGO_TARGET_DIR)/bare
 	scripts/test-valgrind
 
-# With the workspace's profile, a package outside it shares the dependencies that are checked already.
-CLIPPY_APART = cargo clippy --target-dir $(CARGO_TARGET_DIR) --config 'profile.dev.debug="line-tables-only"' \
-	--config 'profile.dev.package."*".debug=false' --manifest-path
 lint: setup-lint
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path benchmarks/peers/Cargo.toml
@@ -79,15 +76,19 @@ lint: setup-lint
 	cargo fmt --check --manifest-path tests/model/Cargo.toml
 	$(CARGO) clippy --workspace --all-targets -- -D warnings
 	cargo clippy -p rtau --no-default-features -- -D warnings
-	$(CLIPPY_APART) tests/model/Cargo.toml --all-targets -- -D warnings
-	CUSTOM_LIBFUZZER_PATH=not/linked/libfuzzer.a $(CLIPPY_APART) fuzz/Cargo.toml -- -D warnings
-	$(CLIPPY_APART) benchmarks/peers/Cargo.toml -- -D warnings
 	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --workspace --no-deps --lib
 	npm --prefix profiler-cli/page ci --silent
 	npm --prefix profiler-cli/page run --silent lint
 	shellcheck .ci/run $$(grep -ls '^#!/usr/bin/env bash' scripts/*)
 	$(TOOLS)/linters/bin/ruff check --no-cache tests scripts
 	$(TOOLS)/linters/bin/mypy --strict --ignore-missing-imports --cache-dir $(TOOLS)/mypy tests/readers scripts/chart.py
+
+# The packages outside the workspace. Their dependencies take minutes to check, and so this is not part of `make lint`.
+CLIPPY_APART = cargo clippy --target-dir $(CARGO_TARGET_DIR)/apart --manifest-path
+lint-apart:
+	$(CLIPPY_APART) tests/model/Cargo.toml --all-targets -- -D warnings
+	CUSTOM_LIBFUZZER_PATH=not/linked/libfuzzer.a $(CLIPPY_APART) fuzz/Cargo.toml -- -D warnings
+	$(CLIPPY_APART) benchmarks/peers/Cargo.toml -- -D warnings
 
 BENCHMARKS := bench-calls bench-peers bench-programs bench-build bench-output
 .PHONY: build-benchmarks $(BENCHMARKS)
