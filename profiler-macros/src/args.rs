@@ -1,9 +1,9 @@
 //! The attribute's arguments.
 
-use proc_macro2::{Ident, Literal, TokenStream, TokenTree};
-
-use crate::error::{Error, Result};
-use crate::tokens::{flatten, is_punct};
+use proc_macro2::Ident;
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream};
+use syn::{Error, LitStr, Result, Token};
 
 /// Marks the attribute that an annotated block puts on each of its items.
 pub const INHERITED: &str = "__inherited";
@@ -23,19 +23,18 @@ pub struct Args {
 /// `key = "value"`.
 pub struct Text {
     pub key: Ident,
-    pub value: Literal,
+    pub value: LitStr,
 }
 
-impl Args {
-    pub fn parse(tokens: TokenStream) -> Result<Self> {
+impl Parse for Args {
+    fn parse(input: ParseStream) -> Result<Self> {
         let mut args = Self::default();
         let mut seen: Vec<Ident> = Vec::new();
-        let mut tokens = flatten(tokens).into_iter();
-        while let Some(token) = tokens.next() {
-            let TokenTree::Ident(key) = token else { return Err(Error::new(token.span(), EXPECTED)) };
+        while !input.is_empty() {
+            let key = Ident::parse_any(input).map_err(|error| Error::new(error.span(), EXPECTED))?;
             match key.to_string().as_str() {
-                "name" => args.name = Some(Text::parse(&key, &mut tokens)?),
-                "group" => args.group = Some(Text::parse(&key, &mut tokens)?),
+                "name" => args.name = Some(Text::parse(&key, input)?),
+                "group" => args.group = Some(Text::parse(&key, input)?),
                 "phase" => args.phase = Some(key.clone()),
                 "skip" => args.skip = true,
                 INHERITED => args.inherited = true,
@@ -47,14 +46,11 @@ impl Args {
             if args.skip && !seen.is_empty() {
                 return Err(Error::new(key.span(), "`skip` cannot be combined with other arguments"));
             }
-            if let Some(stray) = tokens.next().filter(|token| !is_punct(token, ',')) {
-                let is_flag = key == "skip" || key == "phase";
-                let message = if is_flag && is_punct(&stray, '=') || args.skip {
-                    format!("`{key}` takes no value")
-                } else {
-                    "expected `,` between arguments".to_owned()
-                };
-                return Err(Error::new(stray.span(), message));
+            if !input.is_empty() && input.parse::<Option<Token![,]>>()?.is_none() {
+                let has_value = args.skip || key == "phase" && input.peek(Token![=]);
+                let message =
+                    if has_value { format!("`{key}` takes no value") } else { "expected `,` between arguments".into() };
+                return Err(input.error(message));
             }
             seen.push(key);
         }
@@ -63,20 +59,16 @@ impl Args {
 }
 
 impl Text {
-    fn parse(key: &Ident, tokens: &mut impl Iterator<Item = TokenTree>) -> Result<Self> {
+    fn parse(key: &Ident, input: ParseStream) -> Result<Self> {
         let expected = |span| Error::new(span, format!(r#"`{key}` takes a string literal: `{key} = "…"`"#));
-        let equals = tokens.next().ok_or_else(|| expected(key.span()))?;
-        if !is_punct(&equals, '=') {
-            return Err(expected(equals.span()));
+        let here_or = |span| if input.is_empty() { span } else { input.span() };
+        let span = here_or(key.span());
+        let equals: Token![=] = input.parse().map_err(|_| expected(span))?;
+        let span = here_or(equals.span);
+        let value: LitStr = input.parse().map_err(|_| expected(span))?;
+        if value.value().trim().is_empty() {
+            return Err(Error::new(value.span(), format!("`{key}` cannot be empty")));
         }
-        let token = tokens.next().ok_or_else(|| expected(equals.span()))?;
-        let TokenTree::Literal(value) = token else { return Err(expected(token.span())) };
-        let source = value.to_string();
-        let quoted = source.trim_start_matches('r').trim_matches('#');
-        match quoted.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-            None => Err(expected(value.span())),
-            Some(text) if text.trim().is_empty() => Err(Error::new(value.span(), format!("`{key}` cannot be empty"))),
-            Some(_) => Ok(Self { key: key.clone(), value }),
-        }
+        Ok(Self { key: key.clone(), value })
     }
 }

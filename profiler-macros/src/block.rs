@@ -4,13 +4,13 @@
 //! runs first and removes the inherited one, however it is spelt (renamed, or under `cfg_attr`). Other macros such as
 //! `async_trait` also run first, and see the code as the user wrote it.
 
-use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
+use syn::{Error, Result, parse_quote};
 
 use crate::args::{Args, INHERITED};
-use crate::error::{Error, Result};
-use crate::item::{Attribute, Input, Item, Kind, take_inner_attributes};
-use crate::tokens::{as_fragment, as_group, group, is_punct};
+use crate::fragment::refill;
+use crate::item::{Contents, Item, Kind};
 
 pub fn check(block: &Item, args: &Args) -> Result<()> {
     if let Some(name) = &args.name {
@@ -25,41 +25,18 @@ pub fn check(block: &Item, args: &Args) -> Result<()> {
     Ok(())
 }
 
-pub fn annotate_items(mut block: Item, args: &Args) -> TokenStream {
-    let marker = Ident::new(INHERITED, Span::call_site());
-    let timer_group = args.group.iter().map(|text| &text.value);
-    let inherited = quote!(#[::rtau::profiled(#marker #(, group = #timer_group)*)]);
-    let inherited = Attribute::take_all(&mut inherited.into_iter().collect());
-
-    block.body = block.body.map(|body| {
-        let mut input: Input = body.stream().into_iter().collect();
-        let mut items = take_inner_attributes(&mut input);
-        while !input.is_empty() {
-            let mut item = Item::take(&mut input);
-            match item.kind {
-                Kind::Function | Kind::Block if item.body.is_some() => item.attributes.extend(inherited.clone()),
-                Kind::Value => keep_precedence(&mut item.header),
-                _ => {}
+pub fn annotate_items(mut block: Item, args: &Args) -> Result<TokenStream> {
+    if let Some(body) = &mut block.body {
+        let (Contents { inner_attributes, mut items, .. }, error) = Contents::parse(body.stream(), |_| true);
+        error.map_or(Ok(()), Err)?;
+        let marker = Ident::new(INHERITED, Span::call_site());
+        for item in &mut items {
+            if matches!(item.kind, Kind::Function(_) | Kind::Block) && item.body.is_some() {
+                let group = args.group.iter().map(|text| &text.value);
+                item.attributes.push(parse_quote!(#[::rtau::profiled(#marker #(, group = #group)*)]));
             }
-            item.to_tokens(&mut items);
         }
-        group(Delimiter::Brace, body.span(), items)
-    });
-    block.into_token_stream()
-}
-
-/// The compiler ignores the invisible delimiters of a fragment that a macro has handled, so that
-/// `const N: u32 = $sum * 2;` would change its value. Real parentheses take their place.
-fn keep_precedence(header: &mut [TokenTree]) {
-    let Some(equals) = header.iter().position(|token| is_punct(token, '=')) else { return };
-    for index in equals + 1..header.len().saturating_sub(1) {
-        let next = &header[index + 1];
-        let starts_path = is_punct(next, ':') || is_punct(next, '!') || as_group(next, Delimiter::Brace).is_some();
-        if let Some(fragment) = as_fragment(&header[index]).map(Group::stream)
-            && fragment.clone().into_iter().count() > 1
-            && !starts_path
-        {
-            header[index] = Group::new(Delimiter::Parenthesis, fragment).into();
-        }
+        *body = refill(body, quote!(#inner_attributes #(#items)*));
     }
+    Ok(block.into_token_stream())
 }

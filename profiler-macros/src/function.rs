@@ -1,20 +1,20 @@
 //! `#[profiled]` on a function.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
+use syn::{Attribute, Error, Result, Signature};
 
 use crate::args::Args;
-use crate::error::{Error, Result};
-use crate::item::{Attribute, Item};
-use crate::tokens::is_word;
+use crate::item::{Item, Kind};
 use crate::{asynchronous, body, site};
 
-pub fn check(function: &Item) -> Result<()> {
-    if let Some(keyword) = function.qualifier("const") {
-        return Err(Error::new(keyword.span(), "a `const fn` cannot be profiled, since it may run at compile time"));
+pub fn check(function: &Item, signature: &Signature) -> Result<()> {
+    if let Some(keyword) = &signature.constness {
+        return Err(Error::new(keyword.span, "a `const fn` cannot be profiled, since it may run at compile time"));
     }
     if let Some(naked) = function.attributes.iter().find(|attribute| is_naked(attribute)) {
-        return Err(Error::new(naked.span(), "a naked function cannot be profiled, since it holds only assembly"));
+        let message = "a naked function cannot be profiled, since it holds only assembly";
+        return Err(Error::new(naked.bracket_token.span.join(), message));
     }
     if function.body.is_none() {
         let message = "this function has no body to profile; put `#[profiled]` on its implementations";
@@ -24,20 +24,21 @@ pub fn check(function: &Item) -> Result<()> {
 }
 
 fn is_naked(attribute: &Attribute) -> bool {
-    attribute.is_any(&["unsafe"]) && attribute.arguments().into_iter().any(|token| is_word(&token, "naked"))
+    attribute.path().is_ident("unsafe") && attribute.parse_args::<Ident>().is_ok_and(|word| word == "naked")
 }
 
-pub fn instrument(mut function: Item, args: &Args) -> TokenStream {
+pub fn instrument(mut function: Item, args: &Args) -> Result<TokenStream> {
     if let Some(body) = function.body.take() {
-        let start = function.qualifiers.first().unwrap_or(&function.header[0]).span();
-        let site = site::site(args, start, &body);
-        function.body = Some(if function.qualifier("async").is_some() {
-            asynchronous::time_function(&mut function, &body, &site)
+        let first = function.qualifiers.clone().into_iter().chain(function.header.clone()).next();
+        let site = site::site(args, first.map_or(body.span(), |first| first.span()), &body);
+        let is_async = matches!(&function.kind, Kind::Function(signature) if signature.asyncness.is_some());
+        function.body = Some(if is_async {
+            asynchronous::time_function(&mut function, &body, &site)?
         } else if let Some(timed) = asynchronous::time_returned_block(&body, &site) {
             timed
         } else {
             body::prepend(&body, quote!(let __rtau_guard = ::rtau::__private::enter(#site);))
         });
     }
-    function.into_token_stream()
+    Ok(function.into_token_stream())
 }

@@ -1,25 +1,24 @@
 //! The `#[profiled]` attribute. Use it through the `rtau` crate, which re-exports it.
 //!
-//! Items are cut into their parts as tokens and never parsed. The compiler has already checked the syntax, and what
-//! is handed back untouched keeps its spans, its edition and the grouping of `macro_rules!` fragments.
+//! `syn` reads the outline of an item. What the attribute does not change is handed back as the user's own tokens, and
+//! so keeps its spans, its edition and the grouping of its `macro_rules!` fragments.
 
 mod args;
 mod asynchronous;
 mod block;
 mod body;
-mod error;
+mod fragment;
 mod function;
 mod item;
-mod signature;
+mod parameters;
 mod site;
-mod tokens;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
+use syn::{Error, Result};
 
 use args::Args;
-use error::{Error, Result};
-use item::{Item, Kind};
+use item::{Item, Kind, is_profiled};
 
 /// Times a function, or every function of an `impl` block, a trait or an inline module.
 ///
@@ -48,19 +47,17 @@ use item::{Item, Kind};
 #[proc_macro_attribute]
 pub fn profiled(args: proc_macro::TokenStream, input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let input = TokenStream::from(input);
-    let mut item = Item::from_stream(input.clone());
-    let inherited = item.take_inherited();
-    match plan(args.into(), &item) {
-        Ok(Some(mut args)) => {
-            args.group = args.group.or(inherited.and_then(|outer| outer.group));
-            match item.kind {
-                Kind::Function => function::instrument(item, &args),
-                _ => block::annotate_items(item, &args),
-            }
+    match expand(args.into(), input.clone()) {
+        Ok(expanded) => expanded,
+        Err(error) => {
+            // An inherited attribute would be a second one to report, and the item would be timed in spite of it.
+            let item = Item::from_stream(input.clone()).map_or(input, |mut item| {
+                item.take_inherited();
+                item.into_token_stream()
+            });
+            let error = error.into_compile_error();
+            quote!(#error #item)
         }
-        Ok(None) if inherited.is_some() => item.into_token_stream(),
-        Ok(None) => input,
-        Err(error) => quote!(#error #item),
     }
     .into()
 }
@@ -71,29 +68,44 @@ pub fn profiled(args: proc_macro::TokenStream, input: proc_macro::TokenStream) -
 #[proc_macro_attribute]
 pub fn profiled_disabled(args: proc_macro::TokenStream, input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let input = TokenStream::from(input);
-    let error = plan(args.into(), &Item::from_stream(input.clone())).err();
+    let checked = syn::parse(args).and_then(|args| check(&args, &Item::from_stream(input.clone())?));
+    let error = checked.err().map(Error::into_compile_error);
     quote!(#error #input).into()
 }
 
-/// The arguments to time the item with, or `None` to leave it alone.
-fn plan(args: TokenStream, item: &Item) -> Result<Option<Args>> {
-    let args = Args::parse(args)?;
-    match check(&args, item) {
-        Ok(()) => Ok((!args.skip).then_some(args)),
-        Err(_) if args.inherited => Ok(None),
-        Err(error) => Err(error),
+fn expand(args: TokenStream, input: TokenStream) -> Result<TokenStream> {
+    let args: Args = syn::parse2(args)?;
+    let is_inherited = args.inherited;
+    match annotate(args, input.clone()) {
+        Err(_) if is_inherited => Ok(input),
+        annotated => annotated,
+    }
+}
+
+fn annotate(mut args: Args, input: TokenStream) -> Result<TokenStream> {
+    let mut item = Item::from_stream(input.clone())?;
+    let inherited = item.take_inherited();
+    check(&args, &item)?;
+    if args.skip {
+        return Ok(if inherited.is_some() { item.into_token_stream() } else { input });
+    }
+    args.group = args.group.or(inherited.and_then(|outer| outer.group));
+    match item.kind {
+        Kind::Function(_) => function::instrument(item, &args),
+        _ => block::annotate_items(item, &args),
     }
 }
 
 fn check(args: &Args, item: &Item) -> Result<()> {
-    if let Some(again) = item.attributes.iter().find(|attribute| attribute.is_profiled()) {
-        return Err(Error::new(again.span(), "this item already has `#[profiled]`; put all arguments in one"));
+    if let Some(again) = item.attributes.iter().find(|attribute| is_profiled(attribute)) {
+        let message = "this item already has `#[profiled]`; put all arguments in one";
+        return Err(Error::new(again.bracket_token.span.join(), message));
     }
-    match item.kind {
+    match &item.kind {
         _ if args.skip => Ok(()),
-        Kind::Function => function::check(item),
+        Kind::Function(signature) => function::check(item, signature),
         Kind::Block => block::check(item, args),
-        Kind::Value | Kind::Declaration | Kind::Other => Err(Error::new(
+        Kind::MacroCall | Kind::Other => Err(Error::new(
             Span::call_site(),
             "`#[profiled]` goes on a function, an `impl` block, a trait or an inline module",
         )),

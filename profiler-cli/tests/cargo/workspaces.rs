@@ -167,3 +167,22 @@ fn a_bad_select_file_stops_the_build_at_its_line() {
     let failure = project.try_cargo("--select select build");
     assert_eq!(failure.stderr, "rtau: error: bad select file: select:2: this list has no END_EXCLUDE_LIST\n");
 }
+
+#[test]
+fn macro_fragments_mean_what_they_do_in_an_ordinary_build() {
+    let definition = include_str!("../../../profiler-core/tests/attribute/fragments/program.rs");
+    let main = format!("{definition}program!(mod made {{ fn }});\nfn main() {{ print!(\"{{}}\", made::values()) }}\n");
+    let project = Project::new(&[("Cargo.toml", &package("app", 2024, "[workspace]")), ("src/main.rs", &main)]);
+    assert_eq!(project.cargo("run").stdout, plain::values());
+    assert_eq!(project.timers().len(), 16, "{:#?}", project.timers());
+}
+
+include!("../../../profiler-core/tests/attribute/fragments/program.rs");
+program!(mod plain { fn });
+
+#[test]
+fn criterion_keeps_instrumented_baselines_apart() {
+    let project = program("fn main() {}", "[[bench]]\nname = 'home'\nharness = false");
+    project.write("benches/home.rs", r#"fn main() { print!("{}", std::env::var("CRITERION_HOME").unwrap()) }"#);
+    assert_eq!(project.cargo("bench --bench home").stdout, project.path("target/rtau/criterion").to_str().unwrap());
+}

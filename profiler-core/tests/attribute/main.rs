@@ -7,6 +7,7 @@ mod asynchronous;
 mod blocks;
 mod drop_order;
 mod errors;
+mod fragments;
 mod generated;
 mod names;
 mod nesting;

@@ -145,6 +145,8 @@ fn prepare(plan: &Plan, arguments: &Arguments, config: &Config, target: &str, ho
     cargo.env("RUSTC_WRAPPER", stand_ins.join(AS_COMPILER)).env("CARGO_ENCODED_RUSTDOCFLAGS", rustdoc_flags.encode()?);
     // Gives the children of a test or a program their own directories, where they would complain on stderr.
     cargo.env("RTAU_CARGO_RUN", "1");
+    // Criterion would otherwise find the ordinary target directory, and replace its baselines with instrumented times.
+    cargo.env("CRITERION_HOME", home.join("criterion"));
     if config.build.build_dir.is_some() {
         cargo.env("CARGO_BUILD_BUILD_DIR", &plan.build_directory);
     }
