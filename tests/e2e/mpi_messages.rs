@@ -112,6 +112,15 @@ fn errors_are_those_of_the_unprofiled_program_and_count_no_bytes() {
 }
 
 #[test]
+fn every_completion_call_fails_as_in_the_unprofiled_program() {
+    let sandbox = Sandbox::new();
+    let unprofiled = sandbox.mpi(2, "failed-completions").env("TAU_PROFILE", "0").run_cleanly().stdout;
+    assert_eq!(unprofiled.lines().count(), 36);
+    assert!(unprofiled.contains("Wait, persistent true, ignored true: class 1"), "{unprofiled}");
+    assert_eq!(sandbox.mpi(2, "failed-completions").run_cleanly().stdout, unprofiled);
+}
+
+#[test]
 fn message_tracking_and_the_matrix_can_be_turned_off() {
     let sandbox = Sandbox::new();
     sandbox.mpi(2, "send-modes").env("TAU_COMM_MATRIX", "0").run_cleanly();

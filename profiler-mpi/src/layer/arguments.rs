@@ -56,6 +56,13 @@ impl<T: Copy> Array<T> {
         // SAFETY: as in `get`.
         (0..self.len).map(move |index| unsafe { self.first.add(index).read() })
     }
+
+    /// # Safety
+    /// The array is an output of the call.
+    pub unsafe fn overwrite(self, values: &[T]) {
+        // SAFETY: no more than `len` elements are written, which the caller allows.
+        unsafe { self.first.cast_mut().copy_from_nonoverlapping(values.as_ptr(), self.len.min(values.len())) };
+    }
 }
 
 impl<T> From<Pointer<T>> for Array<T> {

@@ -13,6 +13,7 @@ mod datatypes;
 mod files;
 mod gathering;
 mod life_cycle;
+mod lost_errors;
 mod merging;
 mod partitioned;
 mod point_to_point;

@@ -29,7 +29,8 @@ impl Status {
         unsafe { (*self.0).MPI_TAG }
     }
 
-    /// Set only by a call that returned `MPI_ERR_IN_STATUS`.
+    /// By the standard, set only by a call that returned `MPI_ERR_IN_STATUS`.
+    #[inline]
     pub fn error(self) -> c_int {
         // SAFETY: the contract of `new`.
         unsafe { (*self.0).MPI_ERROR }
@@ -122,6 +123,11 @@ impl SpareStatuses {
     #[inline]
     pub fn new() -> Self {
         Self(SmallVec::new())
+    }
+
+    #[inline]
+    pub fn holds(&self, statuses: Statuses) -> bool {
+        self.0.as_ptr() == statuses.first
     }
 
     #[inline]

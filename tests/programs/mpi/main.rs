@@ -54,6 +54,7 @@ fn main() {
         "datatypes" => handles::datatypes,
         "callbacks" => handles::callbacks,
         "errors" => errors::errors,
+        "failed-completions" => errors::failed_completions,
         "blocking" => collectives::blocking,
         "immediate" => collectives::immediate,
         "in-place" => collectives::in_place,
