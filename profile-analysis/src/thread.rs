@@ -32,11 +32,21 @@ impl Metric {
 
     /// Whether this is one of TAU's names for elapsed time.
     pub fn is_wall_clock(&self) -> bool {
-        const CLOCKS: [&str; 6] =
-            ["TIME", "GET_TIME_OF_DAY", "CLOCK_GET_TIME", "LINUX_TIMERS", "P_WALL_CLOCK_TIME", "TAU_MPI_WTIME"];
-        CLOCKS.iter().any(|clock| self.name.eq_ignore_ascii_case(clock))
+        self.order().0 < CLOCKS.len()
+    }
+
+    /// Sorts the clocks first, by trust, and then the other metrics by name.
+    pub(crate) fn order(&self) -> (usize, String) {
+        (
+            CLOCKS.iter().position(|clock| self.name.eq_ignore_ascii_case(clock)).unwrap_or(CLOCKS.len()),
+            self.name.clone(),
+        )
     }
 }
+
+/// TAU's names for elapsed time, the most trusted first. PAPI's comes last, because its count can wrap round.
+const CLOCKS: [&str; 6] =
+    ["TIME", "GET_TIME_OF_DAY", "CLOCK_GET_TIME", "LINUX_TIMERS", "TAU_MPI_WTIME", "P_WALL_CLOCK_TIME"];
 
 /// Everything that one thread measured. No id occurs twice in a list: rows with one name are summed.
 #[derive(Clone, Debug, Default)]

@@ -15,4 +15,16 @@ pub const PERIODIC: &str = "periodic";
 /// The program was running, and a save was asked for.
 pub const DUMP: &str = "dump";
 /// The signals that ask a program to stop, as opposed to those of a crash.
-pub const STOPS: [&str; 6] = ["SIGTERM", "SIGINT", "SIGXCPU", "SIGHUP", "SIGQUIT", "SIGUSR2"];
+pub const STOPS: [&str; 11] = [
+    "SIGTERM",
+    "SIGINT",
+    "SIGXCPU",
+    "SIGHUP",
+    "SIGQUIT",
+    "SIGUSR1",
+    "SIGUSR2",
+    "SIGALRM",
+    "SIGVTALRM",
+    "SIGPROF",
+    "SIGPWR",
+];

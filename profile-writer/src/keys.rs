@@ -12,6 +12,8 @@ pub const RUN_ID: &str = "rtau Run ID";
 pub const JOB_SIZE: &str = "rtau Job Size";
 /// Where the rank came from: `MPI`, `launcher`, or `none` for a program that ran alone.
 pub const RANK_SOURCE: &str = "rtau Rank Source";
+/// The value of [`RANK_SOURCE`] once MPI is initialised.
+pub const RANK_FROM_MPI: &str = "MPI";
 /// The number of threads, and so of files for each metric, that this rank wrote.
 pub const THREAD_COUNT: &str = "rtau Thread Count";
 /// The node that the process ran on.
@@ -20,6 +22,8 @@ pub const HOST: &str = "Hostname";
 pub const START_TIME: &str = "Starting Timestamp";
 /// When the file was written, likewise.
 pub const END_TIME: &str = "Ending Timestamp";
+/// The program and its arguments.
+pub const COMMAND_LINE: &str = "Command Line";
 /// The name that the program gave the thread.
 pub const THREAD_NAME: &str = "Thread Name";
 /// What caused the file to be written, such as `exit` or `MPI_Abort`.

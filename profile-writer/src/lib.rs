@@ -3,6 +3,7 @@
 //! This crate serves rtau's own packages. Programs use the `rtau` crate; the files are the stable interface.
 #![forbid(unsafe_code)]
 
+pub mod conf;
 pub mod endings;
 mod error;
 mod files;
@@ -13,6 +14,8 @@ pub mod launcher;
 pub mod merged;
 mod model;
 pub mod names;
+pub mod runs;
+pub mod secrets;
 pub mod select;
 mod text;
 pub mod trace;
@@ -21,5 +24,6 @@ pub mod typed_file;
 pub use error::FileError;
 pub use files::{
     METRIC_DIRECTORY_PREFIX, metric_directories, metric_directory, replace_file, write_profile, write_profile_into,
+    write_profile_of_run,
 };
 pub use model::{Breakdown, Event, Location, Metric, Path, Profile, ROOT, Share, ThreadId, Timer, Totals, Unit, Value};

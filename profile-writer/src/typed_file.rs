@@ -21,10 +21,15 @@ pub fn read(path: &Path) -> Result<String, FileError> {
 
 /// The trimmed lines that are neither blank nor comments, with their numbers.
 pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    lines_with_comments(text).filter(|(_, line)| !line.starts_with('#'))
+}
+
+/// The same with the comments.
+pub fn lines_with_comments(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let numbered = (1..).zip(text.trim_start_matches('\u{feff}').lines());
     // A lone carriage return ends a line too, though editors do not count it.
     let lines = numbered.flat_map(|(number, line)| line.split('\r').map(move |line| (number, line.trim())));
-    lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+    lines.filter(|(_, line)| !line.is_empty())
 }
 
 /// The text without one pair of quotes round it.

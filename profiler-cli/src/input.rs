@@ -1,18 +1,23 @@
 //! The arguments that say which profiles to read, shared by the commands.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use rtau_analysis::{Metric, Source};
+use rtau_analysis::history::{self, StoredRun};
+use rtau_analysis::{Metric, Source, words};
 use rtau_perf::THREAD_CPU_TIME;
+use rtau_writer::conf::Conf;
+
+use crate::terminal;
 
 /// The profiles of one run.
 #[derive(clap::Args)]
 pub struct Input {
-    /// A directory of profiles, one file such as tauprofile.xml, or DATABASE:TRIAL [default: $PROFILEDIR, then .]
+    /// A directory of profiles, an earlier run such as @-1 or DIR@ID, one file, or DATABASE:TRIAL [default: $PROFILEDIR, then .]
     #[arg(value_name = "DIR", value_hint = clap::ValueHint::AnyPath)]
     pub path: Option<PathBuf>,
     #[command(flatten)]
@@ -21,10 +26,7 @@ pub struct Input {
 
 impl Input {
     pub fn open(&self) -> Result<Source> {
-        let path = self.path.clone().unwrap_or_else(default_directory);
-        let is_pattern = !path.exists() && ["%j", "%p"].iter().any(|field| path.to_string_lossy().contains(field));
-        ensure!(!is_pattern, "{} stands for a directory of each run; name the one to read", path.display());
-        self.reading.open(&path)
+        self.reading.open(&self.path.clone().unwrap_or_else(default_directory))
     }
 }
 
@@ -32,8 +34,46 @@ pub fn default_directory() -> PathBuf {
     directory_in("PROFILEDIR").unwrap_or_else(|| ".".into())
 }
 
-pub fn directory_in(variable: &str) -> Option<PathBuf> {
-    env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
+/// A setting as a measured program would take it here: from `tau.conf`, or else from the environment.
+pub fn directory_in(setting: &str) -> Option<PathBuf> {
+    let in_file = Conf::find(|_| true).value(setting).map(OsString::from);
+    in_file.or_else(|| env::var_os(setting)).filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
+/// The run that `[DIR]@RUN` names, if `path` has that form and is not the name of a file.
+pub fn named_run(path: &Path, default: impl FnOnce() -> PathBuf) -> Result<Option<StoredRun>> {
+    let parts = path.to_str().filter(|_| !path.exists()).and_then(|text| text.rsplit_once('@'));
+    let Some((directory, name)) = parts.filter(|(directory, _)| directory.is_empty() || Path::new(directory).is_dir())
+    else {
+        return Ok(None);
+    };
+    let directory = if directory.is_empty() { without_pattern(default())? } else { directory.into() };
+    Ok(Some(history::find(&directory, name)?))
+}
+
+/// Where the profiles are that `path` stands for. An earlier run never stands in for one that left none.
+pub fn locate(path: &Path) -> Result<PathBuf> {
+    let named = named_run(path, default_directory)?;
+    let which = named.as_ref().map_or("the latest run".to_owned(), |run| format!("run {}", run.id));
+    match named.or_else(|| path.is_dir().then(|| history::latest(path)).flatten()) {
+        Some(StoredRun { has_profiles: false, record, time, path, .. }) => {
+            let command = record.map(|record| format!("{}, ", words::code(&record.command))).unwrap_or_default();
+            bail!(
+                "{}: {which} ({command}started {}) has left no profile\n\
+                 It is still running, was killed before its first save, or measured nothing. `rtau runs` lists the others.",
+                path.display(),
+                terminal::local_time(time)
+            )
+        }
+        Some(run) => Ok(run.path),
+        None => without_pattern(path.to_owned()),
+    }
+}
+
+pub fn without_pattern(path: PathBuf) -> Result<PathBuf> {
+    let is_pattern = !path.exists() && ["%j", "%p"].iter().any(|field| path.to_string_lossy().contains(field));
+    ensure!(!is_pattern, "{} stands for a directory of each run; name the one to read", path.display());
+    Ok(path)
 }
 
 /// How to read. A command that takes several runs uses this beside its own paths.
@@ -46,7 +86,7 @@ pub struct Reading {
 
 impl Reading {
     pub fn open(&self, path: &Path) -> Result<Source> {
-        Ok(self.apply_to(Source::open(path)?))
+        Ok(self.apply_to(Source::open(&locate(path)?)?))
     }
 
     pub fn apply_to(&self, mut source: Source) -> Source {

@@ -1,32 +1,75 @@
 //! Where a command's document goes.
 
 use std::fs::{self, File, Permissions};
-use std::io::{BufWriter, Write};
+use std::io::{BufWriter, Read, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use rtau_analysis::source::{is_sqlite, split_file_name};
+use rtau_writer::merged;
 
 use crate::terminal;
 
-/// Has `fill` write to a file, or to stdout if `path` is `-`. A failure leaves an earlier file as it was.
+/// Has `fill` write to a file, or to stdout if `path` is `-`. A failure leaves an earlier file as it was, also
+/// behind a link. Measurements are never replaced.
 pub fn write_to<T>(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {
     if path == Path::new("-") {
         return fill_all(terminal::stdout(), fill);
     }
     let cannot_write = || format!("cannot write {}", path.display());
-    // Renaming would replace a link or a device such as /dev/stdout rather than write to it.
-    let existing = fs::symlink_metadata(path).ok();
-    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return fill_all(BufWriter::new(File::create(path).with_context(cannot_write)?), fill);
+    if let Some(what) = measurements_in(path) {
+        bail!("{} is {what}, and is not replaced; name another file with -o", path.display());
     }
+    let existing = fs::metadata(path).ok();
+    // Renaming would replace a device or a pipe rather than write to it, or the file that the shell has opened.
+    let Some(target) = follow_links(path).filter(|_| existing.as_ref().is_none_or(|existing| existing.is_file()))
+    else {
+        return fill_all(BufWriter::new(File::options().append(true).open(path).with_context(cannot_write)?), fill);
+    };
     let permissions = existing.map_or(Permissions::from_mode(0o666), |existing| existing.permissions());
-    let folder = path.parent().unwrap_or(path);
+    let folder = target.parent().unwrap_or(&target);
     let mut file = (tempfile::Builder::new().prefix(".rtau").permissions(permissions).tempfile_in(folder))
         .with_context(cannot_write)?;
     let result = fill_all(BufWriter::new(file.as_file_mut()), fill)?;
-    file.persist(path).map_err(|failure| failure.error).with_context(cannot_write)?;
+    // A network file system may report a full disk only now.
+    file.as_file().sync_data().with_context(cannot_write)?;
+    file.persist(&target).map_err(|failure| failure.error).with_context(cannot_write)?;
     Ok(result)
+}
+
+/// The name at the end of a chain of links, which need not exist. `None` for an open descriptor, or a loop.
+fn follow_links(path: &Path) -> Option<PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let mut path = path.to_owned();
+    for _ in 0..MOST_LINKS {
+        let Ok(target) = fs::read_link(&path) else { return Some(path) };
+        let folder = path.parent()?;
+        if folder.canonicalize().is_ok_and(|folder| folder.starts_with("/proc")) {
+            return None;
+        }
+        path = folder.join(target);
+    }
+    None
+}
+
+/// What an existing file is, if any command could have it as its input.
+fn measurements_in(path: &Path) -> Option<&'static str> {
+    let path = path.canonicalize().ok().filter(|path| path.is_file())?;
+    let name = path.file_name()?.to_string_lossy();
+    let mut start = Vec::new();
+    let _ = File::open(&path).and_then(|file| file.take(64).read_to_end(&mut start));
+    let start = String::from_utf8_lossy(&start);
+    let has_profile_name =
+        split_file_name(&name).is_some_and(|(prefix, _)| ["profile", "dump", "snapshot"].contains(&prefix));
+    if is_sqlite(&path) {
+        Some("a database")
+    } else if name.ends_with(".trc") || name.ends_with(".edf") {
+        Some("a part of a trace")
+    } else {
+        let has_profile = start.contains("<profile_xml") || start.contains(" templated_functions");
+        (has_profile || has_profile_name || name == merged::FILE_NAME).then_some("a profile")
+    }
 }
 
 /// Says `Wrote <path><rest>`, unless the document itself went to stdout.

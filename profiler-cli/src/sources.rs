@@ -9,7 +9,7 @@ include!(concat!(env!("OUT_DIR"), "/sources.rs"));
 
 /// This user's directory for all that is made from these very sources. It may not exist yet.
 pub fn cache() -> Result<PathBuf> {
-    let all = crate::input::directory_in("XDG_CACHE_HOME")
+    let all = (std::env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from))
         .filter(|directory| directory.is_absolute())
         .or_else(|| env::home_dir().map(|home| home.join(".cache")))
         .context("there is no home directory; set XDG_CACHE_HOME to a directory that you can write to")?;

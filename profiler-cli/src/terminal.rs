@@ -27,6 +27,12 @@ pub fn plain(text: &str) -> String {
     text.replace(is_code, "\u{fffd}")
 }
 
+/// Microseconds since 1970 as a date and a time in the user's zone.
+pub fn local_time(microseconds: u64) -> String {
+    let time = jiff::Timestamp::from_microsecond(microseconds.cast_signed()).unwrap_or_default();
+    time.to_zoned(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+}
+
 /// Writes one JSON document and a line end.
 pub fn write_json(out: &mut impl Write, document: &impl serde::Serialize) -> io::Result<()> {
     serde_json::to_writer_pretty(&mut *out, document)?;

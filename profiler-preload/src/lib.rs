@@ -11,6 +11,7 @@ mod functions;
 mod io;
 mod loader;
 mod mpi;
+mod namespaces;
 mod runtime;
 mod signals;
 mod start;

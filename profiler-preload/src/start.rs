@@ -75,6 +75,9 @@ fn begin() {
         REPORTER.store(std::process::id(), Relaxed);
     }
     if is_starter {
+        if run.is_launched {
+            Run::announce();
+        }
         return;
     }
     // Before the clock starts, because the layer may have to be built.

@@ -58,7 +58,12 @@ fn tau_conf_overrides_the_environment_and_a_select_file_drops_timers() {
     fs::write(sandbox.path().join("tau.conf"), "TAU_SELECT_FILE = select.tau\r\nTAU_CALLPATH=on\r\n").unwrap();
     let select = "BEGIN_EXCLUDE_LIST\n\"#::tiny\"\n\"#::step\"\nEND_EXCLUDE_LIST\n";
     fs::write(sandbox.path().join("select.tau"), select).unwrap();
-    sandbox.serial("hot-and-tiny").env("TAU_CALLPATH", "off").run_cleanly();
+    let outcome =
+        sandbox.serial("hot-and-tiny").envs([("TAU_CALLPATH", "off"), ("TAU_SELECT_FILE", "./select.tau")]).run();
+    assert_eq!(
+        outcome.warnings(),
+        ["the settings file overrides the environment: tau.conf:2: TAU_CALLPATH=on, not off"]
+    );
     let main = "serial_scenarios::control::hot_and_tiny";
     assert_eq!(sandbox.profile(0, 0).path_calls(), [(main, 1), (&format!("{main} => write"), 1)]);
     assert!(sandbox.profile(0, 0).metadata["rtau Note: Excluded timers"].ends_with("the overhead figure does not"));

@@ -38,7 +38,7 @@ fn an_unwritable_directory_is_reported_before_the_program_runs() {
 }
 
 #[test]
-fn a_run_replaces_the_earlier_one_and_touches_no_other_file() {
+fn a_run_moves_profiles_aside_and_touches_no_other_file() {
     let sandbox = Sandbox::new();
     sandbox.serial("threads-at-once").run_cleanly();
     let others = ["MULTI__KEPT/notes", "profile.01.0.0", "profile.1.0.0.bak", "profile.json", "sub/profile.1.0.0"];
@@ -52,6 +52,11 @@ fn a_run_replaces_the_earlier_one_and_touches_no_other_file() {
     expected.sort();
     assert_eq!(sandbox.files(), expected);
     assert!(!sandbox.path().join("MULTI__TIME").exists());
+    let aside = sandbox
+        .all_files()
+        .into_iter()
+        .filter_map(|name| Some(name.split_once("/before-")?.1.split_once('/')?.1.to_owned()));
+    assert_eq!(Vec::from_iter(aside), ["MULTI__TIME/dump.0.0.0", "dump.0.1.0", "dump.1.0.0"]);
 }
 
 #[test]
@@ -77,4 +82,18 @@ fn no_other_variable_reaches_the_metadata() {
     let sandbox = Sandbox::new();
     sandbox.serial("nested").envs([("TAU_SECRET", "hunter2"), ("TOKEN", "hunter2")]).run_cleanly();
     assert!(!fs::read_to_string(sandbox.path().join("profile.0.0.0")).unwrap().contains("hunter2"));
+}
+
+#[test]
+fn secrets_among_the_arguments_reach_no_file() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .serial("nested")
+        .args(["--api-token=hunter2", "--password", "hunter2", "ftp://me:hunter2@host/in"])
+        .run_cleanly();
+    assert!(
+        sandbox.profile(0, 0).metadata["Command Line"].ends_with(" --api-token=*** --password *** ftp://***@host/in")
+    );
+    assert_eq!(sandbox.all_files(), [".rtau-run", "profile.0.0.0"]);
+    assert!(!fs::read_to_string(sandbox.path().join(".rtau-run")).unwrap().contains("hunter2"));
 }

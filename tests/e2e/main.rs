@@ -2,6 +2,7 @@
 
 mod control;
 mod counter_commands;
+mod earlier_runs;
 mod endings;
 mod files;
 mod kernel;

@@ -42,7 +42,7 @@ fn a_panic_on_one_rank_leaves_every_profile() {
 }
 
 #[test]
-fn a_smaller_run_replaces_a_larger_one_and_nothing_else() {
+fn a_smaller_run_displaces_a_larger_one_and_nothing_else() {
     let sandbox = Sandbox::new();
     sandbox.mpi(2, "threads multiple").run_cleanly();
     sandbox.mpi(4, "greet").run_cleanly();
@@ -138,7 +138,8 @@ fn an_include_list_keeps_mpi_and_an_excluded_call_still_counts_its_bytes() {
     let lists =
         "BEGIN_INCLUDE_LIST\nsolve\nEND_INCLUDE_LIST\nBEGIN_EXCLUDE_LIST\nMPI_Wait#\nMPI_Init#\nEND_EXCLUDE_LIST";
     std::fs::write(sandbox.path().join("select"), lists).unwrap();
-    sandbox.mpi(2, "pcontrol").env("TAU_SELECT_FILE", "select").run_cleanly();
+    let outcome = sandbox.mpi(2, "pcontrol").env("TAU_SELECT_FILE", "select").run();
+    assert_eq!(outcome.warnings(), ["select:2: \"solve\" matches no timer that this process started"]);
     let profile = sandbox.profile(1, 0);
     assert_eq!(
         ["MPI_Send()", "MPI_Wait()", "scenario"].map(|timer| profile.flat.contains_key(timer)),

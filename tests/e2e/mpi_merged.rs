@@ -52,11 +52,13 @@ fn assert_fell_back(sandbox: &Sandbox, outcome: &Outcome, ranks: u32, cause: &st
 }
 
 #[test]
-fn one_file_replaces_earlier_runs_and_saves_and_is_replaced_in_turn() {
+fn one_file_takes_the_place_of_earlier_runs_and_saves() {
     let sandbox = Sandbox::new();
     for file in ["profile.0.0.0", "profile.7.0.0", FILE, ".tauprofile.xml.1.tmp"] {
         fs::write(sandbox.path().join(file), "earlier").unwrap();
     }
+    let draft = fs::File::open(sandbox.path().join(".tauprofile.xml.1.tmp")).unwrap();
+    draft.set_modified(std::time::UNIX_EPOCH).unwrap();
     job(&sandbox, 3, "saved").env("RTAU_SNAPSHOT_INTERVAL", "0.05").run_cleanly();
     assert_eq!(profile_files(&sandbox), [FILE]);
     let text = split(sandbox.path());
@@ -158,8 +160,9 @@ fn c_and_fortran_programs_are_merged_under_rtau_run() {
 fn a_later_program_of_the_same_rank_leaves_the_file_alone() {
     let sandbox = Sandbox::new();
     let script = format!("'{SCENARIOS}' greet; '{SCENARIOS}' helper");
-    assert_eq!(sandbox.mpirun(2, "sh").args(["-ec", &script]).envs(MERGED).run().warnings().len(), 2);
+    assert!(sandbox.mpirun(2, "sh").args(["-ec", &script]).envs(MERGED).run().status.success());
     assert_eq!(profile_files(&sandbox), [FILE]);
+    assert_eq!(sandbox.all_files().iter().filter(|name| name.contains("/dump.")).count(), 2);
     assert_eq!(split(sandbox.path()).profile(1, 0).flat["MPI_Barrier()"].calls, 1);
 }
 
@@ -197,7 +200,7 @@ fn in_the_default_format_rank_0_of_a_large_job_does_not_list_the_earlier_ones_fi
     run("7", "100000");
     plant("tautrace.123456.0.0.trc");
     assert_eq!(run("0", "100000"), ["profile.0.0.0", "profile.123456.0.0", "profile.7.0.0", "tautrace.123456.0.0.trc"]);
-    assert_eq!(run("0", "99999"), ["profile.0.0.0", "profile.7.0.0"]);
+    assert_eq!(run("0", "99999"), ["profile.0.0.0"]);
 }
 
 /// Each thread's timers and events, with the columns in one order.

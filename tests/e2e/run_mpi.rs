@@ -127,8 +127,7 @@ fn helpers_before_beside_and_after_a_rank_leave_its_profile_alone() {
     }
 
     let script = "mkdir $$; cd $$; ../ring; ../helper";
-    let outcome = sandbox.mpirun_preloaded(2, &["sh", "-ec", script]).run();
-    assert!(matches!(outcome.warnings()[..], [a, b] if [a, b].iter().all(|it| it.contains("writes no profile"))));
+    sandbox.mpirun_preloaded(2, &["sh", "-ec", script]).run_cleanly();
     assert_eq!(sandbox.profile(1, 0).flat["MPI_Send()"].calls, 100);
 }
 

@@ -234,3 +234,42 @@ fn the_header_works_from_fortran() {
         assert_header_was_used(&sandbox);
     }
 }
+
+#[test]
+fn every_fatal_signal_saves_a_program_without_timers_and_keeps_its_status() {
+    let sandbox = Sandbox::new();
+    sandbox.compile("cc \"$P/gated.c\" -o app");
+    let named =
+        ["HUP", "TRAP", "USR1", "USR2", "PIPE", "ALRM", "TERM", "XCPU", "XFSZ", "VTALRM", "PROF", "IO", "PWR", "SYS"];
+    let cases = named.map(|name| (name, format!("SIG{name}"))).into_iter().chain([("40", "signal 40".to_owned())]);
+    for (signal, ending) in cases {
+        let status = |starter| {
+            let script = format!(
+                "ulimit -c 0; rm -f gate.started; {starter} ./app 1 0 gate & until test -e gate.started; do sleep 0.01; done
+                 kill -{signal} $!; wait $!"
+            );
+            sandbox.shell(&script).run().status.code()
+        };
+        assert_eq!((status("rtau run"), sandbox.profile(0, 0).ending()), (status(""), &*ending));
+    }
+}
+
+#[test]
+fn a_program_that_needs_to_be_alone_in_its_process_still_is() {
+    let sandbox = Sandbox::new();
+    if sandbox.has("user namespaces", "unshare --user --pid --fork true") {
+        for flags in ["--user", "--user --pid --fork"] {
+            assert!(sandbox.shell(&format!("rtau run unshare {flags} true")).run().status.success(), "{flags}");
+        }
+    }
+}
+
+#[test]
+fn a_select_file_for_tau_matches_by_signature_and_names_the_lines_that_match_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.compile("cc -finstrument-functions \"$P/gated.c\" -o app");
+    fs::write(sandbox.path().join("s.tau"), "BEGIN_EXCLUDE_LIST\nvoid step(int) C\nstop\nEND_EXCLUDE_LIST").unwrap();
+    let outcome = sandbox.shell("TAU_SELECT_FILE=s.tau rtau run ./app 3").run();
+    assert_eq!(outcome.warnings(), ["s.tau:3: \"stop\" matches no timer that this process started"]);
+    assert_eq!(sandbox.profile(0, 0).flat_calls(), [("main", 1)].into());
+}

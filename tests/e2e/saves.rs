@@ -57,8 +57,8 @@ fn the_last_save_writes_every_thread() {
 #[test]
 fn a_directory_that_fails_gets_one_message_and_a_second_try() {
     let cases = [
-        ("timers fill-disk exit=3", "No space left"),
-        ("timers remove-directory block-directory dump dump exit=3", "exists"),
+        ("timers occupy-name exit=3", "Not a directory"),
+        ("timers remove-directory block-directory dump dump exit=3", "Not a directory"),
         ("block-directory timers dump exit=3", "exists"),
     ];
     for (steps, cause) in cases {
@@ -74,7 +74,7 @@ fn a_directory_that_fails_gets_one_message_and_a_second_try() {
 
 #[test]
 fn a_directory_that_works_again_gets_the_only_profile() {
-    for steps in ["timers fill-disk dump", "timers remove-directory"] {
+    for steps in ["timers occupy-name dump free-name", "timers remove-directory"] {
         let sandbox = Sandbox::new();
         assert!(sandbox.steps(steps).env("PROFILEDIR", "out").run().status.success());
         assert_eq!(sandbox.files(), ["out/profile.0.0.0"]);

@@ -46,8 +46,7 @@ pub enum Outcome {
 impl Outcome {
     /// With one run a side there is no estimate of noise, and the numbers are taken as they are.
     fn of(change: &Change, limit: f64) -> Self {
-        // Exactly 5% must not count as above 5% through rounding.
-        let allowed = change.base.abs() * (limit + 1e-12);
+        let allowed = allowed_growth(change, limit);
         let margin = change.noise.map_or(0.0, |noise| noise.margin);
         match change.difference() {
             growth if growth > allowed && growth > margin => Self::Failed,
@@ -55,6 +54,11 @@ impl Outcome {
             _ => Self::Passed,
         }
     }
+}
+
+/// Exactly 5% must not count as above 5% through rounding.
+fn allowed_growth(change: &Change, limit: f64) -> f64 {
+    change.base.abs() * (limit + 1e-12)
 }
 
 impl Gate {
@@ -88,6 +92,11 @@ impl Gate {
         }
         let outcome = checks.iter().map(|check| check.outcome).fold(Outcome::Passed, Outcome::max);
         Ok(Self { limit, outcome, checks })
+    }
+
+    /// Whether anything was measured above the limit, even if noise may explain it.
+    pub fn has_excess(&self) -> bool {
+        self.checks.iter().any(|check| check.change.difference() > allowed_growth(&check.change, self.limit))
     }
 
     /// The timers that grew by more than the limit but are not checked.

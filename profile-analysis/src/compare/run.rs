@@ -40,10 +40,14 @@ impl Measure {
 pub struct Run {
     /// Where it was read from.
     pub path: PathBuf,
+    /// Its first rank's command line.
+    pub command: Option<String>,
     /// What its values are.
     pub metric: Metric,
     /// The size of the job, whether or not every rank left a profile.
     pub ranks: usize,
+    /// The most threads that work in any rank. Those that are in timers or samples for under 1% of its life do not.
+    pub threads: usize,
     /// What `ranks` counts.
     pub member: Member,
     /// Without `MPI_Init`, `MPI_Finalize` and pauses: the slowest rank's wall time, or for any other metric the mean rank's
@@ -100,8 +104,10 @@ impl Run {
         };
         Ok(Self {
             path: source.path().to_owned(),
+            command: reader.command.take(),
             metric,
             ranks: reader.job_size.unwrap_or(0).max(reader.ranks),
+            threads: reader.most_threads.max(1),
             member: reader.member,
             total,
             startup: whole - total,
@@ -128,6 +134,10 @@ struct Reader {
     current_rank: Option<u32>,
     ranks: usize,
     job_size: Option<usize>,
+    command: Option<String>,
+    /// The current rank's life, and how many of its threads work.
+    current_threads: (f64, usize),
+    most_threads: usize,
     member: Member,
     /// Without and with start-up: the most of any main thread, and the sum over all threads.
     slowest: (f64, f64),
@@ -138,6 +148,7 @@ impl Reader {
     fn add(&mut self, thread: &Thread, names: &Names) {
         if self.ranks == 0 {
             self.job_size = thread.metadata.number(keys::JOB_SIZE);
+            self.command = thread.metadata.get(keys::COMMAND_LINE);
             self.member = thread.metadata.member();
         }
         let is_main = thread.is_main();
@@ -164,6 +175,11 @@ impl Reader {
 
         let (total, whole) = totals(thread, names, self.metric);
         self.sum = (self.sum.0 + total, self.sum.1 + whole);
+        let busiest = thread.timers.iter().filter(|row| names.timer(row.id).kind != TimerKind::Root);
+        let busiest = busiest.map(|row| row.values[0].inclusive).fold(0.0, f64::max);
+        let (life, working) = if is_main { (totals(thread, names, 0).1, 0) } else { self.current_threads };
+        self.current_threads = (life, working + usize::from(is_main || busiest >= 0.01 * life));
+        self.most_threads = self.most_threads.max(self.current_threads.1);
         if is_main {
             self.slowest = (self.slowest.0.max(total), self.slowest.1.max(whole));
         }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::matching::match_rows;
 use super::noise::mean;
 use super::run::{Measure, Run, Threads};
-use crate::{Error, TimerKind, words};
+use crate::{Error, RowSummary, TimerKind, words};
 
 /// A timer that loses less than this share of the largest run is not named, however badly it scales.
 const SMALL_LOSS: f64 = 0.02;
@@ -25,6 +25,8 @@ pub enum Mode {
 pub struct Scaling {
     /// What stays the same.
     pub mode: Mode,
+    /// Whether the runs differ in their threads for each rank. Sizes then count threads, and not ranks.
+    pub by_threads: bool,
     /// Which value the timers' curves are of.
     pub measure: Measure,
     /// Of [`Run::total`].
@@ -54,11 +56,11 @@ pub struct TimerCurve {
 /// One quantity over the rank counts.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Curve {
-    /// By ascending rank count; at least two.
+    /// By ascending [size](Point::size); at least two.
     pub points: Vec<Point>,
     /// At the largest rank count, the value minus what ideal scaling would give.
     pub lost: f64,
-    /// The last rank count before efficiency falls below 70% for good, if it does.
+    /// The last size before efficiency falls below 70% for good, if it does.
     pub stops_after: Option<usize>,
 }
 
@@ -67,6 +69,8 @@ pub struct Curve {
 pub struct Point {
     /// The rank count.
     pub ranks: usize,
+    /// The threads of each rank. 1 unless [`Scaling::by_threads`].
+    pub threads: usize,
     /// How many runs `value` is the mean of.
     pub runs: usize,
     /// A run that lacks the timer counts with 0.
@@ -77,23 +81,35 @@ pub struct Point {
     pub efficiency: Option<f64>,
 }
 
+impl Point {
+    /// The ranks, or all their threads.
+    pub fn size(&self) -> usize {
+        self.ranks * self.threads
+    }
+}
+
 impl Scaling {
     /// Scaling has stopped where efficiency stays below this.
     const GOOD_EFFICIENCY: f64 = 0.7;
 
-    /// Runs with the same number of ranks are repeats. `runs` must not be empty.
+    /// Runs with the same numbers of ranks and threads are repeats. `runs` must not be empty.
     pub fn of(runs: &[Run], mode: Mode, measure: Measure) -> Result<Self, Error> {
         if let Some(run) = runs.iter().find(|run| run.member == words::Member::Process) {
             return Err(Error::new(&run.path, "scaling needs the ranks of a job, but these are a node's processes"));
         }
         let mut runs: Vec<&Run> = runs.iter().collect();
-        runs.sort_by_key(|run| run.ranks);
-        if runs.iter().all(|run| run.ranks == runs[0].ranks) {
-            let ranks = words::counted(runs[0].ranks, "rank");
-            let cause = format!("scaling needs runs with different numbers of ranks, but every run given has {ranks}");
+        let by_threads = runs.iter().any(|run| run.threads != runs[0].threads);
+        let shape = |run: &Run| (run.ranks, if by_threads { run.threads } else { 1 });
+        let size = |run: &Run| run.ranks * shape(run).1;
+        runs.sort_by_key(|run| (size(run), run.ranks));
+        if runs.iter().all(|run| size(run) == size(runs[0])) {
+            let size = words::counted(size(runs[0]), if by_threads { "thread" } else { "rank" });
+            let cause = format!(
+                "scaling needs runs with different numbers of ranks or threads, but every run given has {size}"
+            );
             return Err(Error::new(&runs[0].path, cause));
         }
-        let curve = |values: Vec<f64>| Curve::new(runs.iter().map(|run| run.ranks).zip(values).collect(), mode);
+        let curve = |values: Vec<f64>| Curve::new(runs.iter().map(|run| shape(run)).zip(values).collect(), mode);
         let total = curve(runs.iter().map(|run| run.total).collect());
         let mut timers = Vec::new();
         for row in match_rows(&runs)?.into_iter().filter(|row| !row.is_path && !row.kind.is_apart()) {
@@ -101,27 +117,35 @@ impl Scaling {
             if row.kind == TimerKind::Root && measure == Measure::Inclusive {
                 continue;
             }
-            let curve = curve(row.numbers.iter().map(|row| row.map_or(0.0, |row| measure.of(&row).max)).collect());
+            // More workers share the same sum, and a run without workers does their part on its main thread.
+            let is_shared = by_threads && row.threads == Threads::Workers;
+            let value = |(numbers, run): (&Option<RowSummary>, &&Run)| {
+                let sharers = if is_shared { (run.threads - 1).max(1) } else { 1 };
+                numbers.map_or(0.0, |numbers| measure.of(&numbers).max) / sharers as f64
+            };
+            let curve = curve(row.numbers.iter().zip(&runs).map(value).collect());
             let estimated = row.is_estimated();
+            let is_judged = !estimated && !(is_shared && (runs[0].threads == 1 || row.kind == TimerKind::Root));
             let is_bottleneck =
-                !estimated && curve.stops_after.is_some() && curve.lost >= SMALL_LOSS * total.last().value;
+                is_judged && curve.stops_after.is_some() && curve.lost >= SMALL_LOSS * total.last().value;
             timers.push(TimerCurve { name: row.name, threads: row.threads, is_bottleneck, estimated, curve });
         }
         timers.sort_by(|a, b| b.curve.lost.total_cmp(&a.curve.lost));
-        Ok(Self { mode, measure, total, timers })
+        Ok(Self { mode, by_threads, measure, total, timers })
     }
 }
 
 impl Curve {
-    /// `values` has each run's rank count and value, by ascending count.
-    fn new(values: Vec<(usize, f64)>, mode: Mode) -> Self {
+    /// `values` has each run's ranks, threads and value, by ascending size.
+    fn new(values: Vec<((usize, usize), f64)>, mode: Mode) -> Self {
         let measured = values.chunk_by(|a, b| a.0 == b.0).map(|repeats| {
             let value = mean(&repeats.iter().map(|&(_, value)| value).collect::<Vec<_>>());
-            Point { ranks: repeats[0].0, runs: repeats.len(), value, speedup: None, efficiency: None }
+            let (ranks, threads) = repeats[0].0;
+            Point { ranks, threads, runs: repeats.len(), value, speedup: None, efficiency: None }
         });
         let mut points: Vec<Point> = measured.collect();
         let first = points[0];
-        let growth = |point: &Point| point.ranks as f64 / first.ranks as f64;
+        let growth = |point: &Point| point.size() as f64 / first.size() as f64;
         let ideal = |point: &Point| if mode == Mode::Strong { first.value / growth(point) } else { first.value };
         for point in points.iter_mut().filter(|point| first.value > 0.0 && point.value > 0.0) {
             point.efficiency = Some(ideal(point) / point.value);
@@ -129,7 +153,7 @@ impl Curve {
         }
         let last = points[points.len() - 1];
         let last_good = points.iter().rfind(|point| ideal(point) >= Scaling::GOOD_EFFICIENCY * point.value);
-        let stops_after = last_good.map(|point| point.ranks).filter(|&ranks| ranks < last.ranks);
+        let stops_after = last_good.map(Point::size).filter(|&size| size < last.size());
         Self { points, lost: last.value - ideal(&last), stops_after }
     }
 

@@ -29,6 +29,7 @@ pub(super) struct Load {
     /// The same as `least_mpi` for the rank with the most work.
     busiest_mpi: f64,
     pub flushes: Spread,
+    below_startup: f64,
     mpi_share: f64,
     startup: f64,
 }
@@ -74,6 +75,7 @@ impl Load {
             finalize_wait: sum(&finalize_wait) / ranks.len() as f64,
             busiest_mpi,
             flushes: Spread::of(ranks.iter().map(|times| (times.rank, times.flushes))),
+            below_startup: max(&|times| times.below_startup),
             mpi_share: sum(&mpi) / sum(&run),
         }
     }
@@ -98,6 +100,14 @@ impl Load {
             words::duration(max - min)
         );
         self.matters(max - min, 0.05).then_some(Caveat { kind: CaveatKind::Note, text })
+    }
+
+    pub fn calls_in_startup(&self) -> Option<Caveat> {
+        let text = format!(
+            "`MPI_Init` and `MPI_Finalize` spend {} in other timers. Without their call paths, that counts as part of the run.",
+            words::duration(self.below_startup)
+        );
+        self.matters(self.below_startup, 0.05).then_some(Caveat { kind: CaveatKind::Note, text })
     }
 
     /// What the run leaves out beside MPI's own start-up and pauses, unless that is too little to mention.

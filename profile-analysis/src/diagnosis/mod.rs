@@ -97,6 +97,7 @@ fn judge(
     verdict.caveats.extend(evidence.load.caveat.clone().into_iter().chain(crowding));
     (verdict.run_us, verdict.paused_us) = (evidence.load.run, evidence.load.paused.max);
     verdict.caveats.extend(evidence.load.uneven_pauses());
+    verdict.caveats.extend(evidence.load.calls_in_startup());
     verdict.caveats.extend(evidence.load.long_flushes(lacks_cpus));
     if let Some((overhead, advice)) = distortion::overhead(&evidence) {
         verdict.overhead = Some(overhead);

@@ -62,6 +62,11 @@ impl TimerName {
         groups::has(&self.group, groups::PARAMETER)
     }
 
+    /// Whether this is a sample, or a row that groups samples.
+    pub fn is_sample(&self) -> bool {
+        is_sample(&self.name)
+    }
+
     /// From a trace's definition.
     pub(crate) fn in_group(name: &str, group: &str) -> Self {
         let mut timer = Self::new(&single_spaced(name));
@@ -87,13 +92,16 @@ impl TimerName {
     }
 }
 
+fn is_sample(name: &str) -> bool {
+    [SAMPLE_MARK, CONTEXT_MARK, "[UNWIND] ", "[SUMMARY] "].iter().any(|mark| name.starts_with(mark))
+}
+
 fn kind_of(name: &str, groups: &str) -> TimerKind {
-    const DETAIL_MARKS: [&str; 5] = [SAMPLE_MARK, CONTEXT_MARK, "[UNWIND] ", "[SUMMARY] ", "[CALLSITE] "];
     let in_group = |wanted| groups::has(groups, wanted);
     let group_is_unknown = groups.is_empty() || in_group("TAU_DISABLE");
     if name == ROOT {
         TimerKind::Root
-    } else if in_group(groups::PARAMETER) || DETAIL_MARKS.iter().any(|mark| name.starts_with(mark)) {
+    } else if in_group(groups::PARAMETER) || is_sample(name) || name.starts_with("[CALLSITE] ") {
         TimerKind::Detail
     } else if in_group(groups::PAUSED) {
         TimerKind::Paused

@@ -31,7 +31,7 @@ impl TextFiles {
         for folder in folders {
             files.add_folder(folder, list(folder, prefix)?)?;
         }
-        files.folders.sort_by_key(|folder| (!folder.metric.is_wall_clock(), folder.metric.name.clone()));
+        files.folders.sort_by_key(|folder| folder.metric.order());
         files.threads.sort_unstable();
         files.threads.dedup();
         Ok((!files.threads.is_empty()).then_some(files))
@@ -96,6 +96,7 @@ impl Store for TextFiles {
             if !crate::counters::never_counted(&Metadata::of_sheet(&sheet)).contains(&folder.metric.name) {
                 let (path, mut file) = (self.file(&folder.path, id), RawThread::default());
                 let heading = folder.parse(&path, &mut file, 0)?;
+                file.stray_text.take().map_or(Ok(()), Err)?;
                 sheets::add_text_file(&mut sheet, &path, &heading, &file)?;
             }
         }
@@ -119,7 +120,7 @@ impl MetricFolder {
 }
 
 /// Takes `<prefix>.N.C.T` apart.
-pub(super) fn split_file_name(name: &str) -> Option<(&str, ThreadId)> {
+pub fn split_file_name(name: &str) -> Option<(&str, ThreadId)> {
     let (dot, _) = name.rmatch_indices('.').nth(2)?;
     Some((&name[..dot], ThreadId::from_file_name(&format!("profile{}", &name[dot..]))?))
 }

@@ -15,16 +15,19 @@ mod xml_index;
 use std::path::{Path, PathBuf};
 
 pub use database::{AddedTrial, add_trial, is_sqlite};
+pub use directory::split_file_name;
 use parallel::load_in_order;
 use raw::{Assembler, RawNumbers, RawThread};
 use rtau_writer::merged::Sheet;
 
-use crate::census::Census;
+use crate::census::{Census, listed};
 use crate::words::{self, Member};
-use crate::{Caveat, Error, Metric, Names, Thread, ThreadId};
+use crate::{Caveat, CaveatKind, Error, Metric, Names, Thread, ThreadId, keys};
 
 /// A thread's rows are read whole. A million call paths take about a third of this.
 const MAX_THREAD_BYTES: u64 = 1 << 30;
+
+const ZEROED: &str = "a block of it is zeroed, as a crash or a full disk can leave it";
 
 /// One format of stored profiles.
 trait Store: Sync {
@@ -95,7 +98,8 @@ impl Source {
         self.keep_going
     }
 
-    /// Whether later reads give the kernel's time back to the timers above it. Returns what held before.
+    /// Whether later reads give the kernel's time back to the timers above it, and the time of what `MPI_Init` and
+    /// `MPI_Finalize` call to those two. Returns what held before.
     pub fn fold_kernel_rows(&mut self, folds: bool) -> bool {
         std::mem::replace(&mut self.folds_kernel_rows, folds)
     }
@@ -163,7 +167,7 @@ impl Source {
         mut visit: impl FnMut(&Thread, &Names) -> Result<(), E>,
     ) -> Result<Vec<Caveat>, E> {
         let mut census = Census::default();
-        let damaged = self.read_where(wanted, |thread, names| {
+        let Remarks { damaged, stale, stray } = self.read_with_remarks(wanted, |thread, names| {
             census.add(thread);
             visit(thread, names)
         })?;
@@ -174,32 +178,51 @@ impl Source {
             .iter()
             .map(|(id, error)| format!("{member} {}, thread {} is left out: {error}.", id.rank, id.thread));
         let caveats = census.caveats(&self.threads, lost_ends.chain(lost_threads).collect(), &self.names);
-        Ok(self.caveats.iter().cloned().chain(caveats).collect())
+        let remarks = listed(CaveatKind::MixedRuns, stale).chain(listed(CaveatKind::Note, stray));
+        Ok(self.caveats.iter().cloned().chain(remarks).chain(caveats).collect())
     }
 
     /// Like [`read`](Self::read) for some of the threads; the others' files are not opened. Returns the damaged ones.
     pub fn read_where<E: From<Error>>(
         &mut self,
         wanted: impl Fn(ThreadId) -> bool,
-        mut visit: impl FnMut(&Thread, &Names) -> Result<(), E>,
+        visit: impl FnMut(&Thread, &Names) -> Result<(), E>,
     ) -> Result<Vec<(ThreadId, Error)>, E> {
+        Ok(self.read_with_remarks(wanted, visit)?.damaged)
+    }
+
+    fn read_with_remarks<E: From<Error>>(
+        &mut self,
+        wanted: impl Fn(ThreadId) -> bool,
+        mut visit: impl FnMut(&Thread, &Names) -> Result<(), E>,
+    ) -> Result<Remarks, E> {
         if let Some(error) = self.store.damage().into_iter().next().filter(|_| !self.keep_going) {
             return Err(error.into());
         }
         let threads: Vec<ThreadId> = self.threads.iter().copied().filter(|&id| wanted(id)).collect();
         let (mut assembler, mut damaged, mut done) = (Assembler::default(), Vec::new(), 0);
-        let store = &*self.store;
+        let (store, mut stale, mut stray, mut rank_start) =
+            (&*self.store, Vec::new(), Vec::new(), RankStart::default());
         load_in_order(&|id| store.load(id), &threads, |id, loaded| {
-            match loaded {
-                Ok(raw) => {
+            let age = loaded.as_ref().ok().and_then(|raw| rank_start.since_end_of(id, raw, store, &self.threads));
+            match (loaded, age) {
+                (Ok(_), Some(age)) => stale.push(format!(
+                    "Rank {}, thread {} is left out: its file is from an earlier run, which ended {} before this one started.",
+                    id.rank,
+                    id.thread,
+                    words::duration(age as f64)
+                )),
+                (Ok(mut raw), None) => {
+                    stray.extend(raw.stray_text.take().map(|error| format!("The end of a file is passed over: {error}.")));
                     let thread = assembler.assemble(id, raw, self.metrics.len(), &mut self.names);
                     if self.folds_kernel_rows {
                         crate::kernel::fold(thread, &self.names);
+                        crate::startup::fold(thread, &self.names);
                     }
                     visit(thread, &self.names)?;
                 }
-                Err(error) if self.keep_going => damaged.push((id, error)),
-                Err(error) => return Err(E::from(error)),
+                (Err(error), _) if self.keep_going => damaged.push((id, error)),
+                (Err(error), _) => return Err(E::from(error)),
             }
             done += 1;
             (self.progress)(done, threads.len());
@@ -207,7 +230,39 @@ impl Source {
         })?;
         match damaged.first() {
             Some((_, error)) if damaged.len() == threads.len() => Err(error.clone().into()),
-            _ => Ok(damaged),
+            _ => Ok(Remarks { damaged, stale, stray }),
         }
+    }
+}
+
+/// What a read has passed over.
+struct Remarks {
+    damaged: Vec<(ThreadId, Error)>,
+    /// Sentences about threads of an earlier run.
+    stale: Vec<String>,
+    /// Sentences about text after a file's last row.
+    stray: Vec<String>,
+}
+
+/// When the rank that is being read started. TAU leaves an earlier run's file in place if a later run has fewer threads.
+#[derive(Default)]
+struct RankStart(Option<(u32, Option<u64>)>);
+
+impl RankStart {
+    /// The microseconds from the end of a thread to the start of its rank, if it ended before that.
+    fn since_end_of(&mut self, id: ThreadId, thread: &RawThread, store: &dyn Store, all: &[ThreadId]) -> Option<u64> {
+        // TAU's merged format gives 0 for the end. Run ids are a surer guide than a clock, which can be set back.
+        let is_telling = |&end: &u64| end > 0 && thread.metadata.get(keys::RUN_ID).is_none();
+        let main = ThreadId { rank: id.rank, ..ThreadId::default() };
+        if id == main {
+            self.0 = Some((id.rank, thread.metadata.number(keys::START_TIME)));
+            return None;
+        }
+        let end = thread.metadata.number(keys::END_TIME).filter(is_telling)?;
+        if self.0.is_none_or(|(rank, _)| rank != id.rank) {
+            let main = all.binary_search(&main).is_ok().then(|| store.load(main).ok()).flatten();
+            self.0 = Some((id.rank, main.and_then(|main| main.metadata.number(keys::START_TIME))));
+        }
+        self.0?.1?.checked_sub(end).filter(|&age| age > 0)
     }
 }

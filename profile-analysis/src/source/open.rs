@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use rtau_writer::runs::EARLIER_RUNS;
+
 use super::Store;
 use super::directory::{TextFiles, list, split_file_name};
 use super::overlay::Overlay;
@@ -44,8 +46,11 @@ fn directory(path: &Path, caveats: &mut Vec<Caveat>) -> Result<Box<dyn Store>, E
         None => Ok(TextFiles::open(&metric_folders, prefix)?.map(|files| (files, false))),
     };
     // Dumps are of a program that is still running, so anything final is better.
+    // In an earlier run's folder they are its profiles.
+    let is_earlier_run =
+        path.canonicalize().is_ok_and(|path| path.parent().is_some_and(|runs| runs.ends_with(EARLIER_RUNS)));
     let found = match text_files("profile")? {
-        None if merged.is_empty() => text_files("dump")?,
+        None if merged.is_empty() || is_earlier_run => text_files("dump")?,
         found => found,
     };
     if let Some((files, hides_metric_folders)) = found {

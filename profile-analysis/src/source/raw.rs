@@ -17,6 +17,8 @@ pub(super) struct RawThread {
     pub text: Vec<u8>,
     pub rows: Vec<RawRow>,
     pub events: Vec<(Range<usize>, Samples)>,
+    /// Where text follows the last row that the file announces.
+    pub stray_text: Option<crate::Error>,
 }
 
 #[derive(Debug)]

@@ -33,7 +33,7 @@ impl Heading {
 /// Parses the file that `thread.text` holds from `start` on. Events are the same for each metric, so only the
 /// first one's are kept.
 pub(super) fn parse(path: &Path, thread: &mut RawThread, start: usize, metric: usize) -> Result<Heading, Error> {
-    let RawThread { text, rows, events, .. } = thread;
+    let RawThread { text, rows, events, stray_text, .. } = thread;
     let mut lines = Lines::new(text, start);
     let mut parse_all = || {
         let heading = heading(&mut lines)?;
@@ -51,12 +51,20 @@ pub(super) fn parse(path: &Path, thread: &mut RawThread, start: usize, metric: u
                 events.push((name, samples));
             }
         }
-        match lines.next() {
-            Some(line) => Err(format!("expected the end of the file, found {}", excerpt(&text[line]))),
-            None => Ok(heading),
-        }
+        Ok(heading)
     };
-    parse_all().map_err(|cause| Error::at_line(path, lines.number, cause))
+    let parsed = parse_all().map_err(|cause: String| Error::at_line(path, lines.number, cause));
+    // Zeros can join the start of one row to the end of another, and leave a file that parses.
+    let read = &text[start..lines.position.min(text.len())];
+    if let Some(at) = memchr(0, read).filter(|_| parsed.is_ok() || lines.number > 1) {
+        return Err(Error::at_line(path, 1 + memchr::memchr_iter(b'\n', &read[..at]).count(), super::ZEROED));
+    }
+    // Two processes that write one file leave the end of the longer text behind. ParaProf never looks at it.
+    if let Some(line) = lines.next().filter(|_| parsed.is_ok()) {
+        let cause = format!("expected the end of the file, found {}", excerpt(&text[line]));
+        *stray_text = Some(Error::at_line(path, lines.number, cause));
+    }
+    parsed
 }
 
 /// The lines that are not blank, trimmed, as ranges of the text.

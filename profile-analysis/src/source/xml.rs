@@ -46,7 +46,7 @@ impl XmlFiles {
             let ids = first.profile.iter().flat_map(|profile| &profile.metrics).chain(of_others);
             let names = ids.filter_map(|id| first.definitions.metrics.get(id).or(shared.metrics.get(id)));
             store.metrics = names.map(|name| Metric { name: name.clone() }).collect();
-            store.metrics.sort_by_key(|metric| (!metric.is_wall_clock(), metric.name.clone()));
+            store.metrics.sort_by_key(Metric::order);
             store.metrics.dedup();
         }
         if store.metrics.is_empty() {

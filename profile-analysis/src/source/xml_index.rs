@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -67,6 +67,28 @@ pub(super) struct FileIndex {
     labels: HashSet<Label>,
 }
 
+/// A file that fails where a block of it is zeroed. That can leave well-formed XML with other contents.
+struct UntilZeros {
+    file: File,
+    has_met_them: bool,
+}
+
+impl Read for UntilZeros {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // TAU puts single ones between elements.
+        const ZEROS: [u8; 16] = [0; 16];
+        if !self.has_met_them {
+            let length = self.file.read(buffer)?;
+            let Some(sound) = memchr::memmem::find(&buffer[..length], &ZEROS) else { return Ok(length) };
+            self.has_met_them = true;
+            if sound > 0 {
+                return Ok(sound);
+            }
+        }
+        Err(io::Error::other(super::ZEROED))
+    }
+}
+
 /// An error is its cause, in words; the parser's position says where.
 type Parsed<T> = Result<T, String>;
 
@@ -74,7 +96,8 @@ impl FileIndex {
     /// On an error, what came before it stays in the index.
     pub fn read(&mut self, path: &Path) -> Result<(), Error> {
         let file = File::open(path).map_err(|error| Error::new(path, error))?;
-        let mut reader = Reader::from_reader(BufReader::with_capacity(1 << 16, file));
+        let mut reader =
+            Reader::from_reader(BufReader::with_capacity(1 << 16, UntilZeros { file, has_met_them: false }));
         reader.config_mut().expand_empty_elements = true;
         reader.config_mut().allow_dangling_amp = true;
         let mut parser = Parser { reader, buffer: Vec::new() };
@@ -198,7 +221,7 @@ fn number(text: &str) -> Parsed<u32> {
 }
 
 struct Parser {
-    reader: Reader<BufReader<File>>,
+    reader: Reader<BufReader<UntilZeros>>,
     buffer: Vec<u8>,
 }
 

@@ -18,6 +18,8 @@ pub struct RankTimes {
     pub finalize: f64,
     /// The part of `startup` that is outside every timer, where the profiler books its own work too.
     pub outside: f64,
+    /// In timers below `MPI_Init` and `MPI_Finalize` that no call path names, and that so count as the run's.
+    pub below_startup: f64,
     /// In writing the trace, on the thread that spent the most on it. Other ranks wait for it as they do for work.
     pub flushes: f64,
     /// While all measurement was paused.
@@ -49,6 +51,7 @@ impl Summary {
                 TimerKind::Mpi => times.mpi += value.exclusive,
                 TimerKind::MpiStartup => {
                     times.startup += value.exclusive;
+                    times.below_startup += value.inclusive - value.exclusive;
                     if names.timer(row.id).name.to_ascii_lowercase().contains("finalize") {
                         times.finalize += value.exclusive;
                     }

@@ -59,7 +59,8 @@ impl Trace {
         &self.symbols.get(symbol).name
     }
 
-    pub(crate) fn run_id(&self) -> Option<&str> {
+    /// The id of the run, if rtau wrote the trace and had one.
+    pub fn run_id(&self) -> Option<&str> {
         self.run_id.as_deref()
     }
 

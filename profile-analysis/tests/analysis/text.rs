@@ -61,7 +61,7 @@ fn damage_is_named_with_its_line_and_cause() {
         (CLEAN.replace("0 20.5", "0 nan"), "4: the exclusive value cannot be NaN"),
         (CLEAN.replace("\"f\" 2", "\"f\" -2"), "4: the number of calls cannot be -2"),
         (CLEAN.replace("20.5 0", "20.5 0 9"), "4: unexpected `9` after the row's numbers"),
-        (CLEAN.repeat(2), "9: expected the end of the file, found `2 templated_functions_MULTI_TIME`"),
+        (CLEAN.replace("\"f\"", "\"f\0\0g\""), "4: a block of it is zeroed, as a crash or a full disk can leave it"),
     ] {
         assert_eq!(one_file(&content).error(), format!("profile.0.0.0:{message}"));
     }
@@ -150,4 +150,49 @@ fn dumps_are_read_only_where_there_is_no_profile_and_other_files_never() {
 fn an_empty_directory_says_what_was_expected() {
     let expected = ".: no profiles here: expected profile.N.C.T files, MULTI__* directories or tauprofile.xml";
     assert_eq!(Run::new().error(), expected);
+}
+
+#[test]
+fn text_after_the_last_row_is_passed_over_with_a_warning() {
+    let run = one_file(format!("{CLEAN}ver\" 1 0 5 5 0\n0 aggregates\n"));
+    assert_eq!(rows(run.path()), rows(one_file(CLEAN).path()));
+    let warning =
+        "The end of a file is passed over: profile.0.0.0:9: expected the end of the file, found `ver\" 1 0 5 5 0`.";
+    assert_eq!(run.caveats(), [warning]);
+}
+
+#[test]
+fn time_is_preferred_to_any_other_clock() {
+    let file = |clock: &str| text(&["\"f\" 1 0 1 1 0"], &[]).replace("TIME", clock);
+    let run = Run::new()
+        .file("MULTI__P/profile.0.0.0", file("P_WALL_CLOCK_TIME"))
+        .file("MULTI__TIME/profile.0.0.0", file("TIME"));
+    assert_eq!(run.summary().metrics[0].name, "TIME");
+}
+
+#[test]
+fn a_thread_that_ended_before_its_rank_started_is_of_another_run() {
+    let run = Run::new()
+        .thread(0, 0, &[("solve", 1000)], &[("Starting Timestamp", "61000000"), ("Ending Timestamp", "62000000")])
+        .thread(0, 1, &[("solve", 1000)], &[("Ending Timestamp", "62000000")])
+        .thread(0, 2, &[("old", 60_000)], &[("Ending Timestamp", "60000000")]);
+    let warning =
+        "Rank 0, thread 2 is left out: its file is from an earlier run, which ended 1.00 s before this one started.";
+    assert_eq!((run.caveats(), run.summary().ranks[0].threads), (vec![warning.to_owned()], 2));
+}
+
+#[test]
+fn what_mpi_finalize_calls_is_part_of_the_shutdown() {
+    let rank = [
+        ("MPI_Init()", 50),
+        ("solve", 1000),
+        ("MPI_File_open()", 2),
+        ("MPI_Finalize()", 50),
+        ("MPI_Finalize()/MPI_File_open()", 9000),
+    ];
+    let run = Run::of(&[&rank]);
+    let mut source = Source::open(run.path()).unwrap();
+    source.fold_kernel_rows(true);
+    let times = rtau_analysis::Summary::read(&mut source).unwrap().ranks[0];
+    assert_eq!((times.startup, times.finalize, times.mpi, times.below_startup), (9.1e6, 9.05e6, 2e3, 0.0));
 }

@@ -21,6 +21,7 @@ use super::catalogue::{Catalogue, Ids};
 use super::wire::{Packer, Unpacker};
 use super::{FILE_NAME, Sheet, xml};
 use crate::model::Profile;
+use crate::runs::RunDirectory;
 
 /// One rank in so many opens the file, and writes for those after it.
 const RANKS_PER_WRITER: u32 = 128;
@@ -80,9 +81,10 @@ pub fn finish_now(work: impl Future<Output = io::Result<()>>) -> io::Result<()> 
 /// After an error the file is absent as a rule. It is there, whole, if only the news of it failed to arrive.
 pub async fn write_together(
     transport: &impl Transport,
-    directory: &Path,
+    run: &RunDirectory,
     profiles: impl Iterator<Item = Profile>,
 ) -> io::Result<()> {
+    let directory = run.root();
     let tree = Tree::new(transport);
     let (mut catalogue, mut blocks, mut metadata) = (Catalogue::default(), Vec::new(), Vec::new());
     for profile in profiles {
@@ -109,7 +111,7 @@ pub async fn write_together(
     let written = write_rows(transport, &directory.join(name), offset, bytes).await?;
     let written = tree.collect(written).await?;
     let outcome = match draft {
-        Some(draft) => written.and_then(|()| draft.commit(offset + sizes.iter().sum::<u64>())),
+        Some(draft) => written.and_then(|()| draft.commit(run, offset + sizes.iter().sum::<u64>())),
         None => tree.hear().await.map(drop),
     };
     // A child that misses the news writes its ordinary files, which loses nothing.
@@ -274,10 +276,9 @@ struct Draft {
 impl Draft {
     /// Also gives the place of the first thread.
     fn begin(directory: &Path, catalogue: Catalogue, metadata: &[(String, String)]) -> io::Result<(Self, Place)> {
-        let name = format!(".{FILE_NAME}.{}.tmp", std::process::id());
-        let draft = Self { path: directory.join(&name), catalogue };
-        fs::create_dir_all(directory)?;
-        let mut out = BufWriter::new(File::create(&draft.path)?);
+        let (path, file) = crate::files::create_draft(&directory.join(FILE_NAME))?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let (draft, mut out) = (Self { path, catalogue }, BufWriter::new(file));
         xml::write_head(&draft.catalogue, metadata, &mut out)?;
         // This flushes.
         let start = out.seek(SeekFrom::End(0))?;
@@ -285,7 +286,7 @@ impl Draft {
     }
 
     /// `end` is where the last thread should end.
-    fn commit(self, end: u64) -> io::Result<()> {
+    fn commit(self, run: &RunDirectory, end: u64) -> io::Result<()> {
         let mut out = BufWriter::new(File::options().write(true).open(&self.path)?);
         if out.seek(SeekFrom::End(0))? != end {
             return Err(io::Error::other("rank 0 does not see what the other ranks wrote"));
@@ -293,7 +294,7 @@ impl Draft {
         xml::write_tail(&self.catalogue, &mut out)?;
         // The ranks drop their own files on the strength of this one, so a late error must come out now.
         out.into_inner().map_err(io::IntoInnerError::into_error)?.sync_data()?;
-        fs::rename(&self.path, self.path.with_file_name(FILE_NAME))
+        run.publish(&self.path, Path::new(FILE_NAME))
     }
 }
 

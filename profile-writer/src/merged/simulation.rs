@@ -96,9 +96,9 @@ pub fn run<I: Iterator<Item = Profile>>(
 ) -> Vec<Option<io::Result<()>>> {
     let (mail, runnable, has_timed_out) = Default::default();
     let network = Network { size, observer, mail, runnable, has_timed_out };
+    let run = crate::runs::RunDirectory::open(directory, Default::default());
     let ranks: Vec<_> = (0..size).map(|rank| Rank(rank, &network)).collect();
-    let mut work: Vec<_> =
-        ranks.iter().map(|rank| Box::pin(write_together(rank, directory, profiles_of(rank.0)))).collect();
+    let mut work: Vec<_> = ranks.iter().map(|rank| Box::pin(write_together(rank, &run, profiles_of(rank.0)))).collect();
     let mut outcomes: Vec<_> = ranks.iter().map(|_| None).collect();
     for has_timed_out in [false, true] {
         network.has_timed_out.set(has_timed_out);

@@ -9,7 +9,7 @@ use super::{extension, spelling};
 use crate::keys;
 
 /// The keys that are repeated at the top, where a run that replaces this one looks for them.
-const RUN_KEYS: [&str; 2] = [keys::RUN_ID, keys::RANK_SOURCE];
+const RUN_KEYS: [&str; 4] = [keys::RUN_ID, keys::RANK_SOURCE, keys::JOB_SIZE, keys::START_TIME];
 
 /// `metadata` is that of any thread.
 pub(super) fn write_head(catalogue: &Catalogue, metadata: &[(String, String)], out: &mut impl Write) -> io::Result<()> {

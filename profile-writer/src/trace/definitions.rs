@@ -15,6 +15,10 @@ pub mod keys {
     pub const RUN: &str = "run";
     /// The number of ranks, if that is known.
     pub const RANKS: &str = "ranks";
+    /// The profile's `Rank Source`, if that is MPI.
+    pub const RANK_SOURCE: &str = "rank-source";
+    /// The profile's `Starting Timestamp`.
+    pub const STARTED: &str = "started";
     /// How many threads the rank had. One that never flushed has no file.
     pub const THREADS: &str = "threads";
     /// How the times were brought to rank 0's clock: one of the `CLOCK_` values.

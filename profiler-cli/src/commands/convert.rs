@@ -1,19 +1,18 @@
 //! `rtau merge` and `rtau split`. Neither replaces a file, and one that fails leaves nothing behind.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use rtau_analysis::{Metadata, Source, ThreadId, words};
 use rtau_writer::merged::{Assembly, FILE_NAME};
 use rtau_writer::{METRIC_DIRECTORY_PREFIX, Metric, Unit};
 
 use crate::exit::Outcome;
-use crate::input::{Reading, default_directory};
-use crate::terminal;
+use crate::input::{Reading, default_directory, locate};
+use crate::{output, terminal};
 
 const MERGE_EXAMPLES: &str = "\
 Examples:
@@ -50,7 +49,7 @@ pub struct SplitArgs {
 }
 
 pub fn merge(args: &MergeArgs) -> Outcome {
-    let input = args.directory.clone().unwrap_or_else(default_directory);
+    let input = locate(&args.directory.clone().unwrap_or_else(default_directory))?;
     let mut source = open(&input)?;
     let output = args.output.clone().unwrap_or_else(|| folder_of(&input).join(FILE_NAME));
     write_merged(&mut source, &output)?;
@@ -58,9 +57,12 @@ pub fn merge(args: &MergeArgs) -> Outcome {
 }
 
 pub fn split(args: &SplitArgs) -> Outcome {
-    let input = args.file.clone().unwrap_or_else(default_directory);
+    let input = locate(&args.file.clone().unwrap_or_else(default_directory))?;
     let mut source = open(&input)?;
     let output = args.output.as_deref().unwrap_or(folder_of(&input));
+    // Hatchet would take them for part of the latest run.
+    let is_aside = output.components().any(|part| part.as_os_str() == rtau_writer::runs::EARLIER_RUNS);
+    ensure!(!is_aside || args.output.is_some(), "name a directory for the profiles of an earlier run with -o");
     write_split(&mut source, output)?;
     report(&source, output)
 }
@@ -76,9 +78,11 @@ fn folder_of(path: &Path) -> &Path {
 
 fn report(source: &Source, output: &Path) -> Outcome {
     let ranks = words::counted(source.threads().chunk_by(|a, b| a.rank == b.rank).count(), source.member().one());
-    let (threads, mut out) = (words::counted(source.threads().len(), "thread"), terminal::stdout());
-    writeln!(out, "Wrote {threads} of {ranks} to {}.", terminal::plain(&output.to_string_lossy()))?;
-    out.flush()?;
+    if output != Path::new("-") {
+        let (threads, mut out) = (words::counted(source.threads().len(), "thread"), terminal::stdout());
+        writeln!(out, "Wrote {threads} of {ranks} to {}.", terminal::plain(&output.to_string_lossy()))?;
+        out.flush()?;
+    }
     Ok(ExitCode::SUCCESS)
 }
 
@@ -94,15 +98,9 @@ fn write_merged(source: &mut Source, output: &Path) -> Result<()> {
         assembly.add(sheet).with_context(cannot_write)
     })?;
     terminal::warn_of(&caveats);
-    let write = || {
-        let mut builder = tempfile::Builder::new();
-        let file = builder.prefix(".rtau").permissions(Permissions::from_mode(0o666)).tempfile_in(folder_of(output))?;
-        let mut out = BufWriter::new(file.as_file());
-        assembly.finish(&metadata.unwrap_or_default(), &mut out)?;
-        out.into_inner().map_err(|failure| failure.into_error())?.sync_data()?;
-        file.persist_noclobber(output).map_err(|failure| failure.error)
-    };
-    write().map(drop).with_context(cannot_write)
+    output::write_to(output, |mut out| {
+        assembly.finish(&metadata.unwrap_or_default(), &mut out).with_context(cannot_write)
+    })
 }
 
 fn write_split(source: &mut Source, output: &Path) -> Result<()> {

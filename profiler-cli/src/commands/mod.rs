@@ -14,6 +14,7 @@ mod libraries;
 mod pprof;
 mod report;
 mod run;
+mod runs;
 mod scaling;
 mod select;
 mod stat;
@@ -25,6 +26,7 @@ use crate::exit::Outcome;
 pub enum Command {
     Run(run::Args),
     Report(report::Args),
+    Runs(runs::Args),
     Html(html::Args),
     Trace(trace::Args),
     Diff(diff::Args),
@@ -50,6 +52,7 @@ impl Command {
             Self::Run(args) => run::run(&args),
             Self::Libraries(args) => libraries::run(&args),
             Self::Report(args) => report::run(&args),
+            Self::Runs(args) => runs::run(&args),
             Self::Html(args) => html::run(&args),
             Self::Trace(args) => trace::run(&args),
             Self::Diff(args) => diff::run(&args),

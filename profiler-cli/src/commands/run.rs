@@ -1,15 +1,18 @@
 //! `rtau run`.
 
 use std::ffi::{OsStr, OsString};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
+use std::time::SystemTime;
 use std::{env, fs};
 
 use anyhow::{Result, ensure};
+use rtau_writer::conf::Conf;
 
 use crate::exit::Outcome;
 use crate::preload::{self, elf::Elf};
@@ -54,14 +57,15 @@ pub struct Args {
 impl Args {
     /// The runtime's settings that the flags stand for.
     fn settings(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let asks_for_more = env::var("RTAU_KERNEL").is_ok_and(|value| value.trim().eq_ignore_ascii_case("node"));
+        let asks_for_more = env::var("RTAU_KERNEL").is_ok_and(|value| value.trim().eq_ignore_ascii_case("node"))
+            || Conf::find(|_| true).value("RTAU_KERNEL").is_some_and(|value| value.eq_ignore_ascii_case("node"));
         let flags = [
-            (self.io, "RTAU_IO"),
-            (self.kernel && !asks_for_more, "RTAU_KERNEL"),
-            (self.sample, "TAU_SAMPLING"),
-            (self.trace, "TAU_TRACE"),
+            (self.io, "RTAU_IO", "1"),
+            (self.kernel, "RTAU_KERNEL", if asks_for_more { "node" } else { "1" }),
+            (self.sample, "TAU_SAMPLING", "1"),
+            (self.trace, "TAU_TRACE", "1"),
         ];
-        flags.into_iter().filter(|(is_given, _)| *is_given).map(|(_, setting)| (setting, "1"))
+        flags.into_iter().filter(|(is_given, ..)| *is_given).map(|(_, setting, value)| (setting, value))
     }
 }
 
@@ -77,6 +81,9 @@ pub fn run(args: &Args) -> Outcome {
     let mut command = inherited::command(program);
     preload(&mut command, &preload::runtime()?)?;
     command.args(arguments).envs(args.settings()).env("PROFILEDIR", absolute(chosen("PROFILEDIR")));
+    let flags: Vec<&str> = args.settings().map(|(setting, _)| setting).collect();
+    command.env("RTAU_RUN_FLAGS", flags.join(",")).env("RTAU_RUN_DIRECTORY", absolute(None));
+    command.env("RTAU_RUN_ID", format!("{:012x}", RandomState::new().hash_one(SystemTime::now()) >> 16));
     command.envs(chosen("TRACEDIR").map(|directory| ("TRACEDIR", absolute(Some(directory)))));
     command.env("RTAU_RUN_PID", std::process::id().to_string()).env("RTAU_RUN_COMMAND", env::current_exe()?);
 

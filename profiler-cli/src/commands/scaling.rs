@@ -24,7 +24,8 @@ Examples:
   rtau scaling --weak np*                 The same work for each rank
   rtau scaling np* --plot scaling.svg     With a plot
 
-Runs with the same number of ranks are repeats, and are averaged.";
+Runs with the same numbers of ranks and threads are repeats, and are averaged. If the threads of a rank
+differ between runs, a run's size is the number of all its working threads.";
 
 /// Show speed-up and efficiency over rank counts, and which timers stop scaling
 #[derive(clap::Args)]
@@ -106,10 +107,24 @@ impl Report<'_> {
         words::amount(value, self.metric)
     }
 
+    fn unit(&self) -> &'static str {
+        if self.scaling.by_threads { "thread" } else { "rank" }
+    }
+
+    fn sized(&self, size: usize) -> String {
+        words::counted(size, self.unit())
+    }
+
+    /// `64`, or `16×4` for ranks and threads.
+    fn shape(&self, point: &Point) -> String {
+        let threads = if self.scaling.by_threads { format!("×{}", point.threads) } else { String::new() };
+        words::count(point.ranks as f64) + &threads
+    }
+
     fn title(&self) -> String {
         let mode = if self.scaling.mode == Mode::Strong { "Strong" } else { "Weak" };
-        let (first, last) = (self.scaling.total.first().ranks, self.scaling.total.last().ranks);
-        format!("{mode} scaling from {} to {}", words::count(first as f64), words::counted(last, "rank"))
+        let (first, last) = (self.scaling.total.first().size(), self.scaling.total.last().size());
+        format!("{mode} scaling from {} to {}", words::count(first as f64), self.sized(last))
     }
 
     fn headline(&self) -> String {
@@ -119,13 +134,13 @@ impl Report<'_> {
 
     fn finding(&self, TimerCurve { name, threads, curve, .. }: &TimerCurve) -> String {
         let (first, last) = (curve.first(), curve.last());
-        let ranks = |count| words::counted(count, "rank");
+        let ranks = |count| self.sized(count);
         let subject = self.options.quoted(name) + threads_name(*threads, false);
-        let at_last = format!("{} at {}", self.amount(last.value), ranks(last.ranks));
+        let at_last = format!("{} at {}", self.amount(last.value), ranks(last.size()));
         let excess = format!("{at_last}, {} more than ideal", self.amount(curve.lost));
         match curve.stops_after {
-            _ if first.value == 0.0 => format!("{subject} takes nothing at {}, but {at_last}.", ranks(first.ranks)),
-            Some(count) if count > first.ranks => format!("{subject} stops scaling after {}: {excess}.", ranks(count)),
+            _ if first.value == 0.0 => format!("{subject} takes nothing at {}, but {at_last}.", ranks(first.size())),
+            Some(count) if count > first.size() => format!("{subject} stops scaling after {}: {excess}.", ranks(count)),
             _ => format!("{subject} does not scale: {excess}."),
         }
     }
@@ -133,10 +148,10 @@ impl Report<'_> {
     fn write_totals(&self, out: &mut impl Write) -> io::Result<()> {
         writeln!(out)?;
         write_paragraph(out, "", "The whole run, without MPI_Init and MPI_Finalize", &Style::new().bold())?;
-        let mut table = Table::new(["ranks", &self.total_name, "speed-up", "efficiency", "runs"]);
+        let shape = if self.scaling.by_threads { "ranks×threads" } else { "ranks" };
+        let mut table = Table::new([shape, &self.total_name, "speed-up", "efficiency", "runs"]);
         for point in &self.scaling.total.points {
-            let figures =
-                [words::count(point.ranks as f64), self.amount(point.value), speedup(point), efficiency(point)];
+            let figures = [self.shape(point), self.amount(point.value), speedup(point), efficiency(point)];
             table.row(figures, &point.runs.to_string());
         }
         table.write(out)
@@ -151,7 +166,9 @@ impl Report<'_> {
             return Ok(());
         }
         let has_workers = self.scaling.timers.iter().any(|timer| timer.threads == Threads::Workers);
-        let (value, threads) = (value_name(self.scaling.measure, self.metric), threads_name(threads, has_workers));
+        let is_mean = self.scaling.by_threads && threads == Threads::Workers;
+        let threads = if is_mean { " of the mean worker thread" } else { threads_name(threads, has_workers) };
+        let value = value_name(self.scaling.measure, self.metric);
         writeln!(out)?;
         write_paragraph(
             out,
@@ -161,9 +178,9 @@ impl Report<'_> {
         )?;
 
         let total = &self.scaling.total;
-        let ends = [total.first(), total.last()].map(|point| words::counted(point.ranks, "rank"));
+        let ends = [total.first(), total.last()].map(|point| self.sized(point.size()));
         let first_step = if self.options.all { 1 } else { total.points.len().saturating_sub(MOST_STEPS).max(1) };
-        let steps = total.points[first_step..].iter().map(|point| format!("eff. {}", words::count(point.ranks as f64)));
+        let steps = total.points[first_step..].iter().map(|point| format!("eff. {}", self.shape(point)));
         let mut table = Table::new(ends.into_iter().chain(["speed-up".into()]).chain(steps).chain(["timer".into()]));
         for TimerCurve { name, curve, estimated, .. } in timers.iter().take(self.options.row_limit()) {
             let ends = [self.amount(curve.first().value), self.amount(curve.last().value), speedup(curve.last())];
@@ -198,10 +215,10 @@ impl Report<'_> {
         let timers = timers.into_iter().take(plot::DISTINCT_LINES - 1).map(|timer| (label(timer), &timer.curve));
         let curves: Vec<(String, &Curve)> = [("whole run".to_owned(), total)].into_iter().chain(timers).collect();
         let lines = |ideal: &dyn Fn(f64) -> f64, y: fn(&Point) -> Option<f64>| {
-            let growth = |point: &Point| point.ranks as f64 / total.first().ranks as f64;
-            let points = total.points.iter().map(|point| (point.ranks as f64, ideal(growth(point)))).collect();
+            let growth = |point: &Point| point.size() as f64 / total.first().size() as f64;
+            let points = total.points.iter().map(|point| (point.size() as f64, ideal(growth(point)))).collect();
             let measured = curves.iter().map(|(label, curve)| {
-                let points = curve.points.iter().filter_map(|point| Some((point.ranks as f64, y(point)?))).collect();
+                let points = curve.points.iter().filter_map(|point| Some((point.size() as f64, y(point)?))).collect();
                 Line { label: label.clone(), points, is_reference: false }
             });
             measured.chain([Line { label: "ideal".to_owned(), points, is_reference: true }]).collect()
@@ -224,7 +241,11 @@ impl Report<'_> {
                 (values, lines(&|_| start, |point| Some(point.value))),
             ]
         };
-        let x = Axis { label: "Ranks", scale: Scale::LogarithmicAtPoints, format: words::count };
+        let x = Axis {
+            label: if self.scaling.by_threads { "Threads" } else { "Ranks" },
+            scale: Scale::LogarithmicAtPoints,
+            format: words::count,
+        };
         Plot { title: &self.title(), x, panels, marks: Vec::new() }.svg()
     }
 }

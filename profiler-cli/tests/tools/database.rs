@@ -135,3 +135,24 @@ fn a_trial_inherits_nothing_from_one_that_was_deleted_without_its_rows() {
     folder.rtau("export run --format sqlite -o runs.db").ok();
     assert_eq!(folder.rtau("export runs.db --format csv").ok(), folder.rtau("export run --format csv").ok());
 }
+
+#[test]
+fn a_zeroed_block_is_refused_or_changes_nothing() {
+    const BLOCK: usize = 512;
+    let folder = Folder::with_samples();
+    folder.rtau("export ring-callpath-matrix --format sqlite -o runs.db").ok();
+    folder.rtau("merge ring-callpath-matrix -o merged.xml").ok();
+    for (file, stride) in [("runs.db", 5), ("merged.xml", 3), ("ring-callpath-matrix/profile.0.0.0", 1)] {
+        let whole = std::fs::read(folder.path(file)).unwrap();
+        let name = file.rsplit('/').next().unwrap();
+        let export = |bytes: &[u8]| {
+            std::fs::write(folder.path(name), bytes).unwrap();
+            folder.rtau(&format!("export {name} --format json"))
+        };
+        let expected = export(&whole).ok();
+        for start in (0..whole.len() - BLOCK).step_by(stride * BLOCK) {
+            let output = export(&[&whole[..start], &[0; BLOCK], &whole[start + BLOCK..]].concat());
+            assert!(output.status == 1 || output.stdout == expected, "{file}, from byte {start}");
+        }
+    }
+}

@@ -108,11 +108,11 @@ fn the_gate_tells_a_regression_from_noise() {
         // Real, but allowed.
         (&[1000, 1001, 999], &[1020, 1021, 1019], "passed", 0),
         // The means are 10% apart, which this much noise does easily.
-        (&[1000, 1300, 700], &[1100, 1400, 800], "undecided", 0),
+        (&[1000, 1300, 700], &[1100, 1400, 800], "undecided", 4),
         // The means are equal, but so much noise could hide 5%.
         (&[1000, 1300, 700], &[1000, 1200, 800], "undecided", 0),
         (&[1000, 1010, 990], &[1200], "failed", 3),
-        (&[1000, 1300, 700], &[1200], "undecided", 0),
+        (&[1000, 1300, 700], &[1200], "undecided", 4),
     ];
     for (base, new, outcome, status) in cases {
         let output = compare(base, new, "--fail-above 5% --json");

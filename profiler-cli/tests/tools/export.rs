@@ -14,13 +14,13 @@ fn csv_has_a_row_for_each_thread_and_timer_or_path_even_without_calls() {
     let folder = Folder::new();
     folder.add("run", with_async_worker(0, 70));
     let expected = "\
-rank,thread,metric,timer,calls,subrs,exclusive,inclusive
-0,0,TIME,.TAU application,1,0,0,1000000
-0,0,TIME,main,1,0,1000000,1000000
-0,0,TIME,.TAU application => main,1,0,1000000,1000000
-0,1,TIME,.TAU application,1,0,0,70000
-0,1,TIME,fetch,0,0,70000,70000
-0,1,TIME,.TAU application => fetch,0,0,70000,70000
+rank,thread,metric,timer,calls,subrs,exclusive,inclusive,kind
+0,0,TIME,.TAU application,1,0,0,1000000,timer
+0,0,TIME,main,1,0,1000000,1000000,timer
+0,0,TIME,.TAU application => main,1,0,1000000,1000000,path
+0,1,TIME,.TAU application,1,0,0,70000,timer
+0,1,TIME,fetch,0,0,70000,70000,timer
+0,1,TIME,.TAU application => fetch,0,0,70000,70000,path
 ";
     assert_eq!(folder.rtau("export run --format csv").ok(), expected);
 }
@@ -36,7 +36,7 @@ fn csv_has_every_metric_or_the_chosen_one() {
     assert_eq!(roots(""), ["TIME", "CPU_TIME"]);
     assert_eq!(roots("--metric cpu_time"), ["CPU_TIME"]);
     let csv = folder.rtau("export ring-multi-metric --format csv").ok();
-    assert!(csv.contains("\n1,0,CPU_TIME,.TAU application,1,1,223,29227\n"), "{csv}");
+    assert!(csv.contains("\n1,0,CPU_TIME,.TAU application,1,1,223,29227,timer\n"), "{csv}");
 }
 
 #[test]
@@ -128,4 +128,18 @@ fn a_closed_pipe_ends_quietly() {
         assert_eq!((output.status, output.stderr.as_str()), (0, ""), "{line}");
     }
     assert_eq!(folder.rtau_into_closed_pipe("pprof run").stderr, "");
+}
+
+#[test]
+fn csv_tells_samples_from_timers_and_keeps_text_after_a_semicolon() {
+    let folder = Folder::new();
+    folder.add_serial("run", &[("a;=1+1", 1), ("b; \"@c", 1), ("[SAMPLE] f", 1)]);
+    let rows = records(&folder.rtau("export run --format csv").ok());
+    let cells =
+        Vec::from_iter(rows[1..].iter().map(|row| (row[3].trim_start_matches(".TAU application => "), &row[8])));
+    let (a, b, sample) = ("a;'=1+1", "b;' \"@c", "[SAMPLE] f");
+    assert_eq!(
+        cells,
+        [(a, "timer"), (b, "timer"), (sample, "sample"), (a, "path"), (b, "path"), (sample, "sample path")]
+    );
 }

@@ -4,6 +4,7 @@ mod convert;
 mod database;
 mod diff;
 mod export;
+mod output;
 mod overhead;
 mod pftrace;
 mod pprof;

@@ -91,3 +91,18 @@ fn runs_that_measured_nothing_still_give_a_table_and_a_plot() {
     folder.rtau("scaling one two --plot plot.svg").says("speed-up -, efficiency -.");
     assert!(!folder.read("plot.svg").contains("NaN"));
 }
+
+#[test]
+fn runs_with_other_thread_counts_are_points_of_their_own() {
+    let folder = Folder::new();
+    folder.add_serial("1x1", &[("kernel", 2000)]);
+    folder.add("1x4", (0..4).map(|thread| flat(0, thread, &[("kernel", 500)])));
+    folder.add("4x1", (0..4).flat_map(|rank| [flat(rank, 0, &[("kernel", 500)]), flat(rank, 1, &[("log", 1)])]));
+    let scaling = folder.rtau("scaling 4x1 1x4 1x1 --json").json();
+    let columns = ["ranks", "threads", "efficiency"].map(|field| column(&scaling["total"], field));
+    assert_eq!(columns, [json!([1.0, 1.0, 4.0]), json!([1.0, 4.0, 1.0]), json!([1.0, 1.0, 1.0])]);
+    let text = folder.rtau("scaling 1x1 1x4");
+    text.says(
+        "Strong scaling from 1 to 4 threads: speed-up 4.00, efficiency 100%. No timer that matters stops scaling.",
+    );
+}

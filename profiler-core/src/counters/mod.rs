@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 use std::{fs, io};
 
 use rtau_perf::{Host, Plan, Subject};
+use rtau_writer::runs::{Origin, RunDirectory};
 use rtau_writer::{Metric, Profile, Unit};
 
 pub(crate) use self::probe::Probe;
@@ -122,25 +123,33 @@ pub(crate) fn are_on() -> bool {
     !planned().is_empty()
 }
 
-/// The directory of each metric that this process measures.
-pub(crate) fn directories(directory: &Path) -> Vec<PathBuf> {
-    directories_of(directory, &[&[time()], planned()].concat())
+/// The folder of each metric that this process measures, from the directory of profiles.
+pub(crate) fn folders() -> Vec<PathBuf> {
+    folders_of(&[&[time()], planned()].concat())
+}
+
+/// How many files each thread has.
+pub(crate) fn metric_count() -> usize {
+    1 + planned().len()
 }
 
 /// The layout follows what was asked for and not what is counted, so that all ranks agree on it.
-fn directories_of(directory: &Path, metrics: &[Metric]) -> Vec<PathBuf> {
+fn folders_of(metrics: &[Metric]) -> Vec<PathBuf> {
     match COUNTING.get() {
-        Some(_) => metrics.iter().map(|metric| rtau_writer::metric_directory(directory, metric)).collect(),
-        None => vec![directory.to_owned()],
+        Some(_) => metrics.iter().map(|metric| rtau_writer::metric_directory(Path::new(""), metric)).collect(),
+        None => vec![PathBuf::new()],
     }
 }
 
 /// Writes a thread's files. It has none for a metric that it did not count, not even from an earlier save.
-pub(crate) fn write(directory: &Path, profile: &Profile) -> io::Result<()> {
+pub(crate) fn write(files: &RunDirectory, profile: &Profile) -> io::Result<()> {
     for absent in planned().iter().filter(|metric| !profile.metrics.contains(metric)) {
-        let _ = fs::remove_file(rtau_writer::metric_directory(directory, absent).join(profile.id.file_name()));
+        let path = files.path(rtau_writer::metric_directory(Path::new(""), absent).join(profile.id.file_name()));
+        if Origin::of(&path).is_some_and(|found| found.is_process(files.writer())) {
+            let _ = fs::remove_file(path);
+        }
     }
-    rtau_writer::write_profile_into(&directories_of(directory, &profile.metrics), profile)
+    rtau_writer::write_profile_of_run(files, &folders_of(&profile.metrics), profile)
 }
 
 #[cfg(test)]

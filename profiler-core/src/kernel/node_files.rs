@@ -8,9 +8,10 @@ use rtau_writer::{Metric, Profile, ROOT, ThreadId, Timer, Totals, Unit, Value, k
 
 use super::rows::{level, loss, timer_of};
 use super::tasks::{MAX_PROCESSES, Sums, Tasks};
+use crate::process::earlier_runs::RankFiles;
 use crate::process::metadata::Metadata;
 use crate::process::place::Place;
-use crate::process::{leftovers, saver, warnings};
+use crate::process::{saver, warnings};
 
 /// The rank's keys that hold for its whole node.
 const SHARED_KEYS: [&str; 12] = [
@@ -52,8 +53,8 @@ impl NodeFiles {
         static SAID: Once = Once::new();
         self.metadata.splice(..0, of_rank.into_iter().filter(|(key, _)| SHARED_KEYS.contains(&key.as_str())));
         let wanted = place.kernel_directory().unwrap_or_else(|| beside.to_owned());
-        let Err(error) = self.write_into(&wanted, place.rank) else { return };
-        let is_saved = wanted != beside && self.write_into(beside, place.rank).is_ok();
+        let Err(error) = self.write_into(&wanted, place) else { return };
+        let is_saved = wanted != beside && self.write_into(beside, place).is_ok();
         SAID.call_once(|| {
             let instead = if is_saved { format!("; they go to {} instead", beside.display()) } else { String::new() };
             warnings::say(format_args!(
@@ -63,17 +64,18 @@ impl NodeFiles {
         });
     }
 
-    fn write_into(&self, directory: &Path, rank: u32) -> io::Result<()> {
-        let [per_process, wide] = kernel::node_directories(directory, rank);
+    fn write_into(&self, directory: &Path, place: &Place) -> io::Result<()> {
+        let [per_process, wide] = kernel::node_directories(Path::new(""), place.rank).map(|folder| [folder]);
+        let files = place.files_in(directory);
         let whom = if self.covers_all { "(all processes)" } else { "(one rank, and the processes that it started)" };
-        rtau_writer::write_profile(&wide, &self.profile(ThreadId::default(), whom, &self.all))?;
+        rtau_writer::write_profile_of_run(&files, &wide, &self.profile(ThreadId::default(), whom, &self.all))?;
         // As in KTAU, the last number marks the process that was profiled.
         let id_of = |process| ThreadId { rank: process, context: 0, thread: (process == std::process::id()).into() };
         let has =
             |id: ThreadId| id == id_of(id.rank) && self.processes.binary_search_by_key(&id.rank, |it| it.0).is_ok();
-        leftovers::remove_processes(&per_process, |id, _| !has(id));
+        RankFiles::new(place, files.clone()).clear_node(&per_process[0], |id| !has(id));
         for (process, name, sums) in &self.processes {
-            rtau_writer::write_profile(&per_process, &self.profile(id_of(*process), name, sums))?;
+            rtau_writer::write_profile_of_run(&files, &per_process, &self.profile(id_of(*process), name, sums))?;
             saver::note_progress();
         }
         Ok(())

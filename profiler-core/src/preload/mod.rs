@@ -16,6 +16,7 @@ pub use self::guest::forward_mpi_calls_to;
 pub(crate) use self::host::library_is_loaded;
 pub use self::host::{Call, Handle, Host, OWN_HOST};
 pub use crate::process::run::{Run, is_first_rank, stand_by, take_part, withhold_profile};
+pub use crate::process::saver::without_saver;
 pub use crate::symbols::{Frame, Symbol, SymbolFile, readable};
 
 /// Writes a line of the profiler's to stderr.

@@ -50,10 +50,21 @@ impl Decisions {
 pub(super) fn read_select_file(path: &Path, rank: u32) -> Option<Selection> {
     let warn = |sentence| warnings::warn_for_job(rank, "TAU_SELECT_FILE", sentence);
     let selection = Selection::read(path).map_err(|error| warn(format!("{error}; every timer is measured"))).ok()?;
-    if let Some(line) = selection.ignored_section {
-        warn(format!("{}:{line}: INSTRUMENT_SECTION is for TAU's source rewriter and has no effect", path.display()));
-    }
+    selection.ignored_lines().into_iter().for_each(warn);
     Some(selection)
+}
+
+/// At the end of a run, when every timer has been tried. Another rank may run other code, so each keeps a note.
+pub(super) fn warn_of_unmatched_patterns(runtime: &Runtime, rank: u32) {
+    static HAS_SAID: AtomicBool = AtomicBool::new(false);
+    // `rtau cargo` has applied the file while compiling, and says there what matches nothing.
+    let is_applied = super::run::is_bystander() || crate::sys::os::has_variable(c"RTAU_CARGO_RUN");
+    let selection = runtime.selection.as_ref().filter(|_| !is_applied);
+    match selection.and_then(|selection| selection.unmatched_lines("timer that this process started")) {
+        Some(sentence) if HAS_SAID.swap(true, Relaxed) => warnings::note("Select file", sentence),
+        Some(sentence) => warnings::warn_for_job(rank, "Select file", sentence),
+        None => {}
+    }
 }
 
 /// Pauses or resumes a group, or with `None` everything.

@@ -38,6 +38,7 @@ impl Ending {
             Self::Panic => endings::PANIC,
             Self::MpiAbort => endings::MPI_ABORT,
             Self::StackOverflow => endings::STACK_OVERFLOW,
+            Self::Signal(signal) if signal > libc::SIGSYS => return format!("signal {signal}"),
             Self::Signal(signal) => return triggers::name(signal),
         };
         name.to_owned()

@@ -30,8 +30,16 @@ impl Launch {
         let salt = ["OMPI_MCA_orte_precondition_transports", "SLURM_JOB_ID", "PBS_JOBID"].map(&variable);
         let salt = salt.into_iter().flatten().next();
         let job = id.map(|id| short_id((id, salt))).or_else(|| slurm_step.map(|(job, step)| format!("{job}.{step}")));
-        Some(Self { rank, size, job })
+        // A requeued job has the numbers that it had before.
+        let restarts =
+            variable("SLURM_RESTART_COUNT").and_then(|count| count.parse::<u32>().ok()).filter(|&count| count > 0);
+        Some(Self { rank, size, job: job.map(|job| restarts.map_or(job.clone(), |count| format!("{job}-r{count}"))) })
     }
+}
+
+/// Whether `MPI_Comm_spawn` started this process, as far as can be told before `MPI_Init`.
+pub(super) fn is_spawned() -> bool {
+    std::env::var_os("OMPI_PARENT_PORT").is_some() || std::env::var_os("PMI_SPAWNED").is_some_and(|flag| flag != "0")
 }
 
 pub(crate) fn short_id(value: impl std::hash::Hash) -> String {
@@ -67,6 +75,11 @@ mod tests {
     #[test]
     fn a_slurm_step_gives_rank_size_and_id() {
         assert_eq!(launch(&STEP), Some(Launch { rank: 5, size: Some(8), job: Some("77.2".into()) }));
+    }
+
+    #[test]
+    fn a_requeued_job_has_another_id() {
+        assert_eq!(launch(&[&STEP[..], &[("SLURM_RESTART_COUNT", "1")]].concat()).unwrap().job.unwrap(), "77.2-r1");
     }
 
     #[test]

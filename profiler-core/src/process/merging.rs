@@ -90,7 +90,7 @@ pub(crate) fn in_finalize(link: &dyn MergeLink) {
         let write = || {
             let profiles = runtime.profiles(&place, endings::FINALIZE).map(mark_later_work_as_left_out);
             let job = Job(&place, link);
-            merged::finish_now(merged::write_together(&job, &place.directory, profiles))
+            merged::finish_now(merged::write_together(&job, &place.files(), profiles))
         };
         let outcome = arrival.and_then(|()| signal::without_file_size_signal(write));
         if is_in_place(runtime, &place, outcome)
@@ -114,7 +114,7 @@ pub(super) fn at_exit(runtime: &Runtime, place: &Place) -> bool {
     }
     let outcome = if place.size == Some(1) {
         let profiles = runtime.profiles(place, endings::EXIT).inspect(|_| saver::note_progress());
-        merged::finish_now(merged::write_together(&Alone, &place.directory, profiles))
+        merged::finish_now(merged::write_together(&Alone, &place.files(), profiles))
     } else if run::is_bystander() {
         return false;
     } else {
@@ -127,7 +127,7 @@ pub(super) fn at_exit(runtime: &Runtime, place: &Place) -> bool {
 fn is_in_place(runtime: &Runtime, place: &Place, outcome: io::Result<()>) -> bool {
     match &outcome {
         Ok(()) if runtime.settings.verbose && place.rank == 0 => {
-            warnings::say(format_args!("wrote {}", place.directory.join(FILE_NAME).display()));
+            warnings::say(format_args!("wrote {}", place.files().path(FILE_NAME).display()));
         }
         Ok(()) => {}
         Err(error) => {

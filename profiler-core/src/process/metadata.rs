@@ -7,7 +7,7 @@ use std::io::{BufRead, BufReader};
 use std::sync::Mutex;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use rtau_writer::{keys, names};
+use rtau_writer::{keys, names, secrets};
 
 use super::place::Place;
 use super::{Runtime, threads, warnings};
@@ -30,7 +30,7 @@ pub(crate) fn set(key: &str, value: &dyn Display) {
     threads::unrecorded(|_| {
         let (mut known, key) = (lock(&FROM_USER), names::cut(key));
         if known.len() < MAX_USER_KEYS || known.contains_key(key) {
-            known.insert(key.to_owned(), shorten(value));
+            known.insert(key.to_owned(), shorten(secrets::mask_value(key, &value)));
         } else {
             warnings::note("Metadata", format_args!("keys after the first {MAX_USER_KEYS} were left out"));
         }
@@ -45,11 +45,10 @@ fn shorten(mut value: String) -> String {
     value
 }
 
-/// What all threads' files share. The keys that identify the run come first, where `leftovers` looks for them.
+/// What all threads' files share. The keys that identify the run come first, where `Origin` looks for them.
 pub(crate) fn of_process(runtime: &Runtime, place: &Place, ending: &str, thread_count: usize) -> Metadata {
     let kernel = |name: &str| Some(fs::read_to_string(format!("/proc/sys/kernel/{name}")).ok()?.trim().to_owned());
     let microseconds = |time: SystemTime| Some(time.duration_since(UNIX_EPOCH).ok()?.as_micros().to_string());
-    let arguments: Vec<_> = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
     let clock = if runtime.clock.is_raw { "raw counter" } else { "CLOCK_MONOTONIC" };
     let known = [
         (keys::FORMAT_VERSION, Some(keys::CURRENT_FORMAT_VERSION.to_string())),
@@ -62,9 +61,9 @@ pub(crate) fn of_process(runtime: &Runtime, place: &Place, ending: &str, thread_
         ("rtau Clock", Some(clock.to_owned())),
         (keys::TIMER_COST, runtime.timer_cost_in_nanoseconds().map(|cost| cost.to_string())),
         ("TAU_CONF", runtime.conf_path.as_ref().map(|path| path.display().to_string())),
-        (keys::START_TIME, microseconds(runtime.started)),
+        (keys::START_TIME, microseconds(place.started)),
         (keys::END_TIME, microseconds(SystemTime::now())),
-        ("UTC Time", Some(humantime::format_rfc3339_seconds(runtime.started.max(UNIX_EPOCH)).to_string())),
+        ("UTC Time", Some(humantime::format_rfc3339_seconds(place.started.max(UNIX_EPOCH)).to_string())),
         (keys::HOST, kernel("hostname")),
         ("OS Name", kernel("ostype")),
         ("OS Release", kernel("osrelease")),
@@ -73,7 +72,7 @@ pub(crate) fn of_process(runtime: &Runtime, place: &Place, ending: &str, thread_
         ("CPUs Allowed List", field_of("/proc/self/status", "Cpus_allowed_list")),
         ("pid", Some(std::process::id().to_string())),
         ("Executable", std::env::current_exe().ok().map(|path| path.display().to_string())),
-        ("Command Line", Some(shorten(arguments.join(" ")))),
+        (keys::COMMAND_LINE, Some(command_line())),
         ("CWD", std::env::current_dir().ok().map(|path| path.display().to_string())),
     ];
     let mut metadata: Metadata = known.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
@@ -82,6 +81,11 @@ pub(crate) fn of_process(runtime: &Runtime, place: &Place, ending: &str, thread_
     metadata.extend(warnings::notes());
     metadata.extend(RunTimeName::overflow_note().map(|sentence| warnings::as_metadata("Run-time names", sentence)));
     metadata
+}
+
+pub(super) fn command_line() -> String {
+    let arguments: Vec<_> = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
+    shorten(secrets::mask_command(&arguments))
 }
 
 pub(super) fn peak_memory() -> Option<(String, String)> {

@@ -2,11 +2,11 @@
 
 pub(crate) mod allocator;
 pub(crate) mod control;
+pub(crate) mod earlier_runs;
 pub(crate) mod ending;
 mod exit;
 mod gauge;
 mod launcher;
-pub(crate) mod leftovers;
 pub(crate) mod merging;
 pub(crate) mod metadata;
 pub(crate) mod mode;
@@ -18,6 +18,7 @@ pub(crate) mod place;
 mod profiles;
 pub(crate) mod run;
 pub(crate) mod saver;
+mod schedule;
 pub(crate) mod settings;
 pub(crate) mod signals;
 mod start;
@@ -29,7 +30,7 @@ pub(crate) mod warnings;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, OnceLock, TryLockError};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use rtau_writer::select::Selection;
 
@@ -51,7 +52,6 @@ pub(crate) struct Runtime {
     selection: Option<Selection>,
     overhead: Overhead,
     clock: Clock,
-    started: SystemTime,
     process_id: u32,
     pub(crate) threads: Threads,
     output: Mutex<Output>,
@@ -92,7 +92,6 @@ impl Runtime {
         if let Some(mut output) = self.output() {
             output.join_world(world);
         }
-        self.watch_for_endings();
     }
 
     /// Writes every thread's profile as it stands. No panic gets out.

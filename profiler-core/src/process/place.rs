@@ -6,9 +6,13 @@ use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use rtau_writer::keys;
+use rtau_writer::runs::{Origin, RunDirectory};
 
 use super::launcher::{Launch, short_id};
+use super::run;
 use crate::mpi::World;
 use crate::sys::os;
 
@@ -23,7 +27,7 @@ pub(crate) enum RankSource {
 impl RankSource {
     pub(crate) fn name(self) -> &'static str {
         match self {
-            Self::Mpi => "MPI",
+            Self::Mpi => keys::RANK_FROM_MPI,
             Self::Launcher => "launcher",
             Self::None => "none",
         }
@@ -40,6 +44,12 @@ pub(crate) struct Place {
     pub(crate) run_id: Option<String>,
     /// False for a helper process, whose files would replace those of the process that it serves.
     pub(crate) is_owner: bool,
+    /// Whether an MPI program of the same launch has this rank's files. It stays where readers look first.
+    pub(crate) follows_mpi_program: bool,
+    /// When measuring began. It marks the files as this process's.
+    pub(crate) started: SystemTime,
+    /// The id of the run that this process makes if it runs alone.
+    own_id: String,
     /// `PROFILEDIR`, made absolute but not yet expanded.
     pattern: (PathBuf, OsString),
     /// `RTAU_KERNEL_DIR`, which is expanded alike.
@@ -63,15 +73,17 @@ impl Place {
             rank: own_launch.map_or(0, |launch| launch.rank),
             size: own_launch.map_or(Some(1), |launch| launch.size),
             rank_source: if own_launch.is_some() { RankSource::Launcher } else { RankSource::None },
-            run_id: match own_launch {
-                Some(launch) => launch.job.clone(),
-                None => Some(short_id((std::process::id(), SystemTime::now()))),
-            },
+            run_id: own_launch.and_then(|launch| launch.job.clone()),
+            follows_mpi_program: false,
+            started: SystemTime::now(),
+            own_id: (run::id().filter(|_| run::is_launched()))
+                .unwrap_or_else(|| short_id((std::process::id(), SystemTime::now()))),
             is_owner: true,
             pattern: (std::env::current_dir().unwrap_or_default(), pattern.to_owned()),
             kernel_pattern,
             launch: launch.clone(),
         };
+        place.name_run();
         place.directory = place.expand_pattern();
         if let (None, Some(directory)) = (own_launch, directory_label(&place.directory)) {
             place.is_owner = !markers.iter().any(|marker| marker.contains(&directory));
@@ -81,6 +93,28 @@ impl Place {
             place.step_aside();
         }
         place
+    }
+
+    /// A program that runs alone is a run of its own, even under a launcher, whose shell may start many. Mere helpers
+    /// count as the `rtau run` that they are under.
+    pub(crate) fn name_run(&mut self) {
+        if self.size == Some(1) {
+            self.run_id = Some(run::id().filter(|_| run::is_bystander()).unwrap_or_else(|| self.own_id.clone()));
+        }
+    }
+
+    /// Where this process's files go now.
+    pub(crate) fn files(&self) -> RunDirectory {
+        self.files_in(&self.directory)
+    }
+
+    /// The same in another directory.
+    pub(crate) fn files_in(&self, directory: &Path) -> RunDirectory {
+        let started = self.started.duration_since(UNIX_EPOCH).ok().map(|time| time.as_micros() as u64);
+        let has_mpi = self.rank_source == RankSource::Mpi;
+        let origin = Origin { is_rtau: true, run: self.run_id.clone(), size: self.size, has_mpi, started };
+        let files = RunDirectory::open(directory, origin);
+        if self.follows_mpi_program { files.beside_latest(self.rank) } else { files }
     }
 
     /// Moves to a directory of this process's own, below the one that an ancestor has.
@@ -115,6 +149,8 @@ impl Place {
             self.run_id = self.launch.as_ref().and_then(|launch| launch.job.clone());
         }
         (self.rank, self.size, self.rank_source) = (world.rank, Some(world.size), RankSource::Mpi);
+        self.follows_mpi_program = false;
+        self.name_run();
         self.directory = self.expand_pattern();
         if world.spawned {
             // A spawned job counts its ranks from 0 again.
@@ -147,7 +183,7 @@ impl Place {
 
     fn job_id(&self) -> &str {
         let of_launcher = self.launch.as_ref().and_then(|launch| launch.job.as_deref());
-        of_launcher.or(self.run_id.as_deref()).unwrap_or("job")
+        of_launcher.or(self.run_id.as_ref().map(|_| self.own_id.as_str())).unwrap_or("job")
     }
 
     fn expand_pattern(&self) -> PathBuf {

@@ -1,11 +1,9 @@
 //! Which of the processes under one `rtau run` writes a rank's files.
 //!
-//! All of them inherit the library, and none knows whether it is the program or one of its helpers. So each has a
-//! weight, and a ledger that they share lets a process write only if no heavier one has been there. From the heaviest:
-//!
-//! 1. a process that initialised MPI;
-//! 2. one with timers of its own;
-//! 3. a *bystander*, which has only what every process has, such as file calls. It weighs its CPU time.
+//! All of them inherit the library, and none knows whether it is a program or a mere helper. One that has timers or
+//! initialises MPI is a program, and always writes. A *bystander* has only what every process has, such as file calls.
+//! It writes only if no program has been there, and no bystander that took more CPU time. A ledger that they share
+//! holds these weights.
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
@@ -15,14 +13,15 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::launcher::Launch;
+use super::earlier_runs::RankFiles;
+use super::launcher::{self, Launch};
 use super::place::{Place, RankSource, directory_label};
 use super::settings::Settings;
 use super::{Runtime, housekeeping};
 use crate::sys::os;
 
-const WITH_MPI: u64 = u64::MAX;
-const WITH_TIMERS: u64 = WITH_MPI - 1;
+/// The weight of a program.
+const PROGRAM: u64 = u64::MAX;
 
 static IS_BYSTANDER: AtomicBool = AtomicBool::new(false);
 static IS_WITHHELD: AtomicBool = AtomicBool::new(false);
@@ -47,6 +46,17 @@ impl Run {
         Some(Self { is_launched, times_io: settings().io, samples: settings().sampling })
     }
 
+    /// For a launched shell or launcher, which records nothing itself. If its programs leave no profile either, the
+    /// earlier run must not pass for this one.
+    pub fn announce() {
+        let place = Place::find(&settings().directory, None);
+        if place.is_owner && !place.is_per_process() && place.directory.is_dir() && !launcher::is_spawned() {
+            let mut place = place;
+            place.follows_mpi_program = RankFiles::new(&place, place.files()).holds_mpi_program();
+            RankFiles::new(&place, place.files()).claim(false);
+        }
+    }
+
     /// Whether this process is under `rtau run`.
     pub fn is_on() -> bool {
         os::has_variable(c"RTAU_RUN_PID")
@@ -60,7 +70,7 @@ impl Run {
     /// Whether some process has timers or MPI, and whether any has written. `None` if that is not known.
     pub fn has_program_and_files() -> Option<(bool, bool)> {
         let heaviest = Ledger::open()?.entries().iter().map(|entry| entry.weight).max();
-        Some((heaviest >= Some(WITH_TIMERS), heaviest.is_some()))
+        Some((heaviest >= Some(PROGRAM), heaviest.is_some()))
     }
 }
 
@@ -72,6 +82,11 @@ fn settings() -> &'static Settings {
 
 fn launched_pid() -> Option<u32> {
     std::env::var("RTAU_RUN_PID").ok()?.parse().ok()
+}
+
+/// The id of the `rtau run` that this process is under.
+pub(super) fn id() -> Option<String> {
+    std::env::var("RTAU_RUN_ID").ok().filter(|id| !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
 /// Whether `rtau run` became this process.
@@ -102,7 +117,6 @@ pub fn take_part() {
             if let Some(mut output) = runtime.output() {
                 output.take_place();
             }
-            runtime.watch_for_endings();
         });
     }
 }
@@ -132,11 +146,7 @@ pub(super) fn turn_to_write(place: &Place) -> Option<Turn> {
         let may_write = !is_bystander() || is_launched();
         return may_write.then_some(Turn { follows_bystander: false, _ledger: None });
     };
-    let weight = match place.rank_source {
-        _ if is_bystander() => os::cpu_time().as_nanos() as u64,
-        RankSource::Mpi => WITH_MPI,
-        _ => WITH_TIMERS,
-    };
+    let weight = if is_bystander() { os::cpu_time().as_nanos() as u64 } else { PROGRAM };
     let directory = directory_label(&place.directory).unwrap_or_default();
     // A process that was told no rank takes itself for rank 0, whichever rank it serves.
     let is_rival = |entry: &&Entry| {
@@ -149,7 +159,7 @@ pub(super) fn turn_to_write(place: &Place) -> Option<Turn> {
     if heaviest != Some(weight) {
         let _ = ledger.0.write_all(format!("{weight} {} {directory}\n", place.rank).as_bytes());
     }
-    Some(Turn { follows_bystander: heaviest.is_some_and(|weight| weight < WITH_TIMERS), _ledger: Some(ledger) })
+    Some(Turn { follows_bystander: heaviest.is_some_and(|weight| weight < PROGRAM), _ledger: Some(ledger) })
 }
 
 struct Entry {

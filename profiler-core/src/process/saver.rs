@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::time::Duration;
 
 use super::ending::Ending;
+use super::schedule::{Job, Schedule};
 use super::{Runtime, signals, threads};
 use crate::sys::thread::{self, now};
 use crate::sys::{os, signal};
@@ -25,10 +26,34 @@ static PROGRESS_AT_MS: AtomicU64 = AtomicU64::new(0);
 static IS_AVAILABLE: AtomicBool = AtomicBool::new(false);
 static KERNEL_ID: AtomicU32 = AtomicU32::new(0);
 static RANK: AtomicU32 = AtomicU32::new(0);
+static SIZE: AtomicU32 = AtomicU32::new(1);
+static MUST_END: AtomicBool = AtomicBool::new(false);
 
-pub(super) fn start(rank: u32) -> io::Result<()> {
-    RANK.store(rank, SeqCst);
+pub(super) fn start() -> io::Result<()> {
+    MUST_END.store(false, SeqCst);
+    KERNEL_ID.store(0, SeqCst);
     thread::spawn_deaf(body).inspect(|()| IS_AVAILABLE.store(true, SeqCst))
+}
+
+/// Runs `work` while this thread does not exist, for the system calls that only a process with one thread may make.
+pub fn without_saver<R>(work: impl FnOnce() -> R) -> R {
+    if !is_available() || Runtime::get().is_none_or(|runtime| runtime.process_id != std::process::id()) {
+        return work();
+    }
+    MUST_END.store(true, SeqCst);
+    let deadline = now() + LIMIT;
+    let is_there = || KERNEL_ID.load(SeqCst) == 0 || os::has_thread(KERNEL_ID.load(SeqCst));
+    while is_there() && now() < deadline {
+        thread::wake_all(&REQUESTED);
+        thread::sleep(Duration::from_micros(100));
+    }
+    let result = work();
+    // A process that has made a namespace of process ids can start no thread.
+    if threads::unrecorded(|_| is_available() || start().is_ok()) != Some(true) {
+        signals::uninstall();
+    }
+    MUST_END.store(false, SeqCst);
+    result
 }
 
 pub(super) fn is_available() -> bool {
@@ -98,23 +123,22 @@ extern "C" fn body(_: *mut c_void) -> *mut c_void {
     std::ptr::null_mut()
 }
 
-/// Returns when the program has no thread left.
+/// Returns when it is told to, or when the program has no thread left.
 fn serve(runtime: &'static Runtime) {
-    let interval = runtime.settings.snapshot_interval.0;
-    let mut next_save = interval.map_or(Duration::MAX, |interval| now() + first_delay(interval, RANK.load(SeqCst)));
+    let (started, mut schedule) = (now(), Schedule::new(runtime.settings.periodic));
     let mut next_tick = now() + SHORT_TICK;
-    loop {
-        let requested = REQUESTED.load(SeqCst);
+    while !MUST_END.load(SeqCst) {
+        let (requested, time) = (REQUESTED.load(SeqCst), now() - started);
+        let next_save = started.saturating_add(schedule.due(time, || job(runtime)));
         if requested != SERVED.load(SeqCst) {
             // A fault with its signal blocked would end the process at once, and with another status.
             let heard = if signals::a_thread_is_crashing() { &signals::CRASHES[..] } else { &[] };
             signal::with_unblocked(heard, || runtime.save(Ending::Dump));
             SERVED.store(requested, SeqCst);
             thread::wake_all(&SERVED);
-        } else if let Some(interval) = interval.filter(|_| now() >= next_save) {
+        } else if started + time >= next_save {
             runtime.save(Ending::Periodic);
-            // Saves that take longer than the interval still leave the file system a pause.
-            next_save = (next_save + interval).max(now() + interval / 2);
+            schedule.note_save(time, now() - started, job(runtime));
         }
         if now() >= next_tick {
             signals::catch_up();
@@ -128,22 +152,15 @@ fn serve(runtime: &'static Runtime) {
     }
 }
 
-/// Steps of the golden ratio spread any number of ranks evenly over the interval.
-fn first_delay(interval: Duration, rank: u32) -> Duration {
-    interval.mul_f64(1.0 - (f64::from(rank) * 0.618_033_988_749_895).fract())
+/// Takes every rank to have as many files as this one.
+fn job(runtime: &Runtime) -> Job {
+    let (rank, size) = (RANK.load(SeqCst), SIZE.load(SeqCst));
+    let files_of_thread = crate::counters::metric_count() + usize::from(runtime.settings.trace);
+    Job { rank, files: u64::from(size) * (runtime.threads.iter().count().max(1) * files_of_thread) as u64 }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn ranks_save_at_different_times_within_the_first_interval() {
-        let mut ranks_per_second = [0; 10];
-        for rank in 1..=1000 {
-            ranks_per_second[first_delay(Duration::from_secs(10), rank).as_secs() as usize] += 1;
-        }
-        assert!(ranks_per_second.iter().all(|ranks| (98..=102).contains(ranks)), "{ranks_per_second:?}");
-        assert_eq!(first_delay(Duration::from_secs(10), 0), Duration::from_secs(10));
-    }
+pub(super) fn set_place(rank: u32, size: Option<u32>) {
+    RANK.store(rank, SeqCst);
+    // On average, a rank is half the size.
+    SIZE.store(size.unwrap_or(rank.saturating_mul(2)).max(1), SeqCst);
 }

@@ -13,11 +13,19 @@ use crate::sys::signal::{self, Delivery, Disposition, Signal};
 use crate::sys::thread::{now, sleep};
 use crate::sys::{alarm, image, os};
 
+const LAST_SIGNAL: Signal = 64;
 const STOPS: [Signal; 3] = [libc::SIGTERM, libc::SIGINT, libc::SIGXCPU];
-/// These end a process too, but programs give them other meanings, so they are taken only where nobody handles them.
-/// `SIGUSR1` is left out, because MPICH's handler passes on the ones that its launcher sends.
-const UNCLAIMED_STOPS: [Signal; 3] = [libc::SIGHUP, libc::SIGQUIT, libc::SIGUSR2];
 pub(super) const CRASHES: [Signal; 5] = [libc::SIGABRT, libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
+
+/// Whether this is one of the other signals that end a process. Programs give those meanings of their own, so they are
+/// taken only where nobody handles them.
+fn is_other_fatal(signal: Signal) -> bool {
+    use libc::{SIGCHLD, SIGCONT, SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH};
+    const NOT_FATAL: [Signal; 8] = [SIGCHLD, SIGCONT, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH];
+    // The C library keeps the numbers in between for itself.
+    let exists = (1..=libc::SIGSYS).contains(&signal) || (libc::SIGRTMIN()..=LAST_SIGNAL).contains(&signal);
+    exists && signal != SIGKILL && ![&NOT_FATAL[..], &STOPS, &CRASHES].iter().any(|others| others.contains(&signal))
+}
 
 /// How long a thread that could go on is held. It may hold a lock that the save needs, such as the allocator's.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -59,7 +67,8 @@ pub(super) fn install(settings: &Settings, is_in_shared_library: bool) {
         return;
     }
     HAS_OWN_STACK.store(os::thread_id() == std::process::id() && signal::provide_signal_stack(), SeqCst);
-    let unclaimed = UNCLAIMED_STOPS.into_iter().filter(|&signal| Disposition::of(signal) == Disposition::Default);
+    let unclaimed =
+        (1..=LAST_SIGNAL).filter(|&signal| is_other_fatal(signal) && Disposition::of(signal) == Disposition::Default);
     STOPS.into_iter().chain(unclaimed).for_each(take_unless_ignored);
     if !is_in_shared_library {
         START_UP_ENDS_MS.store((now() + START_UP).as_millis() as u64, SeqCst);
@@ -68,6 +77,13 @@ pub(super) fn install(settings: &Settings, is_in_shared_library: bool) {
     POSTPONED.store(CRASHES.iter().map(|signal| 1 << signal).sum(), SeqCst);
     IS_TRACKING.store(true, SeqCst);
     catch_up();
+}
+
+/// For a process that can no longer have a thread to save on.
+pub(super) fn uninstall() {
+    IS_TRACKING.store(false, SeqCst);
+    POSTPONED.store(0, SeqCst);
+    (1..=LAST_SIGNAL).for_each(|signal| _ = signal::give_back(signal));
 }
 
 /// To be called after the program's `sigaction`, with its answer. Hides our handler, and puts it back in front.
@@ -81,7 +97,7 @@ pub(crate) fn after_sigaction(signal: Signal, old: &mut libc::sigaction, has_cha
     signal::with_all_blocked(|| {
         let is_handled = Disposition::of(signal) == Disposition::Others;
         let is_tracked = STOPS.contains(&signal)
-            || (UNCLAIMED_STOPS.contains(&signal) && !is_handled)
+            || (is_other_fatal(signal) && !is_handled)
             || (CRASHES.contains(&signal) && POSTPONED.load(SeqCst) & 1 << signal == 0);
         // A handler that came unseen may call ours, which must not lead back to it.
         let may_loop = is_handled && replaced == Disposition::Others;

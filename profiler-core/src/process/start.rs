@@ -2,8 +2,6 @@
 
 use std::panic::catch_unwind;
 use std::sync::Mutex;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
 use super::mode::{self, Mode};
@@ -12,6 +10,7 @@ use super::overhead::Overhead;
 use super::place::Place;
 use super::settings::{ClockChoice, Settings};
 use super::threads::Threads;
+use super::triggers::{Interval, Periodic};
 use super::{RUNTIME, Runtime, allocator, control, ending, run, saver, signals, trace, warnings};
 use crate::counters;
 use crate::kernel::Extent;
@@ -37,21 +36,16 @@ impl Runtime {
         Some(runtime)
     }
 
-    /// A bystander, such as a shell under `rtau run`, keeps its signals and its single thread until it takes part.
-    pub(super) fn watch_for_endings(&self) {
-        static IS_WATCHING: AtomicBool = AtomicBool::new(false);
-        let is_measured_program = (crate::sampling::is_on() || self.settings.io) && run::is_launched();
-        if (run::is_bystander() && !is_measured_program) || IS_WATCHING.swap(true, Relaxed) {
-            return;
-        }
+    fn watch_for_endings(&self) {
         let is_in_shared_library = image::pin_if_shared_library();
         image::call_with_exit_status(ending::note_exit_status);
-        let Settings { track_signals, snapshot_interval, dump_signal, .. } = &self.settings;
-        if !track_signals && snapshot_interval.0.is_none() && dump_signal.0.is_none() && !self.flushes_by_saver() {
+        let Settings { track_signals, periodic, dump_signal, .. } = &self.settings;
+        let is_periodic = *periodic != Periodic::Every(Interval(None));
+        if !track_signals && !is_periodic && dump_signal.0.is_none() && !self.flushes_by_saver() {
             return;
         }
         let rank = self.output().map_or(0, |output| output.rank());
-        match saver::start(rank) {
+        match saver::start() {
             Ok(()) => signals::install(&self.settings, is_in_shared_library),
             Err(error) => {
                 let sentence = format!("cannot start a thread ({error}), so signals and intervals save no profile");
@@ -70,7 +64,7 @@ impl Runtime {
         }
         os::call_in_forked_children(after_fork_in_child);
         let kernel_directory = settings.kernel_directory.clone().filter(|_| settings.kernel == Extent::Node);
-        let place = Place::find(&settings.directory, kernel_directory);
+        let mut place = Place::find(&settings.directory, kernel_directory);
         let conf_path = origin.warn(place.rank);
         crate::kernel::start(&settings, place.rank);
         counters::start(settings.metrics.as_ref().map(|list| list.to_string_lossy()).as_deref(), place.rank);
@@ -86,6 +80,7 @@ impl Runtime {
             let sentence = "TAU_THROTTLE has no effect, because more than time is recorded";
             warnings::warn_for_job(place.rank, "TAU_THROTTLE", sentence);
         }
+        place.started = SystemTime::now();
         let clock = Clock::start(settings.clock == ClockChoice::Auto && clock::kernel_trusts_raw_counter());
         let trace_home = trace::home::Home::find(&settings, &place);
         Some(Self {
@@ -99,7 +94,6 @@ impl Runtime {
             tracer: settings.trace.then(|| trace::Tracer::new(&clock)),
             threads: Threads::new(),
             clock,
-            started: SystemTime::now(),
             process_id: std::process::id(),
             settings,
         })

@@ -6,7 +6,16 @@ use std::time::Duration;
 use super::settings::Setting;
 use crate::sys::signal::Signal;
 
-const ENDING: [(&str, Signal); 8] = [
+const ENDING: [(&str, Signal); 17] = [
+    ("PIPE", libc::SIGPIPE),
+    ("XFSZ", libc::SIGXFSZ),
+    ("VTALRM", libc::SIGVTALRM),
+    ("PROF", libc::SIGPROF),
+    ("IO", libc::SIGIO),
+    ("PWR", libc::SIGPWR),
+    ("STKFLT", libc::SIGSTKFLT),
+    ("TRAP", libc::SIGTRAP),
+    ("SYS", libc::SIGSYS),
     ("TERM", libc::SIGTERM),
     ("INT", libc::SIGINT),
     ("XCPU", libc::SIGXCPU),
@@ -56,7 +65,28 @@ impl Setting for DumpSignal {
     }
 }
 
-/// The time between periodic saves, if there are any.
+/// When periodic saves are made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Periodic {
+    /// Less and less often, and as the job's size allows.
+    Auto,
+    Every(Interval),
+}
+
+impl Setting for Periodic {
+    const ACCEPTED: &'static str = "auto, seconds from 0.01 to 1000000, or 0 for never";
+
+    fn parse(text: &OsStr) -> Option<Self> {
+        let is_auto = text.to_string_lossy().trim().eq_ignore_ascii_case("auto");
+        if is_auto { Some(Self::Auto) } else { Interval::parse(text).map(Self::Every) }
+    }
+
+    fn show(&self) -> String {
+        if let Self::Every(interval) = self { interval.show() } else { "auto".to_owned() }
+    }
+}
+
+/// A length of time, or none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Interval(pub(crate) Option<Duration>);
 

@@ -66,6 +66,12 @@ pub(crate) fn is_last_thread() -> bool {
     fields.next() == Some(b"Z") && fields.nth(FIELDS_FROM_STATE_TO_THREADS) == Some(b"2")
 }
 
+/// Whether this process has a thread with that kernel id.
+pub(crate) fn has_thread(id: u32) -> bool {
+    // SAFETY: signal 0 is only a question, and the call touches no memory.
+    unsafe { libc::syscall(libc::SYS_tgkill, std::process::id(), id, 0) == 0 }
+}
+
 pub(crate) fn thread_id() -> u32 {
     // SAFETY: `gettid` takes no arguments and cannot fail.
     unsafe { libc::syscall(libc::SYS_gettid) as u32 }

@@ -56,6 +56,11 @@ impl Sandbox {
 
     /// The relative paths of all files, sorted.
     pub fn files(&self) -> Vec<String> {
+        self.all_files().into_iter().filter(|name| !name.contains(".rtau-run")).collect()
+    }
+
+    /// With the records and the earlier runs.
+    pub fn all_files(&self) -> Vec<String> {
         let (mut files, mut directories) = (Vec::new(), vec![self.path().to_owned()]);
         while let Some(directory) = directories.pop() {
             for path in fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()) {

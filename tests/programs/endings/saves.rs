@@ -74,9 +74,10 @@ pub fn await_saves(count: i32) {
     }
 }
 
-/// Makes the next write of thread 0's file fail as on a full disk.
-pub fn fill_disk() {
-    std::os::unix::fs::symlink("/dev/full", format!("out/.profile.0.0.0.{}.tmp", std::process::id())).unwrap();
+/// Puts somebody else's file where thread 0's goes, and leaves no way to move it aside.
+pub fn occupy_name() {
+    fs::write("out/profile.0.0.0", "notes").unwrap();
+    fs::write("out/.rtau-runs", "").unwrap();
 }
 
 pub fn misuse_guards() {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use foldhash::HashMap;
+use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, Row};
 use serde::Deserialize;
 use serde::de::value::StrDeserializer;
@@ -28,6 +29,7 @@ impl Trial {
         let mut open = || {
             let connection = connect(path, OpenFlags::empty())?;
             check_schema(&connection)?;
+            check_pages(&connection)?;
             let trial = find_trial(&connection, path, name)?;
             caveats.extend(caveats_of_files(&connection, trial)?);
             Self::read_names(path, connection, trial)
@@ -102,6 +104,14 @@ impl Store for Trial {
     }
 }
 
+/// A query over a damaged page can end early, with no error.
+fn check_pages(connection: &Connection) -> Result<(), Fault> {
+    match connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))?.as_str() {
+        "ok" => Ok(()),
+        fault => Err(Fault::Other(format!("the database is damaged: {}", fault.lines().last().unwrap_or_default()))),
+    }
+}
+
 fn find_trial(connection: &Connection, path: &Path, wanted: Option<&str>) -> Result<i64, Fault> {
     const MOST_LISTED: usize = 20;
     let trials: Vec<(i64, String)> =
@@ -132,9 +142,16 @@ fn select<T, C: FromIterator<T>>(
     connection: &Connection,
     sql: &str,
     key: i64,
-    convert: impl FnMut(&Row) -> Result<T, Fault>,
+    mut convert: impl FnMut(&Row) -> Result<T, Fault>,
 ) -> Result<C, Fault> {
-    connection.prepare(sql)?.query_and_then([key], convert)?.collect()
+    // SQLite cannot tell that a part of a long text is zeroed.
+    let is_zeroed =
+        |value: ValueRef| matches!(value, ValueRef::Text(text) if text.windows(2).any(|pair| pair == [0, 0]));
+    let checked = |row: &Row| match (0..).map_while(|column| row.get_ref(column).ok()).any(is_zeroed) {
+        true => Err(Fault::damage(crate::source::ZEROED)),
+        false => convert(row),
+    };
+    connection.prepare(sql)?.query_and_then([key], checked)?.collect()
 }
 
 fn pair<A: rusqlite::types::FromSql, B: rusqlite::types::FromSql>(row: &Row) -> Result<(A, B), Fault> {

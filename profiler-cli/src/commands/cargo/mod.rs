@@ -70,6 +70,7 @@ pub fn run(args: &Args) -> Outcome {
     let select = select.transpose()?;
 
     let workspace = Workspace::find(&arguments)?;
+    select.iter().try_for_each(|file| warn_of_unused_lines(file, &workspace))?;
     let config = Config::load()?;
     let target = match config.build_target_for_cli(arguments.values(&["--target"]))?.as_slice() {
         [] => config.host_triple()?.to_owned(),
@@ -125,6 +126,22 @@ pub fn run(args: &Args) -> Outcome {
     Ok(exit_code(status))
 }
 
+/// Tries the select file on the whole workspace, since Cargo compiles only some of it.
+fn warn_of_unused_lines(select: &Path, workspace: &Workspace) -> Result<()> {
+    let filter = names::Filter::read(Some(select))?;
+    for Target { name, src_path } in workspace.packages.iter().flat_map(|member| &member.targets) {
+        modules::annotate(src_path, &name.replace('-', "_"), "", &filter)?;
+    }
+    let unmatched = filter.selection.unmatched_lines("function that `rtau cargo` would time");
+    filter
+        .selection
+        .ignored_lines()
+        .iter()
+        .chain(&unmatched)
+        .for_each(|line| crate::terminal::complain("warning", line));
+    Ok(())
+}
+
 fn prepare(plan: &Plan, arguments: &Arguments, config: &Config, target: &str, home: &Path) -> Result<Command> {
     let stand_ins = home.join("stand-ins");
     fs::create_dir_all(&stand_ins)?;
@@ -163,6 +180,13 @@ struct Workspace {
 #[derive(serde::Deserialize)]
 struct Member {
     manifest_path: PathBuf,
+    targets: Vec<Target>,
+}
+
+#[derive(serde::Deserialize)]
+struct Target {
+    name: String,
+    src_path: PathBuf,
 }
 
 impl Workspace {

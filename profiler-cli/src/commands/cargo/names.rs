@@ -79,7 +79,7 @@ fn parse_method(name: &str) -> Option<(Block, String)> {
 
 #[derive(Default)]
 pub struct Filter {
-    selection: Selection,
+    pub selection: Selection,
     /// The lines that name a method in full.
     methods: HashMap<(Block, String), String>,
 }

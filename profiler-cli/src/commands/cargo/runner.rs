@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Context;
+use rtau_writer::runs::{EARLIER_RUNS, Record};
 
 use super::plan::Plan;
 use super::{become_command, variable};
@@ -23,18 +24,20 @@ pub fn run(plan: &Plan, test: &[OsString]) -> Outcome {
         command.env("TAU_PROFILE", "0");
     } else {
         let directory = variable("PROFILEDIR").map_or(plan.test_profiles.clone(), PathBuf::from).join(name);
-        remove_earlier_children(&directory);
+        set_earlier_children_aside(&directory);
         command.env("PROFILEDIR", directory);
     }
     become_command(&mut command)
 }
 
-/// They are named by process id, so no later run would replace them.
-fn remove_earlier_children(directory: &Path) {
+/// They are named by process id, so no later run would move them. They go where their parent's files are about to.
+fn set_earlier_children_aside(directory: &Path) {
     let is_child = |name: &str| name.strip_prefix("child-").is_some_and(|id| id.parse::<u32>().is_ok());
+    let run = Record::read(directory).and_then(|record| record.origin.run);
+    let folder = directory.join(EARLIER_RUNS).join(run.as_deref().unwrap_or("children"));
     for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
         if entry.file_name().to_str().is_some_and(is_child) {
-            let _ = fs::remove_dir_all(entry.path());
+            let _ = fs::create_dir_all(&folder).and_then(|()| fs::rename(entry.path(), folder.join(entry.file_name())));
         }
     }
 }

@@ -14,13 +14,14 @@ use serde::Serialize;
 
 use super::comparing::{self, RunJson};
 use crate::exit::Outcome;
-use crate::terminal;
+use crate::{input, terminal};
 
 const REGRESSION: u8 = 3;
 const UNDECIDED: u8 = 4;
 
 const EXAMPLES: &str = "\
 Examples:
+  rtau diff                                              What changed between the last two runs here
   rtau diff before after                                 What changed between two runs
   rtau diff --base old-* --new new-*                     Several runs a side, to tell change from noise
   rtau diff --base old-* --new new-* --fail-above 5%     A CI gate on wall time
@@ -28,20 +29,20 @@ Examples:
 
 With one run a side, noise cannot be measured: the gate takes the two numbers as they are, and says so.
 
-Exit status: 0 passed, 1 error, 2 wrong arguments, 3 regression, 4 too noisy to tell (only with --strict).";
+Exit status: 0 passed, 1 error, 2 wrong arguments, 3 regression, 4 above the limit but within noise.";
 
 /// Show what changed between runs, by timer and call path, or fail CI on a regression
 #[derive(clap::Args)]
 #[command(
     after_help = EXAMPLES,
-    override_usage = "rtau diff [OPTIONS] <BASE> <NEW>\n       rtau diff [OPTIONS] --base <DIR>... --new <DIR>..."
+    override_usage = "rtau diff [OPTIONS] [BASE] [NEW]\n       rtau diff [OPTIONS] --base <DIR>... --new <DIR>..."
 )]
 pub struct Args {
-    /// The run before the change: a directory, a file or DATABASE:TRIAL
-    #[arg(value_name = "BASE", required_unless_present_any = ["base", "new"], conflicts_with_all = ["base", "new"])]
+    /// The run before the change: a directory, @RUN, a file or DATABASE:TRIAL [default: @-1, the run before the latest]
+    #[arg(value_name = "BASE", conflicts_with_all = ["base", "new"])]
     only_base: Option<PathBuf>,
-    /// The run after the change
-    #[arg(value_name = "NEW", required_unless_present_any = ["base", "new"])]
+    /// The run after the change [default: the latest]
+    #[arg(value_name = "NEW")]
     only_new: Option<PathBuf>,
     /// Repeats of the run before the change
     #[arg(long, value_name = "DIR", num_args = 1.., requires = "new")]
@@ -55,7 +56,7 @@ pub struct Args {
     /// Hold this timer's inclusive value to the limit too; may be repeated
     #[arg(long, value_name = "TIMER", requires = "fail_above")]
     watch: Vec<String>,
-    /// Exit with 4, not 0, if the runs are too noisy to rule out a regression
+    /// Also exit with 4 if the growth is within the limit, but the runs are too noisy to be sure
     #[arg(long, requires = "fail_above")]
     strict: bool,
     #[command(flatten)]
@@ -86,13 +87,27 @@ struct Document<'a> {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let base = read_side(args, &args.only_base, &args.base)?;
-    let new = read_side(args, &args.only_new, &args.new)?;
+    let base = read_side(args, &args.only_base, &args.base, "@-1")?;
+    let new = read_side(args, &args.only_new, &args.new, "@0")?;
+    if args.base.is_empty() && args.only_new.is_none() {
+        let canonical = |side: &[Run]| side[0].path.canonicalize().ok();
+        ensure!(
+            canonical(&base) != canonical(&new),
+            "{} is the latest run itself; name two runs",
+            base[0].path.display()
+        );
+        note_other_command(&base[0], &new[0]);
+    }
     let diff = Diff::between(&base, &new, args.options.measure())?;
     if base[0].ranks != new[0].ranks {
         let (before, after) = (words::counted(base[0].ranks, base[0].member.one()), new[0].ranks);
         let advice = if base[0].member == words::Member::Rank { "; see `rtau scaling`" } else { "" };
         terminal::complain("warning", &format!("The base has {before} and the new side {after}{advice}."));
+    }
+    if let Some(other) = base.iter().chain(&new).find(|run| run.threads != base[0].threads) {
+        let (first, threads) = (base[0].path.display(), words::counted(base[0].threads, "working thread"));
+        let warning = format!("A rank has {threads} in {first}, and {} in {}.", other.threads, other.path.display());
+        terminal::complain("warning", &warning);
     }
     let watched: Vec<_> = args.watch.iter().map(|label| comparing::timer_name(label).to_owned()).collect();
     let gate = args.fail_above.map(|limit| Gate::judge(&base, &new, limit, &watched)).transpose()?;
@@ -113,15 +128,23 @@ pub fn run(args: &Args) -> Outcome {
         result => result?,
     }
     report.warn();
-    Ok(match gate.map(|gate| gate.outcome) {
-        Some(GateOutcome::Failed) => REGRESSION.into(),
-        Some(GateOutcome::Undecided) if args.strict => UNDECIDED.into(),
+    Ok(match gate.map(|gate| (gate.outcome, gate.has_excess())) {
+        Some((GateOutcome::Failed, _)) => REGRESSION.into(),
+        Some((GateOutcome::Undecided, has_excess)) if has_excess || args.strict => UNDECIDED.into(),
         _ => ExitCode::SUCCESS,
     })
 }
 
-fn read_side(args: &Args, only: &Option<PathBuf>, repeats: &[PathBuf]) -> Result<Vec<Run>> {
-    let paths: Vec<PathBuf> = only.iter().chain(repeats).cloned().collect();
+/// The last two runs need not be of one program, and the user has named neither.
+fn note_other_command(base: &Run, new: &Run) {
+    if let Some((base, new)) = base.command.as_ref().zip(new.command.as_ref()).filter(|(base, new)| base != new) {
+        terminal::complain("note", &format!("The base is {} and the new run {}.", words::code(base), words::code(new)));
+    }
+}
+
+fn read_side(args: &Args, only: &Option<PathBuf>, repeats: &[PathBuf], default: &str) -> Result<Vec<Run>> {
+    let only = only.clone().or_else(|| repeats.is_empty().then(|| default.into()));
+    let paths: Vec<PathBuf> = only.iter().chain(repeats).map(|path| input::locate(path)).collect::<Result<_>>()?;
     let mut seen = HashSet::new();
     for path in &paths {
         let is_new = seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone()));

@@ -9,6 +9,7 @@ use rtau_writer::groups;
 use serde_json::{Value, json};
 
 use super::charts;
+use super::privacy::Privacy;
 use super::room::{Room, allowance};
 use crate::shorten::shorten;
 use crate::terminal::plain;
@@ -24,8 +25,8 @@ const MAX_METADATA_KEYS: usize = 2_000;
 const SHORT_NAME_COLUMNS: usize = 42;
 const NAME_COLUMNS_IN_SENTENCES: usize = 80;
 
-pub fn page(source: &Source, summary: &Summary, verdict: &Verdict, binned: &Binned) -> Value {
-    let mut texts = Texts::default();
+pub fn page(source: &Source, summary: &Summary, verdict: &Verdict, binned: &Binned, privacy: Privacy) -> Value {
+    let mut texts = Texts { privacy, ..Texts::default() };
     if summary.metrics.len() > MAX_METRICS {
         texts.notes.push(format!("Only the first {MAX_METRICS} of {} metrics are shown.", summary.metrics.len()));
     }
@@ -45,7 +46,7 @@ pub fn page(source: &Source, summary: &Summary, verdict: &Verdict, binned: &Binn
         let note = texts.label(&format!("The worker threads are named {names}."));
         texts.notes.push(note);
     }
-    let (title, subtitle) = heading(source.path(), &summary.metadata, verdict);
+    let (title, subtitle) = heading(source.path(), &summary.metadata, verdict, privacy);
     json!({
         "title": texts.label(&title),
         "subtitle": texts.label(&subtitle),
@@ -59,13 +60,14 @@ pub fn page(source: &Source, summary: &Summary, verdict: &Verdict, binned: &Binn
     })
 }
 
-fn heading(path: &Path, metadata: &Metadata, verdict: &Verdict) -> (String, String) {
-    let path = path::absolute(path).unwrap_or_else(|_| path.to_owned());
+fn heading(path: &Path, metadata: &Metadata, verdict: &Verdict, privacy: Privacy) -> (String, String) {
+    let path = (privacy == Privacy::Open).then(|| path::absolute(path).unwrap_or_else(|_| path.to_owned()));
     let program = metadata.get("Executable").unwrap_or_default();
-    let title = Path::new(&program).file_name().or(path.file_name()).unwrap_or(path.as_os_str());
-    let facts =
-        [Some(verdict.size(metadata.member(), " · ")), metadata.get("UTC Time"), Some(path.display().to_string())];
-    (title.display().to_string(), facts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
+    let title = Path::new(&program).file_name().or_else(|| path.as_ref()?.file_name());
+    let place = path.as_ref().map(|path| path.display().to_string());
+    let facts = [Some(verdict.size(metadata.member(), " · ")), metadata.get("UTC Time"), place];
+    let title = title.map_or("Profile".to_owned(), |title| title.display().to_string());
+    (title, facts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
 }
 
 fn figures(verdict: &Verdict) -> Value {
@@ -106,13 +108,14 @@ fn figures(verdict: &Verdict) -> Value {
 /// Gathers what had to be left out, which the verdict's notes then say.
 #[derive(Default)]
 struct Texts {
+    privacy: Privacy,
     room: Room,
     notes: Vec<String>,
 }
 
 impl Texts {
     fn label(&mut self, text: &str) -> String {
-        self.room.fit(&plain(text), LABEL_BYTES)
+        self.room.fit(&plain(&self.privacy.text(text)), LABEL_BYTES)
     }
 
     fn timers(&mut self, names: &Names, binned: &Binned) -> Value {
@@ -122,7 +125,7 @@ impl Texts {
             shown.extend(view.layers.iter().filter_map(|layer| layer.timer));
             shown.extend(view.flame.frames.iter().map(|frame| frame.timer));
         }
-        let spelt: Vec<_> = shown.iter().map(|&id| long_and_short(names.timer(id))).collect();
+        let spelt: Vec<_> = shown.iter().map(|&id| long_and_short(names.timer(id), self.privacy)).collect();
         let long_bytes = allowance(spelt.iter().map(|(long, _)| long.as_str()), NAME_BYTES);
         let short_bytes = allowance(spelt.iter().map(|(_, short)| short.as_str()), SHORT_NAME_BYTES);
         let timers = shown.iter().zip(&spelt).map(|(&id, (long, short))| {
@@ -137,7 +140,12 @@ impl Texts {
     }
 
     fn metadata(&mut self, label: &str, metadata: &Metadata) -> Value {
-        let mut pairs = metadata.pairs();
+        let mut pairs = self.privacy.metadata(metadata);
+        if let count @ 1.. = metadata.pairs().len() - pairs.len() {
+            let text =
+                format!("{count}, with arguments, directories or the user's name; `rtau html --personal` shows them");
+            pairs.push(("Keys left out".to_owned(), text));
+        }
         if pairs.len() > MAX_METADATA_KEYS {
             let keys = words::counted(pairs.split_off(MAX_METADATA_KEYS).len(), "metadata key");
             self.notes.push(format!("{label}: the last {keys} did not fit into this page."));
@@ -148,6 +156,8 @@ impl Texts {
     }
 
     fn verdict(mut self, verdict: &Verdict, names: &Names, binned: &Binned) -> Value {
+        let privacy = self.privacy;
+        let sentence = |text: &str| sentence(&privacy.text(text));
         let caveats = verdict.caveats.iter().map(|caveat| &caveat.text);
         let findings = verdict.findings.iter().flat_map(|finding| finding.details.iter().chain([&finding.headline]));
         let sentences: Vec<_> =
@@ -178,14 +188,18 @@ fn sentence(text: &str) -> String {
     plain(text).split('`').zip(widths).map(|(part, width)| shorten(part, width)).collect::<Vec<_>>().join("`")
 }
 
-fn long_and_short(timer: &TimerName) -> (String, String) {
-    let name = plain(&timer.name);
+fn long_and_short(timer: &TimerName, privacy: Privacy) -> (String, String) {
+    let name = plain(&privacy.text(&timer.name));
     let mark = match groups::has(&timer.group, groups::ESTIMATED) {
         true => " [estimated]",
         false if timer.throttled => " [throttled]",
         false => "",
     };
-    let place = timer.location.as_ref().map(|(file, line)| plain(&format!(" · {file}:{line}"))).unwrap_or_default();
+    let place = timer
+        .location
+        .as_ref()
+        .map(|(file, line)| plain(&format!(" · {}:{line}", privacy.file(file))))
+        .unwrap_or_default();
     (format!("{name}{mark}{place}"), shorten(&name, SHORT_NAME_COLUMNS) + mark)
 }
 

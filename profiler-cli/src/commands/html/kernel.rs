@@ -5,6 +5,7 @@ use rtau_analysis::kernel::{Columns, KernelTimes, Sums};
 use rtau_analysis::words::duration;
 use serde_json::{Value, json};
 
+use super::privacy::Privacy;
 use super::room::Room;
 use crate::shorten::shorten;
 use crate::terminal::plain;
@@ -13,13 +14,14 @@ const MAX_ROWS: usize = 30;
 const NAME_COLUMNS: usize = 60;
 const NAME_BYTES: usize = 400;
 
-pub fn section(times: &KernelTimes, names: &Names) -> Value {
+pub fn section(times: &KernelTimes, names: &Names, privacy: Privacy) -> Value {
     let shown = times.columns();
     let table = |label: &str, sums: &Sums| {
         let mut rows = sums.ranked(names);
         let left_out = rows.split_off(MAX_ROWS.min(rows.len())).len();
         let rows = rows.iter().map(|(id, it)| {
-            let name = Room::default().fit(&shorten(&plain(&names.timer(*id).name), NAME_COLUMNS), NAME_BYTES);
+            let name =
+                Room::default().fit(&shorten(&plain(&privacy.text(&names.timer(*id).name)), NAME_COLUMNS), NAME_BYTES);
             let part = |time| json!([duration(time), time / it.total()]);
             json!({"name": name, "parts": Value::from_iter(it.columns(shown).map(part))})
         });

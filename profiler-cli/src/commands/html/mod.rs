@@ -4,6 +4,7 @@ mod charts;
 mod data;
 mod document;
 mod kernel;
+mod privacy;
 mod room;
 
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use rtau_analysis::binning::Binned;
 use rtau_analysis::kernel::KernelTimes;
 use rtau_analysis::{Summary, diagnose, words};
 
+use self::privacy::Privacy;
 use crate::exit::Outcome;
 use crate::input::Input;
 use crate::{output, terminal};
@@ -33,6 +35,9 @@ pub struct Args {
     /// The file to write, or - for standard output
     #[arg(short, long, value_name = "FILE", default_value = "report.html")]
     output: PathBuf,
+    /// Show arguments, directories and the user's name too, which a page leaves out so that it can be shared
+    #[arg(long)]
+    personal: bool,
 }
 
 pub fn run(args: &Args) -> Outcome {
@@ -41,8 +46,10 @@ pub fn run(args: &Args) -> Outcome {
     let summary = Summary::read(&mut source)?;
     let verdict = diagnose(&mut source, &summary)?;
     let binned = Binned::read(&mut source, &summary)?;
-    let mut data = data::page(&source, &summary, &verdict, &binned);
-    data["kernel"] = KernelTimes::read(&mut source, |_| true)?.map(|it| kernel::section(&it, &summary.names)).into();
+    let privacy = if args.personal { Privacy::Open } else { Privacy::Guarded };
+    let mut data = data::page(&source, &summary, &verdict, &binned, privacy);
+    data["kernel"] =
+        KernelTimes::read(&mut source, |_| true)?.map(|it| kernel::section(&it, &summary.names, privacy)).into();
     let page = document::page(&data)?;
 
     terminal::warn_of(&verdict.caveats);

@@ -31,8 +31,8 @@ impl Selection {
         let ranks: Vec<u32> = ranks.iter().map(rank).collect::<Result<_>>()?;
         let (source, label) = match (&args.prefix, place) {
             (Some(prefix), _) => (open_prefix(prefix)?, prefix.display().to_string()),
-            (None, Some(place)) => (Source::open(&place)?, format!("{}/profile", place.display())),
-            (None, None) => (Source::open(".".as_ref())?, "profile".to_owned()),
+            (None, Some(place)) => (Source::open(&input::locate(&place)?)?, format!("{}/profile", place.display())),
+            (None, None) => (Source::open(&input::locate(".".as_ref())?)?, "profile".to_owned()),
         };
         if let Some(rank) =
             ranks.iter().find(|&rank| source.threads().binary_search_by_key(rank, |id| id.rank).is_err())
@@ -67,7 +67,7 @@ fn open_prefix(prefix: &Path) -> Result<Source> {
         return Ok(source);
     }
     if name == "profile" && !prefix.exists() {
-        return Ok(Source::open(folder)?);
+        return Ok(Source::open(&input::locate(folder)?)?);
     }
     ensure!(prefix.exists() || name.contains(':'), "there are no files {}.N.C.T", prefix.display());
     Ok(Source::open(prefix)?)

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use rtau_analysis::{RowSummary, ThreadId, TraceChoice};
 
 use super::views::View;
-use crate::input::{Input, MetricChoice};
+use crate::input::{self, Input, MetricChoice};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -101,12 +101,15 @@ impl Args {
         self.rank.is_none_or(|rank| rank == id.rank) && self.thread.is_none_or(|thread| thread == id.thread)
     }
 
-    pub(super) fn trace_choice(&self) -> TraceChoice {
-        match &self.trace {
-            Some(path) => TraceChoice::At(path.clone()),
+    pub(super) fn trace_choice(&self) -> anyhow::Result<TraceChoice> {
+        Ok(match &self.trace {
+            Some(path) => {
+                let default = || input::directory_in("TRACEDIR").unwrap_or_else(input::default_directory);
+                TraceChoice::At(input::named_run(path, default)?.map_or(path.clone(), |run| run.path))
+            }
             None if self.no_trace => TraceChoice::Ignored,
             None => TraceChoice::Beside,
-        }
+        })
     }
 
     pub(super) fn has_verdict(&self) -> bool {

@@ -64,7 +64,9 @@ pub fn run(args: &Args) -> Outcome {
     if args.watch {
         return watch::run(args);
     }
-    write(args, terminal::stdout()).map(|_| ExitCode::SUCCESS)
+    write(args, terminal::stdout())?;
+    super::runs::mention_if_large(&args.input.path.clone().unwrap_or_else(crate::input::default_directory));
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Writes one report, and returns whether every rank has written its last profile.

@@ -27,7 +27,7 @@ pub struct Opening<'a> {
 
 impl<'a> Opening<'a> {
     pub fn new(run: &'a Run, source: &mut Source) -> Result<Self> {
-        let verdict = diagnose_with(source, &run.summary, &run.args.trace_choice())?;
+        let verdict = diagnose_with(source, &run.summary, &run.args.trace_choice()?)?;
         Ok(Self { args: run.args, verdict, member: run.member, command_line: run.summary.metadata.get("Command Line") })
     }
 

@@ -13,16 +13,17 @@ use crate::exit::Outcome;
 use crate::{input, terminal};
 
 const PAUSE: Duration = Duration::from_secs(1);
-const HINT: &str = "a job saves while it runs only if it was started with RTAU_SNAPSHOT_INTERVAL or RTAU_DUMP_SIGNAL";
+const HINT: &str =
+    "a job first saves after about a minute, unless RTAU_SNAPSHOT_INTERVAL or RTAU_DUMP_SIGNAL has it save sooner";
 
-const EARLIER_RUN: &str = "this run had already ended; to wait for a new job's first save, give it a new PROFILEDIR";
+const EARLIER_RUN: &str = "this run had already ended; to follow a new job, start this once that has started";
 
 /// Ends when every rank has written its last profile.
 pub fn run(args: &Args) -> Outcome {
     let path = args.input.path.clone().unwrap_or_else(input::default_directory);
     let (mut shown, mut complaint) = (None, String::new());
     loop {
-        let (start, state) = (Instant::now(), Some(changes(&path)));
+        let (start, state) = (Instant::now(), Some(changes(&input::locate(&path).unwrap_or(path.clone()))));
         if state != shown {
             // The report is made first, so that the screen is not blank meanwhile.
             let mut report = Vec::new();
@@ -43,7 +44,7 @@ pub fn run(args: &Args) -> Outcome {
                     }
                     shown = state;
                 }
-                // The job may not have saved yet, or may be clearing an earlier run away.
+                // The job may not have saved yet, or may be moving an earlier run aside.
                 Err(error) if complaint != error.to_string() => {
                     complaint = error.to_string();
                     terminal::complain("waiting", &format!("{error:#}\n{HINT}"));
@@ -69,7 +70,7 @@ fn changes(path: &Path) -> (usize, u128) {
         .filter(|file| is_named(file, rtau_writer::METRIC_DIRECTORY_PREFIX))
         .flat_map(|directory| entries(directory));
     files.extend(below.collect::<Vec<_>>());
-    files.retain(|file| is_named(file, "profile.") || file == path);
+    files.retain(|file| is_named(file, "profile.") || is_named(file, "dump.") || file == path);
     let time = |file: &PathBuf| file.metadata().ok()?.modified().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok();
     (files.len(), files.iter().filter_map(time).map(|time| time.as_nanos()).sum())
 }

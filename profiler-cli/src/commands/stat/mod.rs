@@ -61,6 +61,16 @@ pub fn run(args: &Args) -> Outcome {
     if rank.unwrap_or(0) == 0 {
         plan.complaints().iter().for_each(|line| terminal::complain("warning", line));
     }
+    if let Some(file) =
+        args.output.as_ref().and_then(|path| path_of_rank(path, rank).canonicalize().ok()).filter(|file| file.is_file())
+    {
+        let is_named = args.command.iter().any(|word| Path::new(word).canonicalize().is_ok_and(|named| named == file));
+        anyhow::ensure!(
+            !is_named,
+            "{} is part of the command, and is not replaced; name another file with -o",
+            file.display()
+        );
+    }
     let count = |out: &mut dyn Write| count(args, &plan, rank, out);
     let status = match &args.output {
         Some(path) => output::write_to(&path_of_rank(path, rank), count),

@@ -10,6 +10,7 @@ use std::process::ExitCode;
 use rtau_analysis::trace::Trace;
 use rtau_analysis::trace::timeline::{self, Selection};
 use rtau_analysis::words::counted;
+use rtau_writer::runs::Record;
 
 use crate::exit::{Outcome, refuse};
 use crate::{input, output, terminal};
@@ -53,8 +54,15 @@ pub fn run(args: &Args) -> Outcome {
     if args.output.extension().is_some_and(|extension| extension == "trc" || extension == "edf") {
         refuse("-o names the file to write, and would replace a file of the trace");
     }
-    let path = args.path.clone().or_else(|| input::directory_in("TRACEDIR")).unwrap_or_else(input::default_directory);
+    let default = || input::directory_in("TRACEDIR").unwrap_or_else(input::default_directory);
+    let path = args.path.clone().unwrap_or_else(default);
+    let path = input::named_run(&path, default)?.map_or(path, |run| run.path);
     let trace = Trace::open(&path, args.keep_going)?;
+    // A run without a trace leaves TRACEDIR as it was.
+    let latest = args.path.is_none().then(|| Record::read(&input::default_directory())?.origin.run).flatten();
+    if trace.run_id().zip(latest.as_deref()).is_some_and(|(traced, latest)| traced != latest) {
+        anyhow::bail!("the latest run has left no trace; to draw the earlier one, name {}", path.display());
+    }
     let selection = Selection { ranks: args.ranks.clone(), window };
     let drawn = output::write_to(&args.output, |out| {
         let mut writer = perfetto::Writer::new(&trace, out);

@@ -8,15 +8,15 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::SystemTime;
 
 use rtau_writer::trace::End;
 use rtau_writer::{Profile, keys};
 
+use super::earlier_runs::RankFiles;
 use super::ending::{self, Ending};
 use super::place::{Place, RankSource};
 use super::trace::{self, home::Home};
-use super::{Runtime, leftovers, merging, run, saver, signals, warnings};
+use super::{Runtime, merging, run, saver, signals, warnings};
 use crate::counters;
 use crate::kernel::NodeFiles;
 use crate::site::hash_of;
@@ -32,7 +32,7 @@ pub(super) fn is_closed() -> bool {
 pub(super) struct Output {
     place: Place,
     trace: Option<Home>,
-    /// Whether the earlier run has been cleared away.
+    /// Whether the earlier run has been moved aside.
     is_claimed: bool,
     /// Whether the merged file stands for this rank. A normal ending then writes nothing more.
     is_merged: bool,
@@ -42,7 +42,6 @@ pub(super) struct Output {
     has_complained: bool,
     /// Read at the start, since another thread may be changing the environment during a save.
     temporary_directory: PathBuf,
-    started: SystemTime,
     /// Where the files go while the directory fails.
     refuge: Option<PathBuf>,
     /// A digest of the latest file of each thread that had ended by then.
@@ -59,11 +58,11 @@ impl Output {
             has_saved: false,
             has_complained: false,
             temporary_directory: std::path::absolute(std::env::temp_dir()).unwrap_or_else(|_| "/tmp".into()),
-            started: SystemTime::now(),
             refuge: None,
             resting: HashMap::new(),
         };
         output.prepare();
+        saver::set_place(output.place.rank, output.place.size);
         signals::set_has_peers(output.place.size != Some(1));
         output
     }
@@ -88,15 +87,20 @@ impl Output {
         self.resting.clear();
         if self.has_saved {
             let places = [&self.place.directory].into_iter().chain(&self.refuge);
-            places.for_each(|directory| leftovers::remove_own(&self.place, &counters::directories(directory)));
+            places.for_each(|directory| self.remove_saves_in(directory));
         }
         // The last rank to remove its files succeeds. Without saves, only an earlier run can have left directories.
         if self.has_saved || self.place.rank == 0 {
             for parent in [&self.place.directory].into_iter().chain(&self.refuge) {
-                let of_metrics = counters::directories(parent).into_iter().filter(|directory| directory != parent);
-                of_metrics.for_each(|directory| _ = std::fs::remove_dir(directory));
+                let files = self.place.files_in(parent);
+                let of_metrics = counters::folders().into_iter().filter(|folder| !folder.as_os_str().is_empty());
+                of_metrics.for_each(|folder| _ = std::fs::remove_dir(files.path(folder)));
             }
         }
+    }
+
+    fn remove_saves_in(&self, directory: &Path) {
+        RankFiles::new(&self.place, self.place.files_in(directory)).remove_own_profiles();
     }
 
     pub(super) fn save(&mut self, runtime: &Runtime, occasion: Ending) {
@@ -106,6 +110,7 @@ impl Output {
         let (is_last, ending) = (ending::is_settled(), ending::most_telling(occasion));
         if ending == Ending::Exit {
             self.warn_if_mpi_went_unmeasured();
+            super::control::warn_of_unmatched_patterns(runtime, self.place.rank);
         }
         self.is_merged &= matches!(ending, Ending::Periodic | Ending::Finalize | Ending::Exit);
         self.is_merged &= !ending::exit_has_failed();
@@ -116,6 +121,10 @@ impl Output {
             && tracer.save(runtime, &target, if goes_on { End::Flush } else { End::Complete }, is_last)
         {
             self.save_as(runtime, ending);
+        }
+        // A later run may have started during the save.
+        if self.is_claimed {
+            self.follow_run();
         }
         IS_CLOSED.store(is_last, SeqCst);
     }
@@ -135,7 +144,6 @@ impl Output {
             // The merged file does not hold the node's processes.
             return self.write_node(runtime, crate::kernel::node::snapshot(), &self.place.directory, ending);
         }
-        self.is_claimed &= !run::is_bystander();
         let turn = self.take_turn();
         let directory = self.place.directory.clone();
         if !self.place.is_owner || turn.is_none() {
@@ -161,9 +169,7 @@ impl Output {
         let has_failed = outcome.is_err();
         match outcome {
             // The user was told to look there, and must not find an older save.
-            Ok(()) => self.refuge.iter().for_each(|refuge| {
-                leftovers::remove_own(&self.place, &counters::directories(refuge));
-            }),
+            Ok(()) => self.refuge.iter().for_each(|refuge| self.remove_saves_in(refuge)),
             Err(error) => self.take_refuge(&error, |output, refuge| output.write(runtime, refuge, ending)),
         }
         self.write_node(runtime, node, self.refuge.as_ref().filter(|_| has_failed).unwrap_or(&directory), ending);
@@ -184,21 +190,21 @@ impl Output {
         }
         // Read before the snapshots, so that a thread that ends meanwhile is written once more.
         let rests: Vec<_> = runtime.threads.all().iter().map(|thread| thread.rest()).collect();
-        let (mut written, name) = (0, ending.name());
+        let (mut written, name, files) = (0, ending.name(), self.place.files_in(directory));
         for profile in runtime.profiles(&self.place, &name) {
             let thread = profile.id.thread;
             // Thread 0's file also holds what belongs to the whole rank.
             let rest = rests.get(thread as usize).copied().flatten().filter(|_| thread != 0);
             let digest = rest.map(|rest| digest(rest, &profile));
             if digest.is_none() || digest != before.remove(&thread) {
-                counters::write(directory, &profile)?;
+                counters::write(&files, &profile)?;
                 written += 1;
             }
             self.resting.extend(digest.map(|digest| (thread, digest)));
             saver::note_progress();
         }
         if runtime.settings.verbose {
-            let (rank, directory) = (self.place.rank, directory.display());
+            let (rank, directory) = (self.place.rank, files.home().display());
             warnings::say(format_args!(
                 "rank {rank} wrote the profiles of {written} thread(s) to {directory} ({name})"
             ));

@@ -17,7 +17,7 @@ impl Output {
         let run = self.place.run_id.clone().unwrap_or_else(|| std::os::unix::process::parent_id().to_string());
         let refuge = match self.refuge.clone() {
             Some(directory) if directory.exists() => Ok(Refuge { directory, is_new: false }),
-            _ => Refuge::open(&self.temporary_directory, &run, self.started),
+            _ => Refuge::open(&self.temporary_directory, &run, self.place.started),
         };
         let outcome = refuge.and_then(|refuge| {
             self.refuge = Some(refuge.directory.clone());

@@ -1,18 +1,18 @@
 //! The settings, which one table defines.
 
-mod conf;
 mod strays;
 mod values;
 
 use std::ffi::OsString;
-use std::fmt;
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::{self, PathBuf};
+use std::{env, fmt};
 
-use self::conf::Conf;
+use rtau_writer::conf::Conf;
+
 pub(crate) use self::values::{ClockChoice, Setting};
 use self::values::{Microseconds, word};
-use super::triggers::{DumpSignal, Interval};
+use super::triggers::{DumpSignal, Interval, Periodic};
 use super::warnings;
 
 /// A value that was replaced by the default.
@@ -81,7 +81,7 @@ settings! {
     "TAU_VERBOSE" verbose: bool = false,
     "RTAU_IO" io: bool = false,
     "TAU_TRACK_SIGNALS" track_signals: bool = true,
-    "RTAU_SNAPSHOT_INTERVAL" snapshot_interval: Interval = Interval(None),
+    "RTAU_SNAPSHOT_INTERVAL" periodic: Periodic = Periodic::Auto,
     "RTAU_DUMP_SIGNAL" dump_signal: DumpSignal = DumpSignal(None),
     "RTAU_CLOCK" clock: ClockChoice = ClockChoice::Auto,
 }
@@ -103,12 +103,18 @@ fn read_one<T: Setting>(
 pub(super) struct Origin {
     conf: Conf,
     bad_values: Vec<BadValue>,
+    /// The settings for which the file overrides a different value in the environment.
+    conflicts: Vec<String>,
 }
 
 impl Origin {
     /// Warns of all that was not understood, and returns the `tau.conf` that was read.
     pub(super) fn warn(self, rank: u32) -> Option<PathBuf> {
-        let Self { conf, bad_values } = self;
+        let Self { conf, bad_values, conflicts } = self;
+        if !conflicts.is_empty() {
+            let sentence = format!("the settings file overrides the environment: {}", conflicts.join("; "));
+            warnings::warn_for_job(rank, "Conflicting settings", sentence);
+        }
         for bad_value in bad_values {
             warnings::warn_for_job(rank, bad_value.setting, conf.locate(bad_value.setting, &bad_value));
         }
@@ -116,7 +122,7 @@ impl Origin {
             let sentence = format!("ignored in the settings file (tau.conf or TAU_CONF): {errors}");
             warnings::warn_for_job(rank, "tau.conf", sentence);
         }
-        if let Some(sentence) = strays::complaint(std::env::vars_os()) {
+        if let Some(sentence) = strays::complaint(env::vars_os()) {
             warnings::warn_for_job(rank, "Unknown settings", sentence);
         }
         conf.path
@@ -124,12 +130,28 @@ impl Origin {
 }
 
 impl Settings {
-    /// From `tau.conf` and the environment.
+    /// From the flags of `rtau run`, then `tau.conf`, then the environment.
     pub(super) fn read() -> (Self, Origin) {
         let conf = Conf::find(|name| Self::NAMES.contains(&name));
-        let (settings, bad_values) =
-            Self::new(|name| conf.value(name).map(Into::into).or_else(|| std::env::var_os(name)));
-        (settings, Origin { conf, bad_values })
+        let flags = env::var("RTAU_RUN_FLAGS").unwrap_or_default();
+        let in_file = |name: &str| conf.value(name).filter(|_| !flags.split(',').any(|flag| flag == name));
+        let (settings, bad_values) = Self::new(|name| in_file(name).map(Into::into).or_else(|| env::var_os(name)));
+        let conflicts = Self::NAMES.iter().filter_map(|&name| {
+            let (chosen, variable) = (in_file(name)?, env::var_os(name)?);
+            let is_default_of_run =
+                name == "PROFILEDIR" && env::var_os("RTAU_RUN_DIRECTORY").as_ref() == Some(&variable);
+            let is_conflict =
+                !is_default_of_run && !word(&variable).is_empty() && Self::differ(name, chosen.into(), &variable);
+            is_conflict.then(|| conf.locate(name, format!("{name}={chosen}, not {}", variable.display())))
+        });
+        let conflicts = conflicts.collect();
+        (settings, Origin { conf, bad_values, conflicts })
+    }
+
+    /// `1` and `on` do not differ, nor do two ways to name one directory.
+    fn differ(setting: &str, one: OsString, other: &OsString) -> bool {
+        let in_force = |value: &OsString| Self::new(|name| (name == setting).then(|| value.clone())).0.in_force();
+        in_force(&one) != in_force(other) && path::absolute(&one).ok() != path::absolute(other).ok()
     }
 
     fn new(lookup: impl Fn(&str) -> Option<OsString>) -> (Self, Vec<BadValue>) {
@@ -138,6 +160,10 @@ impl Settings {
         // As in TAU, asking for the matrix turns message tracking on. The matrix's default does not.
         settings.track_messages |= lookup("TAU_COMM_MATRIX").and_then(|text| bool::parse(&text)) == Some(true);
         settings.comm_matrix &= settings.track_messages;
+        // Turning signals off is how a program is kept to one thread.
+        if settings.periodic == Periodic::Auto && !settings.track_signals {
+            settings.periodic = Periodic::Every(Interval(None));
+        }
         settings.callpath_depth = settings.callpath_depth.max(2);
         (settings, bad_values)
     }

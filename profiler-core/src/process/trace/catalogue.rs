@@ -70,8 +70,8 @@ impl Default for Catalogue {
 }
 
 impl Catalogue {
-    pub(super) fn is_at(&self, target: &Target) -> bool {
-        let path = target.directory.join(definitions_file(target.rank));
+    fn is_at(&self, target: &Target) -> bool {
+        let path = target.files.path(definitions_file(target.rank));
         let is_there = |(known, mark): &(Target, Mark)| known.rank == target.rank && mark.is_at(&path);
         self.file.as_ref().is_some_and(is_there)
     }
@@ -80,15 +80,13 @@ impl Catalogue {
     pub(super) fn publish(&mut self, target: &Target, timebase: &Timebase, threads: usize) -> io::Result<()> {
         let before = (self.covered, self.definitions.notes.clone());
         self.cover_all();
-        let is_alone = target.size == Some(1);
+        let is_alone = target.files.writer().size == Some(1);
         let notes = [
-            (keys::RUN, target.run_id.clone()),
-            (keys::RANKS, target.size.map(|size| size.to_string())),
             (keys::THREADS, Some(threads.to_string())),
             (keys::CLOCK, Some(if is_alone { keys::CLOCK_SHARED } else { timebase.quality }.to_owned())),
             (keys::CLOCK_ERROR, Some(timebase.error.to_string())),
         ];
-        for (key, value) in notes {
+        for (key, value) in target.files.writer().notes().into_iter().chain(notes) {
             self.definitions.notes.remove(key);
             self.definitions.notes.extend(value.map(|value| (key.to_owned(), value)));
         }
@@ -96,13 +94,13 @@ impl Catalogue {
             return Ok(());
         }
         if let Some((former, mark)) = self.file.take().filter(|(former, _)| !former.has_files_of(target)) {
-            let path = former.directory.join(definitions_file(former.rank));
+            let path = former.files.path(definitions_file(former.rank));
             let _ = mark.is_at(&path).then(|| fs::remove_file(&path));
         }
         let (name, text) = (definitions_file(target.rank), self.definitions.to_text());
-        fs::create_dir_all(&target.directory)?;
-        rtau_writer::replace_file(&target.directory, &name, |out| io::Write::write_all(out, text.as_bytes()))?;
-        self.file = Some((target.clone(), Mark::of(&fs::metadata(target.directory.join(name))?)));
+        target.files.write(Path::new(&name), |out| io::Write::write_all(out, text.as_bytes()))?;
+        // It is gone already if another run has just moved it aside.
+        self.file = fs::metadata(target.files.path(name)).ok().map(|file| (target.clone(), Mark::of(&file)));
         Ok(())
     }
 
@@ -131,6 +129,6 @@ impl Catalogue {
 
 impl Target {
     fn has_files_of(&self, other: &Self) -> bool {
-        (self.rank, &self.directory) == (other.rank, &other.directory)
+        (self.rank, self.files.home()) == (other.rank, other.files.home())
     }
 }

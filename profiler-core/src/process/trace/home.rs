@@ -1,15 +1,14 @@
 //! Where a process's trace goes, and whether it may go there.
 
-use super::{Target, leftovers};
-use crate::lock;
+use super::Target;
 use crate::mpi::World;
 use crate::process::place::Place;
 use crate::process::settings::Settings;
-use crate::process::{Runtime, warnings};
+use crate::process::warnings;
 
 /// The trace's directory has the same rules as the profile's, and is the same unless `TRACEDIR` is set.
 pub(in crate::process) struct Home {
-    place: Place,
+    pub(in crate::process) place: Place,
     has_complained: bool,
 }
 
@@ -43,26 +42,11 @@ impl Home {
                 self.place.directory.display()
             ));
         }
-        self.place.is_owner.then(|| target_of(&self.place))
+        self.place.is_owner.then(|| Target { files: self.place.files(), rank: self.place.rank })
     }
 
     /// A directory that all ranks are likely to see. A trace's is often local to a node.
     pub(in crate::process) fn meeting_place<'a>(home: Option<&'a Self>, profiles: &'a Place) -> &'a Place {
         home.filter(|_| profiles.is_per_process()).map_or(profiles, |home| &home.place)
     }
-
-    /// A trace beside the profile goes even if this run makes none, since a report would take the two for one run.
-    pub(in crate::process) fn remove_leftovers(home: Option<&Self>, profiles: &Place, is_covered: bool) {
-        let apart =
-            home.map(|home| &home.place).filter(|place| place.is_owner && place.directory != profiles.directory);
-        let tracer = Runtime::get().and_then(|runtime| runtime.tracer.as_ref());
-        for place in apart.into_iter().chain([profiles]) {
-            let keeps_own = tracer.is_some_and(|tracer| lock(&tracer.catalogue).is_at(&target_of(place)));
-            leftovers::remove(place, keeps_own, is_covered && place.directory == profiles.directory);
-        }
-    }
-}
-
-fn target_of(place: &Place) -> Target {
-    Target { directory: place.directory.clone(), rank: place.rank, size: place.size, run_id: place.run_id.clone() }
 }

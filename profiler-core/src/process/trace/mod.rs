@@ -6,14 +6,12 @@
 mod catalogue;
 pub(crate) mod clocks;
 pub(super) mod home;
-mod leftovers;
 mod limit;
 mod roll_call;
 mod stream;
 mod times;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use std::ptr;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -47,10 +45,8 @@ pub(crate) struct Tracer {
 /// Whose files a trace goes to.
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Target {
-    directory: PathBuf,
+    files: rtau_writer::runs::RunDirectory,
     rank: u32,
-    size: Option<u32>,
-    run_id: Option<String>,
 }
 
 /// What each of its threads has.
@@ -147,7 +143,7 @@ fn report(stop: &Stop, target: &Target, has_gap: bool, runtime: &Runtime) {
         Stop::Cap => {
             format!("it reached RTAU_TRACE_LIMIT, which is {} for each thread", runtime.settings.trace_limit.show())
         }
-        Stop::Error(error) => format!("it cannot be written to {}: {error}", target.directory.display()),
+        Stop::Error(error) => format!("it cannot be written to {}: {error}", target.files.home().display()),
     };
     let sentence = format!("a trace of rank {} stops early, because {cause}; the profile goes on", target.rank);
     if target.rank == 0 && !HAS_SAID.swap(true, Relaxed) {

@@ -101,16 +101,21 @@ impl Stream {
     /// Rewrites the file if the rank, the directory or the clock's correction has changed since it was written.
     fn catch_up(&mut self, target: &Target, id: ThreadId, correction: Correction) -> io::Result<()> {
         let (name, mut length) = (records_file(id), 0);
-        let path = target.directory.join(&name);
+        let path = target.files.path(&name);
+        // A later run has moved it aside.
+        if let Some(file) = self.file.as_mut().filter(|file| file.path != path && file.mark.is_at(&path)) {
+            file.path.clone_from(&path);
+        }
         self.file.take_if(|file| !file.mark.is_at(&file.path));
         let Some(old) = self.file.as_ref().filter(|file| (&file.path, file.correction) != (&path, correction)) else {
             return Ok(());
         };
         let mut latest = 0;
-        rtau_writer::replace_file(&target.directory, &name, |out| {
+        rtau_writer::replace_file(target.files.home(), &name, |out| {
             let retime = |time| correction.apply(old.correction.undo(time));
             (length, latest) = copy(BufReader::with_capacity(CHUNK_BYTES, File::open(&old.path)?), out, id, retime)?;
-            Ok(())
+            // The name may be another run's by now.
+            if old.mark.is_at(&old.path) { Ok(()) } else { Err(io::Error::other("another run has moved it aside")) }
         })?;
         if old.path != path {
             let _ = fs::remove_file(&old.path);
@@ -128,7 +133,7 @@ impl Stream {
         times: &Times,
         end: End,
     ) -> io::Result<()> {
-        let path = target.directory.join(records_file(id));
+        let path = target.files.path(records_file(id));
         let mut encoder = Encoder::new(id);
         let before = self.file.as_ref().map(|file| (file.length, self.latest, self.open.clone()));
         let file = if before.is_some() {
@@ -139,8 +144,6 @@ impl Stream {
             encoder.begin(time);
             self.open.iter().for_each(|&timer| encoder.push(Entry { time, what: What::Enter(timer) }));
             self.latest = time;
-            // A new file, so that a process that wrote the one before can tell.
-            let _ = fs::remove_file(&path);
             File::create_new(&path)?
         };
         let start = before.as_ref().map_or(0, |(length, ..)| *length);

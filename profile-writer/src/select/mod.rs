@@ -1,24 +1,37 @@
 //! TAU's selective instrumentation files, which say which timers to measure.
 
-use std::fmt;
-use std::path::Path;
+mod signature;
 
-use crate::names;
-use crate::{FileError, typed_file};
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use self::signature::Signature;
+use crate::{FileError, names, typed_file};
 
 /// The lists of one file.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default)]
 pub struct Selection {
+    path: PathBuf,
     routines: Lists,
     files: Lists,
-    /// The line of an `INSTRUMENT_SECTION` with requests in it. Those are for TAU's source rewriter and have no effect.
-    pub ignored_section: Option<usize>,
+    /// The lines that have no effect, each with the reason.
+    ignored: Vec<(usize, String)>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default)]
 struct Lists {
-    included: Vec<String>,
-    excluded: Vec<String>,
+    included: Vec<Entry>,
+    excluded: Vec<Entry>,
+}
+
+#[derive(Debug)]
+struct Entry {
+    line: usize,
+    pattern: String,
+    signature: Signature,
+    has_matched: AtomicBool,
 }
 
 const SECTIONS: [&str; 5] =
@@ -27,19 +40,28 @@ const SECTIONS: [&str; 5] =
 impl Selection {
     /// Reads a select file.
     pub fn read(path: &Path) -> Result<Self, FileError> {
-        Self::parse(&typed_file::read(path)?).map_err(|(line, cause)| FileError::at_line(path, line, cause))
+        let selection =
+            Self::parse(&typed_file::read(path)?).map_err(|(line, cause)| FileError::at_line(path, line, cause))?;
+        Ok(Self { path: path.to_owned(), ..selection })
     }
 
     fn parse(text: &str) -> Result<Self, (usize, String)> {
         let mut selection = Self::default();
         let mut open: Option<(&str, usize)> = None;
-        for (number, line) in typed_file::lines(text) {
+        for (number, line) in typed_file::lines_with_comments(text) {
+            if line.starts_with('#') {
+                let is_pattern = !line.contains(' ') && (line.ends_with('#') || line.starts_with("#::"));
+                if open.is_some() && is_pattern && line.contains(char::is_alphanumeric) {
+                    selection.ignored.push((number, format!("{line} is a comment; as a pattern, it needs quotes")));
+                }
+                continue;
+            }
             let keyword = line.split_once(" #").map_or(line, |(keyword, _)| keyword).trim().to_uppercase();
             let section = |prefix| SECTIONS.into_iter().find(|name| keyword.strip_prefix(prefix) == Some(name));
             match (open, section("BEGIN_"), section("END_")) {
                 (None, Some(name), _) => open = Some((name, number)),
                 (Some((name, _)), _, Some(ended)) if name == ended => open = None,
-                (Some((name, start)), None, None) => selection.add(name, start, line),
+                (Some((name, start)), None, None) => selection.add(name, start, number, line),
                 (Some((name, start)), ..) => {
                     return Err((number, format!("expected END_{name} for the list that starts on line {start}")));
                 }
@@ -51,14 +73,43 @@ impl Selection {
         open.map_or(Ok(selection), |(name, start)| Err((start, format!("this list has no END_{name}"))))
     }
 
-    fn add(&mut self, section: &str, start: usize, line: &str) {
+    fn add(&mut self, section: &str, start: usize, number: usize, line: &str) {
         let lists = if section.starts_with("FILE_") { &mut self.files } else { &mut self.routines };
         let pattern = without_location(typed_file::unquote(line)).split_whitespace().collect::<Vec<_>>().join(" ");
+        let entry = Entry { line: number, signature: Signature::parse(&pattern), pattern, has_matched: false.into() };
         match section.trim_start_matches("FILE_") {
-            "EXCLUDE_LIST" => lists.excluded.push(pattern),
-            "INCLUDE_LIST" => lists.included.push(pattern),
-            _ => self.ignored_section = Some(start),
+            "EXCLUDE_LIST" => lists.excluded.push(entry),
+            "INCLUDE_LIST" => lists.included.push(entry),
+            _ if self.ignored.iter().any(|(line, _)| *line == start) => {}
+            _ => self.ignored.push((start, "INSTRUMENT_SECTION is for TAU's source rewriter and has no effect".into())),
         }
+    }
+
+    /// A sentence about the lines that can have no effect, if there are any.
+    pub fn ignored_lines(&self) -> Option<String> {
+        self.sentence(self.ignored.iter().cloned())
+    }
+
+    /// A sentence about the patterns that have matched nothing so far. `candidates` says what they were tried on.
+    pub fn unmatched_lines(&self, candidates: &str) -> Option<String> {
+        let lists = [&self.routines, &self.files].into_iter();
+        let entries = lists.flat_map(|lists| lists.included.iter().chain(&lists.excluded));
+        let describe = |Entry { line, pattern, .. }: &Entry| {
+            let hint =
+                if pattern.contains(" # ") { " (in a pattern, # is a wildcard and starts no comment)" } else { "" };
+            (*line, format!("{pattern:?} matches no {candidates}{hint}"))
+        };
+        self.sentence(entries.filter(|entry| !entry.has_matched.load(Relaxed)).map(describe))
+    }
+
+    fn sentence(&self, lines: impl Iterator<Item = (usize, String)>) -> Option<String> {
+        const MOST_NAMED: usize = 5;
+        let mut lines: Vec<_> = lines.collect();
+        lines.sort();
+        let more = lines.split_off(MOST_NAMED.min(lines.len()));
+        let named = lines.iter().map(|(line, cause)| FileError::at_line(&self.path, *line, cause).to_string());
+        let rest = more.first().map(|(line, _)| format!("and so for {} more, from line {line} on", more.len()));
+        named.chain(rest).reduce(|all, one| format!("{all}; {one}"))
     }
 
     /// Whether a timer is to be measured. File lists do not apply to one that has no file.
@@ -68,27 +119,37 @@ impl Selection {
             tails.chain([file]).any(|tail| matches(pattern.trim_start_matches("./"), tail, '*'))
         };
         self.routines.keep(is_routine(name))
-            && file.is_none_or(|file| self.files.keep(|pattern| is_file(pattern, file)))
+            & file.is_none_or(|file| self.files.keep(|entry| is_file(&entry.pattern, file)))
     }
 
     /// Whether the exclude list names a timer.
     pub fn excludes(&self, name: &str) -> bool {
-        self.routines.excluded.iter().map(String::as_str).any(is_routine(name))
+        let is_match = is_routine(name);
+        any_matches(&self.routines.included, &is_match);
+        any_matches(&self.routines.excluded, &is_match)
     }
 }
 
 impl Lists {
-    fn keep(&self, is_match: impl Fn(&str) -> bool) -> bool {
-        let any = |patterns: &[String]| patterns.iter().any(|pattern| is_match(pattern));
-        !any(&self.excluded) && (self.included.is_empty() || any(&self.included))
+    fn keep(&self, is_match: impl Fn(&Entry) -> bool) -> bool {
+        !any_matches(&self.excluded, &is_match) & (self.included.is_empty() || any_matches(&self.included, &is_match))
     }
 }
 
+/// Tries every entry, so that each learns whether it has a use.
+fn any_matches(entries: &[Entry], is_match: &impl Fn(&Entry) -> bool) -> bool {
+    entries.iter().filter(|entry| is_match(entry)).inspect(|entry| entry.has_matched.store(true, Relaxed)).count() > 0
+}
+
 /// People copy names from their code and from profiles, where some characters are replaced.
-fn is_routine(name: &str) -> impl Fn(&str) -> bool {
+fn is_routine(name: &str) -> impl Fn(&Entry) -> bool {
+    let signature = Signature::parse(name);
     let written = names::timer_name(name);
     let located = names::without_braces(&written);
-    move |pattern| [name, &written, &located].into_iter().any(|name| matches(pattern, name, '#'))
+    move |entry| {
+        [name, &written, &located].into_iter().any(|name| matches(&entry.pattern, name, '#'))
+            || entry.signature.matches(&signature)
+    }
 }
 
 fn without_location(pattern: &str) -> &str {
@@ -138,7 +199,7 @@ mod tests {
         let selection = Selection::parse(text).unwrap();
         let kept = ["a::fmt::b::fmt", "a::fmt_all", "void f(int *)", "void f(int x)", "getä", "get"];
         assert_eq!(kept.map(|name| selection.keeps(name, None)), [false, true, false, true, false, true]);
-        let kept = ["src/io/read.rs", "io/a.rs", "src/radio/a.rs"].map(|file| selection.keeps("f", Some(file)));
+        let kept = ["src/io/read.rs", "io/a.rs", "src/radio/a.rs"].map(|file| selection.keeps("g", Some(file)));
         assert_eq!(kept, [false, false, true]);
     }
 
@@ -154,7 +215,21 @@ mod tests {
     fn a_file_as_people_type_it_reads_like_a_clean_one() {
         let typed =
             "\u{feff}# hot\r\n\r\n  begin_exclude_list # tiny\r\n\t a  b [{a.rs} {1,1}-{2,2}] \r\nEnd_Exclude_List";
-        assert_eq!(Selection::parse(typed), Selection::parse("BEGIN_EXCLUDE_LIST\na b\nEND_EXCLUDE_LIST\n"));
+        let selection = Selection::parse(typed).unwrap();
+        assert_eq!(Vec::from_iter(selection.routines.excluded.iter().map(|entry| &entry.pattern)), ["a b"]);
+        assert_eq!(selection.ignored_lines(), None);
+    }
+
+    #[test]
+    fn lines_without_effect_are_named() {
+        let text = "BEGIN_EXCLUDE_LIST\nvoid work(int) C\nwo#\nrest  # too small\n#fmt#\n#old\nEND_EXCLUDE_LIST";
+        let selection = Selection { path: "s.tau".into(), ..Selection::parse(text).unwrap() };
+        assert_eq!(["work", "rest"].map(|name| selection.keeps(name, None)), [false, true]);
+        assert_eq!(selection.ignored_lines().unwrap(), "s.tau:5: #fmt# is a comment; as a pattern, it needs quotes");
+        assert_eq!(
+            selection.unmatched_lines("timer").unwrap(),
+            "s.tau:4: \"rest # too small\" matches no timer (in a pattern, # is a wildcard and starts no comment)"
+        );
     }
 
     #[test]

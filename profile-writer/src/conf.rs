@@ -4,19 +4,22 @@ use std::collections::HashMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use rtau_writer::{FileError, typed_file};
+use crate::{FileError, typed_file};
 
+/// The settings of one file.
 #[derive(Default)]
-pub(super) struct Conf {
-    pub(super) path: Option<PathBuf>,
+pub struct Conf {
+    /// The file, if there is one.
+    pub path: Option<PathBuf>,
     /// Each setting's value and line. A later line replaces an earlier one.
     values: HashMap<String, (String, usize)>,
-    pub(super) errors: Vec<FileError>,
+    /// The lines that are ignored, and why.
+    pub errors: Vec<FileError>,
 }
 
 impl Conf {
     /// Reads the first file that exists. One that `TAU_CONF` names must exist.
-    pub(super) fn find(is_setting: impl Fn(&str) -> bool) -> Self {
+    pub fn find(is_setting: impl Fn(&str) -> bool) -> Self {
         let named = env::var_os("TAU_CONF").filter(|path| !path.is_empty()).map(PathBuf::from);
         let directories = [
             Some(PathBuf::new()),
@@ -42,26 +45,37 @@ impl Conf {
             };
             // Lines are often pasted from a job script.
             let name = name.trim().to_uppercase().trim_start_matches("EXPORT ").trim_start().to_owned();
-            if is_setting(&name) {
-                conf.values.insert(name, (typed_file::unquote(value.trim()).to_owned(), number));
-            } else {
+            let value = typed_file::unquote(value.trim());
+            if !is_setting(&name) {
                 conf.errors.push(FileError::at_line(&path, number, format_args!("rtau has no setting {name:?}")));
+            } else if needs_shell(value) {
+                let cause =
+                    format_args!("{name}={value} needs a shell, and none expands $ or ~ in this file; write it out");
+                conf.errors.push(FileError::at_line(&path, number, cause));
+            } else {
+                conf.values.insert(name, (value.to_owned(), number));
             }
         }
         Self { path: Some(path), ..conf }
     }
 
-    pub(super) fn value(&self, setting: &str) -> Option<&str> {
+    /// What the file gives for a setting.
+    pub fn value(&self, setting: &str) -> Option<&str> {
         self.values.get(setting).map(|(value, _)| value.as_str())
     }
 
     /// Puts the file and the line before a complaint about a setting, if the setting came from here.
-    pub(super) fn locate(&self, setting: &str, complaint: impl ToString) -> String {
+    pub fn locate(&self, setting: &str, complaint: impl ToString) -> String {
         match (&self.path, self.values.get(setting)) {
             (Some(path), Some(&(_, line))) => FileError::at_line(path, line, complaint.to_string()).to_string(),
             _ => complaint.to_string(),
         }
     }
+}
+
+fn needs_shell(value: &str) -> bool {
+    let starts_name = |rest: &str| rest.starts_with(|first: char| first.is_ascii_alphabetic() || "_{(".contains(first));
+    value.starts_with('~') || value.split('$').skip(1).any(starts_name)
 }
 
 #[cfg(test)]
@@ -80,5 +94,13 @@ mod tests {
             ["tau.conf:6: expected NAME=value, not \"TAU_C\"", "tau.conf:7: rtau has no setting \"TAU_D\""]
         );
         assert_eq!(conf.locate("TAU_B", "bad"), "tau.conf:5: bad");
+    }
+
+    #[test]
+    fn a_value_that_needs_a_shell_is_refused_with_its_line() {
+        let conf = Conf::parse("tau.conf".into(), "A=$HOME/runs\nB=~/runs\nC=x/${USER}\nD=5$", |_| true);
+        assert_eq!(["A", "B", "C", "D"].map(|name| conf.value(name)), [None, None, None, Some("5$")]);
+        let expected = "tau.conf:1: A=$HOME/runs needs a shell, and none expands $ or ~ in this file; write it out";
+        assert_eq!(conf.errors[0].to_string(), expected);
     }
 }
