@@ -45,9 +45,12 @@ impl Metadata {
         Self::from_xml(xml.as_bytes())
     }
 
-    /// Every key with its value, in the file's order.
+    /// Every key with its value, in the file's order. Secrets are masked, since TAU records them as they are.
     pub fn pairs(&self) -> Vec<(String, String)> {
-        self.with_prefix("")
+        let mut pairs = self.with_prefix("");
+        let others = pairs.iter_mut().filter(|(key, _)| !key.starts_with("rtau "));
+        others.for_each(|(key, value)| *value = rtau_writer::secrets::mask_value(key, value));
+        pairs
     }
 
     /// The value of `key`, which must be free of XML's special characters.

@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 pub mod conf;
+mod drafts;
 pub mod endings;
 mod error;
 mod files;
@@ -21,9 +22,10 @@ mod text;
 pub mod trace;
 pub mod typed_file;
 
+pub use drafts::replace_file;
 pub use error::FileError;
 pub use files::{
-    METRIC_DIRECTORY_PREFIX, metric_directories, metric_directory, replace_file, write_profile, write_profile_into,
+    METRIC_DIRECTORY_PREFIX, metric_directories, metric_directory, write_profile, write_profile_into,
     write_profile_of_run,
 };
 pub use model::{Breakdown, Event, Location, Metric, Path, Profile, ROOT, Share, ThreadId, Timer, Totals, Unit, Value};

@@ -44,6 +44,8 @@ const HARMLESS: [&str; 14] = [
     "band",
     "no",
 ];
+/// A name that ends in one of these says where a secret is.
+const PLACES: [&str; 6] = ["file", "path", "dir", "env", "stdin", "fd"];
 /// How the tokens of well-known services start.
 const PREFIXES: [&str; 12] =
     ["ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "hf_", "sk-", "xoxb-", "xoxp-", "AKIA", "eyJ"];
@@ -78,6 +80,12 @@ pub fn mask_text(text: &str) -> String {
         rest = &rest[start..];
         let word_end = rest.find(char::is_whitespace).unwrap_or(rest.len());
         let word = &rest[..word_end];
+        // In `password = x`, the name still waits for its value.
+        if ["=", ":"].contains(&word) && names_secret(previous) {
+            masked.push_str(word);
+            (previous, rest) = ("password=", &rest[word_end..]);
+            continue;
+        }
         let is_scheme = |word: &str| ["bearer", "basic"].iter().any(|scheme| word.eq_ignore_ascii_case(scheme));
         let is_labelled = previous.strip_suffix([':', '=']).is_some_and(|label| is_secret(label, word));
         let taken = if takes_secret(previous, word) || is_labelled && !is_scheme(word) || previous == "Bearer" {
@@ -117,7 +125,7 @@ fn mask_word(text: &str, mut end: usize, masked: &mut String) -> usize {
                 .filter(has_user)
                 .or_else(|| address.find('@').filter(has_user))
                 .map(|length| at + 3..at + 3 + length)
-        } else if matches!(character, '=' | ':') && names_secret(before) {
+        } else if matches!(character, '=' | ':') && !text[at..].starts_with("::") && names_secret(before) {
             // In `--password=a,b` the comma is the password's. In `user=u,password=p,db=d` it ends a pair.
             let stops: &[char] = if name_start == 0 { &[] } else { &SEPARATORS[..3] };
             let value = after..after + value_length(&text[after..], stops);
@@ -167,19 +175,22 @@ fn is_secret(name: &str, value: &str) -> bool {
     let is_count = value.len() <= 2 && value.parse::<u8>().is_ok();
     let is_switch =
         ["", "true", "false", "on", "off", "yes", "no", "none"].iter().any(|word| value.eq_ignore_ascii_case(word));
-    names_secret(name) && !is_count && !is_switch
+    // `PWD` is the shell's directory, and an ODBC password.
+    let is_directory = name.ends_with("PWD") && value.starts_with('/');
+    let has_login = ["-u", "--user"].contains(&name) && value.contains(':');
+    has_login || names_secret(name) && !is_count && !is_switch && !is_directory
 }
 
 fn names_secret(name: &str) -> bool {
     const LONGEST_NAME: usize = 80;
     let name = name[name.ceil_char_boundary(name.len().saturating_sub(LONGEST_NAME))..].to_ascii_lowercase();
     let words: Vec<&str> =
-        name.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let is_harmless = matches!(words.as_slice(), [.., before, _] if HARMLESS.contains(before));
+        name.split(|character: char| !character.is_ascii_alphabetic()).filter(|word| !word.is_empty()).collect();
+    let Some((last, before)) = words.split_last() else { return false };
+    let is_harmless = before.last().is_some_and(|word| HARMLESS.contains(word)) || PLACES.contains(last);
     let joined = words.concat();
-    // `PWD` is the shell's directory.
-    let ends_so = words.last().is_some_and(|last| LAST_WORDS.contains(last)) && name != "pwd";
-    !is_harmless && (ends_so || ENDINGS.iter().any(|ending| joined.ends_with(ending)))
+    let has_secret_word = LAST_WORDS.contains(last) || before.iter().any(|word| ["password", "secret"].contains(word));
+    !is_harmless && (has_secret_word || ENDINGS.iter().any(|ending| joined.ends_with(ending)))
 }
 
 #[cfg(test)]
@@ -188,7 +199,7 @@ mod tests {
 
     #[test]
     fn secrets_are_masked_in_each_form() {
-        let cases: [(&[&str], &str); 14] = [
+        let cases: [(&[&str], &str); 17] = [
             (&["app", "--api-token=abc", "in.dat"], "app --api-token=*** in.dat"),
             (&["app", "--Password", "two words", "-v"], "app --Password *** -v"),
             (&["app", "--password=two words"], "app --password=***"),
@@ -205,6 +216,9 @@ mod tests {
             (&["-H", "Authorization: Bearer abc"], "-H Authorization: Bearer ***"),
             (&[r#"{"n":1,"token":"a b","password": "c"}"#], r#"{"n":1,"token":***,"password": ***}"#),
             (&["app", "ghp_0123456789abcdefghijABCDEFGHIJ012345"], "app ***"),
+            (&["Server=x;Pwd=abc;", "password = abc"], "Server=x;Pwd=***; password = ***"),
+            (&["--user", "bob:abc", "--user", "bob"], "--user *** --user bob"),
+            (&["PASSWORD2=abc", "--secret-key-base", "abc"], "PASSWORD2=*** --secret-key-base ***"),
             (&["--pässe=é", "--token=é"], "--pässe=é --token=***"),
         ];
         for (arguments, masked) in cases {
@@ -215,7 +229,7 @@ mod tests {
     #[test]
     fn ordinary_arguments_stay() {
         let line = "app --max-tokens 512 --sort-key time --passes 3 --pass 2 --bypass cache --keyword x --token-file t.txt \
-                    --auth off --ask-password --n 4 PWD=/home hf_convergence_study_2024.inp https://host:80/a@b C:/x a::b";
+                    --auth off --ask-password --n 4 PWD=/home hf_convergence_study_2024.inp https://host:80/a@b C:/x key::load --password-file p.txt";
         assert_eq!(mask_command(&line.split(' ').collect::<Vec<_>>()), line);
         assert_eq!(mask_text(line), line);
     }

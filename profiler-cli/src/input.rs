@@ -41,19 +41,27 @@ pub fn directory_in(setting: &str) -> Option<PathBuf> {
 }
 
 /// The run that `[DIR]@RUN` names, if `path` has that form and is not the name of a file.
-pub fn named_run(path: &Path, default: impl FnOnce() -> PathBuf) -> Result<Option<StoredRun>> {
+fn named_run(path: &Path) -> Result<Option<StoredRun>> {
     let parts = path.to_str().filter(|_| !path.exists()).and_then(|text| text.rsplit_once('@'));
     let Some((directory, name)) = parts.filter(|(directory, _)| directory.is_empty() || Path::new(directory).is_dir())
     else {
         return Ok(None);
     };
-    let directory = if directory.is_empty() { without_pattern(default())? } else { directory.into() };
+    let directory = if directory.is_empty() { without_pattern(default_directory())? } else { directory.into() };
     Ok(Some(history::find(&directory, name)?))
+}
+
+/// Where the trace is that `path` stands for. A run is named by its profiles, and found in `TRACEDIR` by its id.
+pub fn locate_trace(path: &Path) -> Result<PathBuf> {
+    let Some(run) = named_run(path)? else { return Ok(path.to_owned()) };
+    let elsewhere = directory_in("TRACEDIR").into_iter().flat_map(|directory| history::list_with_scripts(&directory));
+    let mut places = elsewhere.filter(|other| other.id == run.id).map(|other| other.path);
+    Ok(places.next().filter(|_| !run.path.join(rtau_writer::trace::definitions_file(0)).exists()).unwrap_or(run.path))
 }
 
 /// Where the profiles are that `path` stands for. An earlier run never stands in for one that left none.
 pub fn locate(path: &Path) -> Result<PathBuf> {
-    let named = named_run(path, default_directory)?;
+    let named = named_run(path)?;
     let which = named.as_ref().map_or("the latest run".to_owned(), |run| format!("run {}", run.id));
     match named.or_else(|| path.is_dir().then(|| history::latest(path)).flatten()) {
         Some(StoredRun { has_profiles: false, record, time, path, .. }) => {

@@ -64,6 +64,8 @@ fn measurements_in(path: &Path) -> Option<&'static str> {
         split_file_name(&name).is_some_and(|(prefix, _)| ["profile", "dump", "snapshot"].contains(&prefix));
     if is_sqlite(&path) {
         Some("a database")
+    } else if name == rtau_writer::runs::RECORD {
+        Some("the record of a run")
     } else if name.ends_with(".trc") || name.ends_with(".edf") {
         Some("a part of a trace")
     } else {

@@ -30,53 +30,31 @@
 //! `TAU_PROFILE=0` turns profiling off for a run. Without the default feature `enable`, all annotations compile to
 //! the bare code.
 
-#[allow(unsafe_code)]
-mod allocator;
-mod context;
-mod macros;
-mod pause;
-
 #[cfg(feature = "enable")]
-mod counters;
+mod abi;
+mod api;
 #[cfg(feature = "enable")]
-#[allow(unsafe_code)]
-mod future;
-#[cfg(feature = "enable")]
-mod hooks;
-#[cfg(feature = "enable")]
-mod kernel;
-#[cfg(feature = "enable")]
-mod mpi;
-#[cfg(feature = "enable")]
-mod polls;
-#[cfg(feature = "enable")]
-mod preload;
-#[cfg(feature = "enable")]
-mod process;
+mod output;
 #[cfg(feature = "enable")]
 mod record;
 #[cfg(feature = "enable")]
-mod run_time_names;
+mod runtime;
 #[cfg(feature = "enable")]
-mod sampling;
+mod services;
 #[cfg(feature = "enable")]
-mod site;
-#[cfg(feature = "enable")]
-mod symbols;
+mod settings;
 #[cfg(feature = "enable")]
 mod sys;
-#[cfg(feature = "enable")]
-mod ways;
 
-pub use allocator::Allocator;
-pub use context::Context;
-#[cfg(feature = "enable")]
-pub use hooks::Guard;
-pub use pause::{pause, pause_group, resume, resume_group};
+pub use api::allocator::Allocator;
+pub use api::context::Context;
+pub use api::pause::{pause, pause_group, resume, resume_group};
 #[cfg(feature = "enable")]
 pub use rtau_macros::profiled;
 #[cfg(not(feature = "enable"))]
 pub use rtau_macros::profiled_disabled as profiled;
+#[cfg(feature = "enable")]
+pub use runtime::enter::Guard;
 
 /// Stands in for the guard of a timer when the `enable` feature is off.
 #[cfg(not(feature = "enable"))]
@@ -102,7 +80,7 @@ impl Guard {
 #[cfg_attr(not(feature = "enable"), expect(unused_variables))]
 pub fn start(name: impl AsRef<str>) -> Guard {
     #[cfg(feature = "enable")]
-    return hooks::enter_named(name.as_ref(), __private::DEFAULT_GROUP);
+    return runtime::named::enter_named(name.as_ref(), __private::DEFAULT_GROUP);
     #[cfg(not(feature = "enable"))]
     Guard(std::marker::PhantomData)
 }
@@ -117,7 +95,7 @@ pub fn start(name: impl AsRef<str>) -> Guard {
 #[cfg_attr(not(feature = "enable"), expect(unused_variables))]
 pub fn metadata(key: impl AsRef<str>, value: impl std::fmt::Display) {
     #[cfg(feature = "enable")]
-    process::metadata::set(key.as_ref(), &value);
+    runtime::metadata::set(key.as_ref(), &value);
 }
 
 /// Writes this process's profiles as they stand, and returns when that is done. Measuring goes on.
@@ -132,45 +110,49 @@ pub fn metadata(key: impl AsRef<str>, value: impl std::fmt::Display) {
 #[inline]
 pub fn dump() {
     #[cfg(feature = "enable")]
-    process::save(process::ending::Ending::Dump);
-}
-
-/// A lock whose holder panicked is as good as any: the profiler carries on with what there is.
-#[cfg(feature = "enable")]
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    runtime::save::save(runtime::ending::Ending::Dump);
 }
 
 /// What generated code and rtau's other crates call. It can change in any release.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::__if_enabled as if_enabled;
-    pub use crate::macros::{Sample, to_parameter};
+    pub use crate::api::macros::{Sample, to_parameter};
     #[cfg(feature = "enable")]
     pub use crate::{
-        future::{Output, Timed},
-        hooks::{enter, enter_named, enter_parameter, sample, sample_named},
-        polls::Polls,
-        process::snapshot_current_thread,
-        site::{EventSite, Location, Site},
+        api::future::{Output, Timed},
+        api::polls::Polls,
+        record::site::{EventSite, Location, Site},
+        runtime::enter::enter,
+        runtime::named::{enter_named, enter_parameter, sample, sample_named},
     };
 
     #[cfg(feature = "enable")]
     pub mod mpi {
-        pub use crate::mpi::{Ending, Message, World};
-        pub use crate::preload::Call;
-        pub use crate::preload::guest::{
-            align_clocks, around_init, control, enter, note, save, save_and_exit, started, traces, tracks_messages,
+        pub use crate::abi::Call;
+        pub use crate::abi::guest::{
+            align_clocks, around_init, control, enter, merge, note, save, save_and_exit, started, traces,
+            tracks_messages,
         };
-        pub use crate::process::trace::clocks::{Link, Packet};
+        pub use crate::abi::mpi::{Ending, Message};
+        pub use crate::output::place::World;
         pub use crate::record::trace::{Traffic, TrafficKind};
-        pub use crate::{preload::guest::merge, process::merging::MergeLink};
+        pub use crate::runtime::merging::MergeLink;
+        pub use crate::services::trace::clocks::{ClockLink, Packet};
         pub use rtau_writer::merged::write_in_place;
     }
 
     #[cfg(feature = "enable")]
     pub mod preload {
-        pub use crate::preload::*;
+        pub use crate::abi::*;
+    }
+
+    /// The calling thread's rows, for rtau's own tests.
+    #[cfg(feature = "enable")]
+    pub fn snapshot_current_thread() -> rtau_writer::Profile {
+        use crate::runtime::{enter::record, state::Runtime};
+        let snapshot = |thread| Some(Runtime::get()?.profile_of(thread, 0, Vec::new(), &mut Default::default()));
+        record(snapshot).flatten().unwrap_or_default()
     }
 
     pub const DEFAULT_GROUP: &str = "TAU_USER";

@@ -38,7 +38,7 @@ fn add_timer(address: usize) -> Option<Handle> {
         let source = function.source.as_ref().map(|(file, line)| (file.as_str(), *line));
         host.timer(&function.name, "TAU_DEFAULT", source).inspect(|&timer| TIMERS.insert(address, timer))
     };
-    runtime::keeping_errno(|| host.aside(add)?.inspect(|_| preload::take_part()))
+    runtime::keeping_errno(|| host.uncharged(add)?.inspect(|_| preload::take_part()))
 }
 
 /// The next library may be loaded at the same addresses, and its functions must not get these names.
@@ -50,7 +50,7 @@ unsafe extern "C" fn dlclose(library: *mut c_void) -> c_int {
     let status = unsafe { loader::close(library) };
     look_at_libraries();
     if !TIMERS.is_empty() {
-        runtime::host().aside(|| {
+        runtime::host().uncharged(|| {
             let objects = loader::objects();
             TIMERS.retain(|address| objects.iter().any(|object| object.holds(address)));
             symbols::forget_all_but(&objects);

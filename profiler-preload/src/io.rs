@@ -59,7 +59,7 @@ fn start(name: &'static str, is_on_file: impl FnOnce() -> bool) -> Option<Handle
     }
     let key = name.as_ptr().addr();
     let add = || host.timer(name, "TAU_IO", None).inspect(|&timer| TIMERS.insert(key, timer));
-    let timer = TIMERS.get(key).or_else(|| host.aside(add)?)?;
+    let timer = TIMERS.get(key).or_else(|| host.uncharged(add)?)?;
     // SAFETY: the handle is the host's.
     unsafe { host.start(timer) };
     Some(timer)

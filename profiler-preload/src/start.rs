@@ -83,7 +83,7 @@ fn begin() {
     // Before the clock starts, because the layer may have to be built.
     let has_mpi = mpi::prepare();
     if run.is_launched || has_mpi || run.samples {
-        host.aside(|| ());
+        host.uncharged(|| ());
     }
     if run.times_io {
         io::turn_on();

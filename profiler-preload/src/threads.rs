@@ -45,7 +45,7 @@ unsafe extern "C" fn pthread_create(
 unsafe extern "C-unwind" fn recorded_body(start: *mut c_void) -> *mut c_void {
     // SAFETY: `pthread_create` made this box for this thread.
     let (body, argument) = *unsafe { Box::from_raw(start.cast::<(Body, *mut c_void)>()) };
-    runtime::keeping_errno(|| runtime::host().aside(|| ()));
+    runtime::keeping_errno(|| runtime::host().uncharged(|| ()));
     // SAFETY: this is the program's function, with its argument.
     unsafe { body(argument) }
 }

@@ -118,7 +118,9 @@ fn each_program_of_a_script_keeps_its_profile_and_the_mpi_program_stays_in_front
 fn a_run_that_left_nothing_is_reported_as_such() {
     let sandbox = with_serial();
     let killed = "rtau run ./serial 2 0 gate & until test -e gate.started; do sleep 0.01; done; kill -9 $!; wait";
-    for (script, command) in [(killed, "`./serial 2 0 gate`"), ("rtau run sh -c :", "`sh -c :`")] {
+    for (script, command) in
+        [(killed, "`./serial 2 0 gate`"), ("rtau run sh -c :", "`sh -c :`"), ("rtau run ./missing", "`./missing`")]
+    {
         sandbox.shell(&format!("rtau run ./serial 1; {script}")).run();
         assert_eq!(sandbox.profile_files(), [""; 0]);
         for reader in ["report", "html", "pprof", "merge", "diff"] {
@@ -128,6 +130,7 @@ fn a_run_that_left_nothing_is_reported_as_such() {
         }
         assert_eq!(steps(&sandbox)[..2], [vec![], vec![1]]);
     }
+    assert_eq!(steps(&sandbox).iter().map(Vec::len).collect::<Vec<_>>(), [0, 1, 0, 1, 0, 1]);
 }
 
 #[test]
@@ -200,4 +203,44 @@ fn a_flag_beats_tau_conf_and_readers_follow_that_file() {
     assert!(sandbox.path().join("runs/tautrace.0.0.0.trc").exists());
     assert_eq!(steps(&sandbox), [[3], [2]]);
     assert_eq!(sandbox.profile(0, 0).flat["step"].calls, 1);
+}
+
+#[test]
+fn a_trace_elsewhere_is_named_and_deleted_with_its_run() {
+    let sandbox = with_serial();
+    let run = |script: &str| sandbox.shell(script).env("TRACEDIR", "traces").run();
+    run("rtau run --trace ./serial 10; rtau run --trace ./serial 20; rtau run ./serial 30");
+    assert!(run("rtau trace @-2").stdout.contains(" 12 calls") && run("rtau trace @-1").stdout.contains(" 22 calls"));
+    assert_eq!(["rtau trace", "rtau trace @0"].map(|script| run(script).status.code()), [Some(1); 2]);
+    run("rtau runs --keep 2");
+    assert!(!sandbox.all_files().iter().any(|name| name.starts_with("traces/.rtau-runs")));
+}
+
+#[test]
+fn the_exit_status_is_recorded_if_a_librarys_constructor_has_started_the_runtime() {
+    let sandbox = Sandbox::new();
+    sandbox.compile(&format!(
+        "echo 'int MPI_Initialized(int *); __attribute__((constructor)) void early(void) {{ int is; MPI_Initialized(&is); }}' >early.c
+         {0} -shared -fPIC early.c -o libearly.so
+         {0} -DWITH_MPI \"$P/gated.c\" -Wl,--no-as-needed \"$PWD/libearly.so\" -o app",
+        mpicc()
+    ));
+    sandbox.mpirun_preloaded(1, &["./app", "1", "2"]).run();
+    assert_eq!(sandbox.profile(0, 0).metadata["rtau Exit Status"], "2");
+}
+
+#[test]
+fn an_earlier_run_with_several_metrics_is_read_by_paraprof_and_passed_over_by_hatchet() {
+    let sandbox = with_serial();
+    sandbox.shell("TAU_METRICS=TIME,CPU_TIME rtau run ./serial 7; rtau run ./serial 2").run();
+    assert_eq!(steps(&sandbox), [[2], [7]]);
+    if let Some(rows) = readers::hatchet(sandbox.path()) {
+        assert_eq!(Vec::from_iter(rows.iter().map(|row| row["Calls"].parse::<f64>().unwrap())), [1.0, 1.0, 2.0]);
+    }
+    if let Some(rows) = readers::paraprof(&sandbox.path().join(listed(&sandbox)[1]["path"].as_str().unwrap())) {
+        let step = rows.iter().find(|row| row["Function"] == "step").unwrap();
+        assert!(
+            step["NumCalls"].starts_with('7') && step.keys().filter(|key| key.starts_with("Inclusive")).count() == 2
+        );
+    }
 }

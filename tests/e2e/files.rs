@@ -56,7 +56,7 @@ fn a_run_moves_profiles_aside_and_touches_no_other_file() {
         .all_files()
         .into_iter()
         .filter_map(|name| Some(name.split_once("/before-")?.1.split_once('/')?.1.to_owned()));
-    assert_eq!(Vec::from_iter(aside), ["MULTI__TIME/dump.0.0.0", "dump.0.1.0", "dump.1.0.0"]);
+    assert_eq!(Vec::from_iter(aside), ["MULTI__[TIME]/profile.0.0.0", "dump.0.1.0", "dump.1.0.0"]);
 }
 
 #[test]

@@ -276,7 +276,7 @@ struct Draft {
 impl Draft {
     /// Also gives the place of the first thread.
     fn begin(directory: &Path, catalogue: Catalogue, metadata: &[(String, String)]) -> io::Result<(Self, Place)> {
-        let (path, file) = crate::files::create_draft(&directory.join(FILE_NAME))?;
+        let (path, file) = crate::drafts::create_draft(&directory.join(FILE_NAME))?;
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let (draft, mut out) = (Self { path, catalogue }, BufWriter::new(file));
         xml::write_head(&draft.catalogue, metadata, &mut out)?;

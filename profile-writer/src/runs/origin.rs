@@ -77,7 +77,7 @@ impl Origin {
 }
 
 /// How many threads a trace's definitions say that their rank had.
-pub fn threads_of_trace(definitions: &Path) -> u32 {
+pub(super) fn threads_of_trace(definitions: &Path) -> u32 {
     note(&heading(definitions), trace::keys::THREADS).and_then(|count| count.parse().ok()).unwrap_or(0)
 }
 

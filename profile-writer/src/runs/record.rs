@@ -3,12 +3,9 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::origin::note;
-use super::{Origin, RunDirectory};
+use super::directory::{RECORD, RunDirectory};
+use super::origin::{Origin, note};
 use crate::{trace, typed_file};
-
-/// The name of a run's record.
-pub const RECORD: &str = ".rtau-run";
 
 const VERSION: u32 = 1;
 const COMMAND: &str = "command";
@@ -38,9 +35,12 @@ impl Record {
 impl RunDirectory {
     /// Makes the writer's run the latest.
     pub fn write_record(&self, command: &str, parent: Option<&str>) -> io::Result<()> {
-        let own = [(PARENT, parent.map(str::to_owned)), (COMMAND, Some(command.to_owned()))];
+        let own = [
+            (PARENT, parent.filter(|&id| Some(id) != self.writer().run.as_deref()).map(str::to_owned)),
+            (COMMAND, Some(command.to_owned())),
+        ];
         let notes =
-            [(trace::keys::VERSION, Some(VERSION.to_string()))].into_iter().chain(self.writer.notes()).chain(own);
+            [(trace::keys::VERSION, Some(VERSION.to_string()))].into_iter().chain(self.writer().notes()).chain(own);
         let line = |(key, value): (&str, Option<String>)| {
             Some(format!("# rtau {key} {}\n", value?.replace(char::is_control, " ")))
         };

@@ -8,15 +8,17 @@ use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
-use std::time::SystemTime;
+use std::time::{SystemTime, UNIX_EPOCH};
 use std::{env, fs};
 
 use anyhow::{Result, ensure};
 use rtau_writer::conf::Conf;
+use rtau_writer::runs::{Origin, RankFiles, RunDirectory};
+use rtau_writer::secrets;
 
 use crate::exit::Outcome;
 use crate::preload::{self, elf::Elf};
-use crate::{inherited, terminal};
+use crate::{inherited, input, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -75,22 +77,41 @@ pub fn run(args: &Args) -> Outcome {
         writeln!(io::stdout(), "{}", preload::pkg_config_directory()?.display())?;
         return Ok(ExitCode::SUCCESS);
     };
+    let id = format!("{:012x}", RandomState::new().hash_one(SystemTime::now()) >> 16);
     if let Some(obstacle) = obstacle(program).filter(|_| is_first_rank()) {
         terminal::complain("warning", &format!("{} runs, but {obstacle}", program.display()));
+        start_run_without_profile(&id, &args.command);
     }
     let mut command = inherited::command(program);
     preload(&mut command, &preload::runtime()?)?;
-    command.args(arguments).envs(args.settings()).env("PROFILEDIR", absolute(chosen("PROFILEDIR")));
+    // A script that changes its directory no longer finds `./tau.conf`.
+    let default = absolute(Conf::find(|_| true).value("PROFILEDIR").map(OsString::from));
+    let directory = chosen("PROFILEDIR").map_or(default.clone(), |chosen| absolute(Some(chosen)));
+    command.args(arguments).envs(args.settings()).env("PROFILEDIR", directory);
     let flags: Vec<&str> = args.settings().map(|(setting, _)| setting).collect();
-    command.env("RTAU_RUN_FLAGS", flags.join(",")).env("RTAU_RUN_DIRECTORY", absolute(None));
-    command.env("RTAU_RUN_ID", format!("{:012x}", RandomState::new().hash_one(SystemTime::now()) >> 16));
+    command.env("RTAU_RUN_FLAGS", flags.join(",")).env("RTAU_RUN_DIRECTORY", default).env("RTAU_RUN_ID", &id);
     command.envs(chosen("TRACEDIR").map(|directory| ("TRACEDIR", absolute(Some(directory)))));
     command.env("RTAU_RUN_PID", std::process::id().to_string()).env("RTAU_RUN_COMMAND", env::current_exe()?);
 
     let error = command.exec();
     terminal::complain("error", &format!("cannot run {}: {error}", program.display()));
+    if is_first_rank() {
+        start_run_without_profile(&id, &args.command);
+    }
     // As a shell does.
     Ok(ExitCode::from(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }))
+}
+
+/// Does what the library would have done, so that the earlier run does not pass for this one.
+fn start_run_without_profile(id: &str, command: &[OsString]) {
+    let root = input::default_directory();
+    if root.is_dir() {
+        let started = SystemTime::now().duration_since(UNIX_EPOCH).ok().map(|time| time.as_micros() as u64);
+        let origin = Origin { is_rtau: true, run: Some(id.to_owned()), size: Some(1), has_mpi: false, started };
+        let words: Vec<_> = command.iter().map(|word| word.to_string_lossy()).collect();
+        let files = RankFiles { directory: RunDirectory::open(&root, origin), rank: 0, folders: vec!["".into()] };
+        files.claim(false, |directory| _ = directory.write_record(&secrets::mask_command(&words), None));
+    }
 }
 
 fn preload(command: &mut Command, library: &Path) -> Result<()> {

@@ -152,7 +152,15 @@ fn prune(directory: &Path, args: &Args) -> Result<(usize, u64)> {
     }
     doomed.sort_by(|a, b| a.path.cmp(&b.path));
     doomed.dedup_by(|a, b| a.path == b.path);
-    let (count, bytes) = (doomed.len(), doomed.iter().map(size_of_run).sum());
+    let count = doomed.len();
+    // The same runs' traces and nodes.
+    let elsewhere = ["TRACEDIR", "RTAU_KERNEL_DIR"].into_iter().filter_map(input::directory_in);
+    let elsewhere = elsewhere.filter(|other| other.canonicalize().ok() != directory.canonicalize().ok());
+    let is_doomed =
+        |other: &StoredRun| other.is_aside && other.record.is_some() && doomed.iter().any(|run| run.id == other.id);
+    let others: Vec<_> = elsewhere.flat_map(|other| history::list_with_scripts(&other)).filter(is_doomed).collect();
+    doomed.extend(others);
+    let bytes = doomed.iter().map(size_of_run).sum();
     // A script's record goes with the last of its runs.
     let is_kept = |run: &&StoredRun| doomed.iter().all(|gone| gone.path != run.path);
     let parent = |run: &StoredRun| run.record.as_ref()?.parent.clone();
@@ -164,7 +172,7 @@ fn prune(directory: &Path, args: &Args) -> Result<(usize, u64)> {
             .into_iter()
             .filter(|run| run.is_aside && !run.has_profiles && scripts.contains(&run.id)),
     );
-    for run in doomed {
+    for run in doomed.iter().filter(|run| run.path.exists()) {
         fs::remove_dir_all(&run.path).with_context(|| format!("cannot delete {}", run.path.display()))?;
     }
     // This fails, as it should, while it holds a run.

@@ -4,9 +4,9 @@ use std::hint::black_box;
 
 use super::meter::{Gauge, Reading};
 use super::recorder::{Recorder, Start};
+use super::site::{Site, Timer};
 use super::throttle::Policy;
 use super::tree::Bounds;
-use crate::site::{Site, Timer};
 
 static EMPTY: Site = Site::named("(calibration)", "");
 

@@ -6,8 +6,8 @@ use std::ptr;
 use rtau_writer::{Event, keys};
 
 use super::meter::Counter;
+use super::site::EventSite;
 use super::table::{Entry, Table, address, mix};
-use crate::site::EventSite;
 
 /// Count, minimum, maximum, sum and sum of squares.
 ///

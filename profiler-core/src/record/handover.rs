@@ -22,7 +22,7 @@ impl Recorder {
         let top = self.top.get();
         let (latest_foreign, latest_own) = &self.latest_handover;
         if !ptr::eq(latest_foreign.get(), foreign) || top.inner.get().is_none() {
-            self.aside(gauge, || {
+            self.uncharged(gauge, || {
                 top.inner_or_new();
                 latest_foreign.set(foreign);
                 latest_own.set(self.same_path(foreign));

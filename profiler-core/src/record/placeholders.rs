@@ -1,8 +1,8 @@
 //! What links point at in place of nothing, so that an enter or an exit need not test them. Nothing here is written.
 
+use super::site::{Site, Timer};
 use super::stack::Frame;
 use super::tree::{Call, Node};
-use crate::site::{Site, Timer};
 
 static SITE: Site = Site::named("", "");
 static NODE: Node = Node::blank(Timer::root(), &CALL);

@@ -7,12 +7,12 @@ use std::ptr;
 
 use super::events::Events;
 use super::meter::{Counter, Gauge, OWN_WORK, Reading};
+use super::site::Site;
 use super::spill::Spills;
 use super::stack::{Frame, SPILLED};
 pub(crate) use super::stack::{NO_TOKEN, Token};
 use super::throttle::Throttle;
 use super::tree::{Bounds, Call, Node, Tree};
-use crate::site::Site;
 use crate::sys::layout::align_branch;
 use crate::sys::memory::Link;
 
@@ -116,7 +116,7 @@ impl Recorder {
         }
         let top = self.top.get();
         let caller = top.node.get();
-        let (frame, call) = self.aside(gauge, || {
+        let (frame, call) = self.uncharged(gauge, || {
             let known = self.tree.known_call(caller, site);
             let call = known.or_else(|| (!self.spills.any_is_open()).then(|| self.tree.add_call(caller, site))?);
             (top.inner_or_new(), call.ok_or_else(|| self.spills.of(site.timer(), self.tree.count_width)))
@@ -188,7 +188,7 @@ impl Recorder {
     /// Charges the profiler's own work to the root instead of the open timer.
     ///
     /// `MPI_Init` and `MPI_Finalize` keep it: the root's time can count as a rank's work, and theirs never does.
-    pub(crate) fn aside<R>(&self, gauge: &impl Gauge, work: impl FnOnce() -> R) -> R {
+    pub(crate) fn uncharged<R>(&self, gauge: &impl Gauge, work: impl FnOnce() -> R) -> R {
         self.time_open_calls(gauge);
         if self.spills.any_is_open() {
             return work();

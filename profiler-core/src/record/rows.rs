@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use rtau_writer::{Breakdown, Path, Share, Totals, Value, groups};
 
+use super::site::Timer;
 use super::table::address;
 use super::tree::Node;
-use crate::site::Timer;
 
 #[derive(Default)]
 pub(crate) struct Rows {

@@ -3,9 +3,9 @@
 use std::ptr;
 
 use super::meter::{Counter, Meter, NO_NODE, Reading};
+use super::site::Timer;
 use super::table::{Entry, Table, address, mix};
 use super::tree::Node;
-use crate::site::Timer;
 use crate::sys::memory::OptionalLink;
 
 pub(super) struct Spill {

@@ -11,10 +11,10 @@ use rtau_writer::{Breakdown, ROOT, Totals};
 use super::meter::{Gauge, Reading};
 use super::recorder::{Recorder, Start, Stopped, Token};
 use super::rows::Rows;
+use super::site::{Parameter, Site};
 use super::throttle::Policy;
 use super::tree::Bounds;
-use crate::run_time_names::RunTimeName;
-use crate::site::{Parameter, Site};
+use crate::record::run_time_names::RunTimeName;
 
 const NAMES: [&str; 6] = ["a", "b", "c", "d", "e", "f"];
 
@@ -189,7 +189,7 @@ fn the_profilers_own_time_goes_to_the_root() {
     let mut run = Run::new(Bounds::DEFAULT);
     run.gauge.reading_cost = 100;
     run.play("a1b2)b2)");
-    run.recorder.aside(&run.gauge, || run.wait(5000));
+    run.recorder.uncharged(&run.gauge, || run.wait(5000));
     run.play(")");
     run.gauge.reading_cost = 0;
     assert_eq!(run.paths(99), table([("a", [1, 2, 1, 5]), ("ab", [2, 0, 4, 4])]));
@@ -198,7 +198,7 @@ fn the_profilers_own_time_goes_to_the_root() {
 
 #[test]
 fn events_keep_their_statistics_and_the_matrix_sums_threads() {
-    static QUEUE: [crate::site::EventSite; 2] = [const { crate::site::EventSite::new("queue") }; 2];
+    static QUEUE: [super::site::EventSite; 2] = [const { super::site::EventSite::new("queue") }; 2];
     let (first, second, mut matrix) = (Run::of(""), Run::of(""), BTreeMap::new());
     let events = &first.recorder.events;
     [(0, 4.5), (1, -1.5), (0, 3.0)].into_iter().for_each(|(site, value)| events.named(&QUEUE[site]).sample(value));

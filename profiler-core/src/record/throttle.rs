@@ -8,9 +8,9 @@ use std::ptr;
 
 use super::meter::{Counter, Gauge, Reading};
 use super::recorder::{Recorder, Start};
+use super::site::Site;
 use super::stack::{Frame, SAMPLED, Token, UNTIMED};
 use super::tree::{Call, Node};
-use crate::site::Site;
 use crate::sys::memory::OptionalLink;
 
 /// One call in about 64 is timed.
@@ -169,7 +169,7 @@ impl Recorder {
             return self.count_and_push(frame, caller, call, Start::Call, SAMPLED);
         }
         if !sampling.is_throttled() && call.count.get() >= sampling.review_at.get() {
-            self.aside(gauge, || self.review(call, policy()));
+            self.uncharged(gauge, || self.review(call, policy()));
         }
         if !sampling.is_throttled() {
             return self.push_call(frame, caller, call, Start::Call, gauge);

@@ -10,9 +10,9 @@ use std::ptr;
 
 use super::meter::{Counter, Meter};
 use super::placeholders::no_call;
+use super::site::{Site, Timer};
 use super::table::{Entry, Table, address, mix};
 use super::throttle::Sampling;
-use crate::site::{Site, Timer};
 use crate::sys::memory::{Link, leak};
 
 /// What a thread's tree may grow to. Calls past a bound keep their flat rows and lose their paths.

@@ -3,6 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::mem::zeroed;
 use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 
 /// Hardly any program uses it, and its default is to be ignored: it is harmless after `exec` or a reset of handlers.
@@ -14,6 +15,11 @@ pub(crate) enum Cause {
     Timer,
     Descriptor(c_int),
 }
+
+/// Gets the cause, or `None` if somebody has sent the signal, and the address at which the thread was.
+pub(crate) type OnSignal = fn(Option<Cause>, u64);
+
+static HANDLER: OnceLock<OnSignal> = OnceLock::new();
 
 type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 
@@ -38,10 +44,7 @@ unsafe extern "C" fn entry(_: c_int, info: *mut libc::siginfo_t, context: *mut c
             _ => None,
         };
         let (errno, context) = (*libc::__errno_location(), context.cast::<libc::ucontext_t>());
-        match cause {
-            Some(cause) => crate::sampling::on_signal(cause, context.as_ref().map_or(0, program_counter)),
-            None => crate::process::signals::dump_if_asked_by(SIGNAL),
-        }
+        HANDLER.get().inspect(|handle| handle(cause, context.as_ref().map_or(0, program_counter)));
         *libc::__errno_location() = errno;
     }
 }
@@ -69,7 +72,8 @@ pub(crate) fn handler_is_ours() -> bool {
 }
 
 /// False if the program has a handler for the signal.
-pub(crate) fn install_handler() -> bool {
+pub(crate) fn install_handler(on_signal: OnSignal) -> bool {
+    let _ = HANDLER.set(on_signal);
     // SAFETY: zeros are a valid `sigaction`, and the handler has the signature that `SA_SIGINFO` asks for.
     matches!(installed_handler(), libc::SIG_DFL | libc::SIG_IGN)
         && unsafe {

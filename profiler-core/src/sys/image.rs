@@ -1,13 +1,21 @@
-//! The executable or shared library that holds this code, and its hooks at load and exit.
+//! The executable or shared library that holds this code.
 
 use std::alloc::{Layout, alloc, dealloc, realloc};
 use std::ffi::{CStr, c_void};
 use std::hint::black_box;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-/// Runs before the program's own constructors, which might allocate.
-#[used]
-#[unsafe(link_section = ".init_array.00200")]
-static AT_LOAD: extern "C" fn() = crate::process::allocator::at_load;
+static HAS_PRELOADED_LIBRARY: AtomicBool = AtomicBool::new(false);
+
+/// Whether rtau's preloaded library is in this process, and so sees to MPI and to `dlclose`.
+pub(crate) fn preloaded_library_is_loaded() -> bool {
+    HAS_PRELOADED_LIBRARY.load(Relaxed)
+}
+
+pub(crate) fn note_preloaded_library() {
+    HAS_PRELOADED_LIBRARY.store(true, Relaxed);
+}
 
 /// Calls the global allocator a few times. The sizes stay below that at which glibc's `malloc` retunes itself.
 pub(crate) fn exercise_global_allocator() {
@@ -27,7 +35,7 @@ pub(crate) fn pin_if_shared_library() -> bool {
     // SAFETY: zeros are a valid `Dl_info`. `dladdr` only compares the address, and gives a name that ends in a NUL.
     unsafe {
         let (mut ours, mut executable): (libc::Dl_info, libc::Dl_info) = std::mem::zeroed();
-        let is_library = libc::dladdr((&raw const AT_LOAD).cast(), &mut ours) != 0
+        let is_library = libc::dladdr(pin_if_shared_library as *const c_void, &mut ours) != 0
             && libc::dladdr(libc::getauxval(libc::AT_PHDR) as *const c_void, &mut executable) != 0
             && ours.dli_fbase != executable.dli_fbase;
         if is_library {

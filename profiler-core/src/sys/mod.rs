@@ -1,4 +1,4 @@
-//! Safe wrappers round everything that needs `unsafe`.
+//! System calls and raw memory, behind safe functions. Nothing here knows of timers: handlers are passed in.
 #![allow(unsafe_code)]
 
 pub(crate) mod alarm;
@@ -9,5 +9,8 @@ pub(crate) mod layout;
 pub(crate) mod memory;
 pub(crate) mod os;
 pub(crate) mod own_stream;
+pub(crate) mod progress;
 pub(crate) mod signal;
+pub(crate) mod symbols;
+pub(crate) mod sync;
 pub(crate) mod thread;

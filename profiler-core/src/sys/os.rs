@@ -5,11 +5,6 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-/// Runs after `atexit` handlers and thread-local destructors, so their timers are in the profile.
-#[used]
-#[unsafe(link_section = ".fini_array")]
-static AT_EXIT: extern "C" fn() = crate::process::at_exit;
-
 /// One `write`, so that lines of many ranks do not mix, and no lock that a stopped thread could hold.
 ///
 /// The C library's function is a cancellation point, and `rtau run --io` would time it as the program's, and allocate.
@@ -26,7 +21,7 @@ pub(crate) fn write_parts_to_stderr<const N: usize>(parts: [&str; N]) {
 }
 
 /// Lets `work` use files in the middle of the program's code: `errno` stays, and the thread is not cancelled there.
-pub(crate) fn unnoticed<R>(work: impl FnOnce() -> R) -> R {
+pub(crate) fn keeping_errno_uncancelled<R>(work: impl FnOnce() -> R) -> R {
     const CANCEL_DISABLE: c_int = 1;
     unsafe extern "C" {
         fn pthread_setcancelstate(state: c_int, before: *mut c_int) -> c_int;

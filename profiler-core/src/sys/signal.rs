@@ -3,6 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::mem::{transmute, zeroed};
 use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, AtomicUsize};
 use std::time::Duration;
@@ -11,6 +12,15 @@ pub(crate) type Signal = c_int;
 
 /// `C-unwind`, because a program's handler may throw an exception or end its thread.
 type Handler = unsafe extern "C-unwind" fn(Signal, *mut libc::siginfo_t, *mut c_void);
+
+pub(crate) const CRASHES: [Signal; 5] = [libc::SIGABRT, libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
+
+static HANDLER: OnceLock<fn(&Delivery)> = OnceLock::new();
+
+/// Names the function that every [taken](take) signal goes to.
+pub(crate) fn set_handler(handler: fn(&Delivery)) {
+    let _ = HANDLER.set(handler);
+}
 
 /// The handler and the flags that each signal had before [`take`].
 static PREVIOUS: [(AtomicUsize, AtomicI32); 65] = [const { (AtomicUsize::new(libc::SIG_DFL), AtomicI32::new(0)) }; 65];
@@ -110,7 +120,7 @@ static ENTRY: Handler = entry;
 unsafe extern "C-unwind" fn entry(signal: Signal, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the C library gives every thread its own `errno`.
     let errno = unsafe { *libc::__errno_location() };
-    crate::process::signals::handle(&Delivery::new(signal, info, context));
+    HANDLER.get().inspect(|handle| handle(&Delivery::new(signal, info, context)));
     // SAFETY: as above.
     unsafe { *libc::__errno_location() = errno };
 }

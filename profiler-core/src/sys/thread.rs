@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
 /// Starts a thread with all signals blocked. Unlike `std::thread`, this never calls the global allocator.
-pub(crate) fn spawn_deaf(body: extern "C" fn(*mut c_void) -> *mut c_void) -> io::Result<()> {
+pub(crate) fn spawn_with_signals_blocked(body: extern "C" fn(*mut c_void) -> *mut c_void) -> io::Result<()> {
     // SAFETY: `thread` is writable, and is used only once the call has filled it in. The body is a safe function.
     super::signal::with_all_blocked(|| unsafe {
         let mut thread = std::mem::zeroed();

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use rtau_analysis::Metadata;
-use rtau_writer::secrets;
 
 const USER_KEYS: [&str; 4] = ["username", "user", "logname", "user name"];
 
@@ -11,7 +10,6 @@ const USER_KEYS: [&str; 4] = ["username", "user", "logname", "user name"];
 pub enum Privacy {
     #[default]
     Guarded,
-    /// Only secrets are masked. TAU records them as they are.
     Open,
 }
 
@@ -32,7 +30,7 @@ impl Privacy {
                 ["cwd", "pwd", "dir", "directory", "path", "_file", "_conf"].iter().any(|end| lowercase.ends_with(end));
             let has_arguments = ["command", "argument", "argv", "cmdline"].iter().any(|word| lowercase.contains(word));
             if self == Self::Open {
-                Some((secrets::mask_value(&key, &value), key))
+                Some((value, key))
             } else if key == "Executable" {
                 Some((self.file(&value).to_owned(), key))
             } else if key.starts_with("rtau ") {
@@ -40,7 +38,7 @@ impl Privacy {
             } else {
                 let is_private =
                     is_place || has_arguments || is_user(&key) || names_user(&value) || self.text(&value) != value;
-                (!is_private).then(|| (secrets::mask_value(&key, &value), self.text(&key)))
+                (!is_private).then(|| (value, self.text(&key)))
             }
         };
         pairs.into_iter().filter_map(show).map(|(value, key)| (key, value)).collect()

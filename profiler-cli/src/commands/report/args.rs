@@ -103,10 +103,7 @@ impl Args {
 
     pub(super) fn trace_choice(&self) -> anyhow::Result<TraceChoice> {
         Ok(match &self.trace {
-            Some(path) => {
-                let default = || input::directory_in("TRACEDIR").unwrap_or_else(input::default_directory);
-                TraceChoice::At(input::named_run(path, default)?.map_or(path.clone(), |run| run.path))
-            }
+            Some(path) => TraceChoice::At(input::locate_trace(path)?),
             None if self.no_trace => TraceChoice::Ignored,
             None => TraceChoice::Beside,
         })

@@ -54,9 +54,8 @@ pub fn run(args: &Args) -> Outcome {
     if args.output.extension().is_some_and(|extension| extension == "trc" || extension == "edf") {
         refuse("-o names the file to write, and would replace a file of the trace");
     }
-    let default = || input::directory_in("TRACEDIR").unwrap_or_else(input::default_directory);
-    let path = args.path.clone().unwrap_or_else(default);
-    let path = input::named_run(&path, default)?.map_or(path, |run| run.path);
+    let path = args.path.clone().or_else(|| input::directory_in("TRACEDIR")).unwrap_or_else(input::default_directory);
+    let path = input::locate_trace(&path)?;
     let trace = Trace::open(&path, args.keep_going)?;
     // A run without a trace leaves TRACEDIR as it was.
     let latest = args.path.is_none().then(|| Record::read(&input::default_directory())?.origin.run).flatten();

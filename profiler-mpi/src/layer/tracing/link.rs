@@ -1,11 +1,11 @@
 //! Carries the runtime's exchange of clock readings.
 
 use super::super::gathering::Gathering;
-use rtau::__private::mpi::{Link, Packet};
+use rtau::__private::mpi::{ClockLink, Packet};
 use std::sync::Mutex;
 use std::time::Duration;
 
-pub static LINK: Link = Link { open, send, receive };
+pub static LINK: ClockLink = ClockLink { open, send, receive };
 
 static GATHERING: Mutex<Option<Gathering>> = Mutex::new(None);
 
@@ -25,12 +25,12 @@ extern "C" fn send(to: u32, packet: &Packet) -> bool {
 extern "C" fn receive(from: u32, packet: &mut Packet) -> u32 {
     let sender = with(|gathering| {
         let gathering = gathering.as_ref()?;
-        let sender = if from == Link::ANY { gathering.next_sender().ok()? } else { from };
+        let sender = if from == ClockLink::ANY { gathering.next_sender().ok()? } else { from };
         let bytes = gathering.receive(sender).ok()?;
         *packet = <[[u8; 8]; 4]>::try_from(bytes.as_chunks().0).ok()?.map(u64::from_le_bytes);
         Some(sender)
     });
-    sender.unwrap_or(Link::ANY)
+    sender.unwrap_or(ClockLink::ANY)
 }
 
 pub fn close() {

@@ -1,0 +1,29 @@
+//! What the loader and the adapters call: the preloaded library, and the MPI layer.
+//!
+//! A process can hold three copies of this crate: the program's own, that of the preloaded library, and that of the
+//! library's MPI layer. One of them records, the *host*. The others reach it through its [`Host`] table.
+
+mod addresses;
+pub(crate) mod guest;
+#[allow(unsafe_code)]
+mod host;
+#[allow(unsafe_code)]
+mod loader;
+pub(crate) mod mpi;
+mod unguarded;
+
+pub use rtau_perf::kernel::unrecorded_file_mode;
+
+pub use self::addresses::AddressMap;
+pub use self::guest::forward_mpi_calls_to;
+pub use self::host::{Call, Handle, Host, OWN_HOST};
+pub use crate::output::helpers::withhold_profile;
+pub use crate::output::run::{Run, is_first_rank};
+pub use crate::runtime::saver::without_saver;
+pub use crate::runtime::start::{stand_by, take_part};
+pub use crate::sys::symbols::{Frame, Symbol, SymbolFile, readable};
+
+/// Writes a line of the profiler's to stderr.
+pub fn say(message: impl std::fmt::Display) {
+    crate::settings::warnings::say(message);
+}

@@ -1,0 +1,207 @@
+//! What the MPI layer tells the runtime.
+
+use rtau_writer::keys;
+
+use crate::output::place::World;
+use crate::record::events::UNKNOWN_PEER;
+use crate::record::recorder::{NO_TOKEN, Start, Token};
+use crate::record::site::{EventSite, Site};
+use crate::record::trace::Traffic;
+use crate::runtime::state::{Runtime, as_profiler};
+use crate::runtime::thread::{self, Thread};
+use crate::runtime::{control, ending, enter, mode, save, start, tracing};
+use crate::services::messages::{EXCLUDED, PAUSED};
+use crate::services::trace::clocks::ClockLink;
+use crate::services::trace::number_of_event;
+
+/// A point-to-point message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Message {
+    /// A world rank, or [`Self::UNKNOWN_PEER`].
+    pub peer: u32,
+    /// The tag that it was sent with.
+    pub tag: i32,
+    /// What was really transferred, not the size of the buffer.
+    pub bytes: u64,
+}
+
+impl Message {
+    /// A process outside `MPI_COMM_WORLD`.
+    pub const UNKNOWN_PEER: u32 = UNKNOWN_PEER;
+}
+
+/// Starts an MPI call's timer, unless profiling is off or the thread is in an MPI call already.
+#[inline(always)]
+pub(crate) fn enter(site: &'static Site) -> Option<&'static Thread> {
+    if let Some(thread) = thread::current()
+        && !thread.mpi_call.is_open()
+        && let Some(token) = enter::enter_inline(thread, site)
+    {
+        thread.mpi_call.open(token);
+        return Some(thread);
+    }
+    enter_unpredicted(site)
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn enter_unpredicted(site: &'static Site) -> Option<&'static Thread> {
+    if mode::is_off() || is_inside() {
+        return None;
+    }
+    let token = enter::enter_as(site, Start::Call);
+    let thread = thread::current().or_else(|| enter::record(|thread| thread))?;
+    tracing::note_call_start(thread);
+    thread.mpi_call.open(match token {
+        NO_TOKEN if control::is_paused(site) => PAUSED,
+        NO_TOKEN => EXCLUDED,
+        _ => token,
+    });
+    Some(thread)
+}
+
+#[inline(always)]
+pub(crate) fn exit(thread: &Thread) {
+    let token = thread.mpi_call.close();
+    if !enter::exit_inline(thread, token) {
+        exit_otherwise(token);
+    }
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn exit_otherwise(token: Token) {
+    if ![NO_TOKEN, EXCLUDED, PAUSED].contains(&token) {
+        (enter::current().exit)(token);
+    }
+}
+
+pub(crate) fn is_inside() -> bool {
+    thread::current().is_some_and(|thread| thread.mpi_call.is_open())
+}
+
+#[inline(always)]
+pub(crate) fn sent(thread: &Thread, peer: u32, bytes: u64) {
+    if counts_messages(thread) {
+        // Without the matrix, one cell for all peers keeps the memory small.
+        let peer = if thread.keeps_matrix { peer } else { UNKNOWN_PEER };
+        thread.recorder.events.sent_to(peer).sample(size(bytes));
+    }
+}
+
+#[inline(always)]
+pub(crate) fn received(thread: &Thread, bytes: u64) {
+    if counts_messages(thread) {
+        thread.recorder.events.received_at_once.sample(size(bytes));
+    }
+}
+
+#[inline(always)]
+pub(crate) fn received_in_wait(thread: &Thread, bytes: u64) {
+    static IN_WAIT: EventSite = EventSite::new(keys::RECEIVED_IN_WAIT);
+    if counts_messages(thread) {
+        thread.recorder.events.received_in_wait.sample(size(bytes));
+        trace_size(thread, &IN_WAIT, bytes);
+    }
+}
+
+/// Adds a size to an event, such as that of a collective.
+#[inline(always)]
+pub(crate) fn event(thread: &Thread, site: &'static EventSite, bytes: u64) {
+    if !thread.mpi_call.is_paused() {
+        thread.recorder.events.named(site).sample(size(bytes));
+        trace_size(thread, site, bytes);
+    }
+}
+
+pub(crate) fn trace(thread: &Thread, traffic: &Traffic) {
+    if !thread.mpi_call.is_paused() {
+        trace_traffic(*traffic);
+    }
+}
+
+#[inline(always)]
+fn counts_messages(thread: &Thread) -> bool {
+    thread.tracks_messages && !thread.mpi_call.is_paused()
+}
+
+/// A signed conversion is one instruction, and no message has 2^63 bytes.
+#[inline(always)]
+fn size(bytes: u64) -> f64 {
+    bytes.cast_signed() as f64
+}
+
+#[inline(always)]
+fn trace_size(thread: &Thread, site: &'static EventSite, bytes: u64) {
+    if thread.gauge.trace.is_some() {
+        sample_in_call(site, size(bytes));
+    }
+}
+
+/// Whether point-to-point messages are wanted (`TAU_TRACK_MESSAGE`).
+#[inline]
+pub(crate) fn tracks_messages() -> bool {
+    Runtime::get().is_some_and(|runtime| runtime.settings.track_messages)
+}
+
+/// Whether there is a trace (`TAU_TRACE`).
+pub(crate) fn traces() -> bool {
+    Runtime::get().is_some_and(|runtime| runtime.settings.trace)
+}
+
+/// Brings the trace to rank 0's clock. To be called after [`started`], and again before MPI is finalised.
+pub(crate) fn align_clocks(link: &ClockLink, is_end: bool) {
+    as_profiler(|runtime| tracing::align_clocks(runtime, link, is_end));
+}
+
+/// To be called once `MPI_Init` or `MPI_Init_thread` has succeeded.
+pub(crate) fn started(world: World) {
+    as_profiler(|runtime| start::join_world(runtime, world));
+}
+
+/// Obeys `MPI_Pcontrol`, whose levels the standard defines as off, on, and flush.
+pub(crate) fn control(level: i32) {
+    match level {
+        0 | 1 => enter::set_paused(None, level == 0),
+        2 => save::save(ending::Ending::Dump),
+        _ => {}
+    }
+}
+
+/// An MPI call after which the process may never reach its exit handlers.
+#[derive(Clone, Copy)]
+pub enum Ending {
+    /// `MPI_Finalize`, which waits for the other ranks.
+    Finalize,
+    /// `MPI_Abort`, which runs no exit handler.
+    Abort,
+}
+
+/// Writes the profiles as they stand.
+pub(crate) fn save(ending: Ending) {
+    ending::note_if_panicking();
+    match ending {
+        Ending::Finalize => save::save(ending::Ending::Finalize),
+        Ending::Abort => {
+            ending::settle(ending::Ending::MpiAbort);
+            save::save(ending::Ending::MpiAbort);
+        }
+    }
+}
+
+/// Puts an event's value in the trace, from within an MPI call. It leaves the flush to the next timer.
+#[cold]
+#[inline(never)]
+extern "C" fn sample_in_call(site: &'static EventSite, value: f64) {
+    enter::record(|thread| {
+        thread.gauge.trace.map(|trace| trace.buffer.event(thread.gauge.ticks(), number_of_event(site), value))
+    });
+}
+
+fn trace_traffic(traffic: Traffic) {
+    enter::record(|thread| {
+        let Some(trace) = thread.gauge.trace else { return };
+        let ticks = if traffic.kind.is_outgoing() { trace.call_start.get() } else { thread.gauge.ticks() };
+        trace.buffer.traffic(ticks, traffic);
+    });
+}

@@ -1,0 +1,56 @@
+//! Times a future by its polls.
+
+use crate::record::recorder::{NO_TOKEN, Start, Token};
+use crate::record::site::Site;
+use crate::runtime::enter::{self, Guard};
+use crate::runtime::{control, thread};
+
+/// One call of an `async fn`.
+pub struct Polls {
+    site: &'static Site,
+    was_polled: bool,
+    /// The timers that the future held open across its `await`, innermost first.
+    suspended: Vec<(&'static Site, Token)>,
+}
+
+impl Polls {
+    /// Nothing is recorded before the first poll.
+    pub const fn new(site: &'static Site) -> Self {
+        Self { site, was_polled: false, suspended: Vec::new() }
+    }
+
+    /// Times one poll on the current thread. Only the first counts as a call.
+    #[inline]
+    pub fn poll<R>(&mut self, poll: impl FnOnce() -> R) -> R {
+        let guard = self.resume();
+        let result = poll();
+        self.suspend(guard);
+        result
+    }
+
+    fn resume(&mut self) -> Guard {
+        if !std::mem::replace(&mut self.was_polled, true) {
+            return enter::enter(self.site);
+        }
+        let guard = Guard::new(enter::enter_as(self.site, Start::Again));
+        while let Some((site, token)) = self.suspended.pop() {
+            enter::enter_as(site, Start::AgainAs(token));
+        }
+        guard
+    }
+
+    fn suspend(&mut self, mut guard: Guard) {
+        if guard.token == NO_TOKEN || thread::current().is_none_or(|thread| thread.recorder.is_innermost(guard.token)) {
+            return;
+        }
+        let token = std::mem::replace(&mut guard.token, NO_TOKEN);
+        enter::record(|thread| {
+            control::outside_pause_row(thread, || {
+                let open = || thread.recorder.open_timers();
+                let held = open().position(|(_, open)| open == token).unwrap_or(0);
+                self.suspended.extend(open().take(held).map(|(node, token)| (node.timer.site, token)));
+                thread.recorder.exit(token, &thread.gauge);
+            });
+        });
+    }
+}

@@ -1,0 +1,32 @@
+//! Connects recording, the services and the output. Each module imports only from those listed before it.
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `mode`, `gauge`, `open_stack`, `thread`, `state`, `overhead` | What a thread has, and what the process has once |
+//! | `allocator_trial`, `control`, `ending` | What the program has done: its allocator, its pauses, how it ends |
+//! | `metadata`, `profiles`, `save_requests`, `tracing`, `merging`, `save` | From threads to files |
+//! | `schedule`, `signals`, `saver`, `exit` | Who asks for a save |
+//! | `start`, `enter`, `named` | Start-up, and entering and leaving timers |
+
+pub(crate) mod allocator_trial;
+pub(crate) mod control;
+pub(crate) mod ending;
+pub(crate) mod enter;
+pub(crate) mod exit;
+mod gauge;
+pub(crate) mod merging;
+pub(crate) mod metadata;
+pub(crate) mod mode;
+pub(crate) mod named;
+mod open_stack;
+mod overhead;
+pub(crate) mod profiles;
+pub(crate) mod save;
+mod save_requests;
+pub(crate) mod saver;
+mod schedule;
+pub(crate) mod signals;
+pub(crate) mod start;
+pub(crate) mod state;
+pub(crate) mod thread;
+pub(crate) mod tracing;

@@ -1,0 +1,52 @@
+//! Timers whose names are made at run time, parameters, and events.
+
+use super::enter::{Guard, enter, enter_if_admitted, record};
+use super::thread::Thread;
+use super::{control, mode, tracing};
+use crate::record::recorder::{NO_TOKEN, Start};
+use crate::record::run_time_names::RunTimeName;
+use crate::record::site::{EventSite, Parameter};
+
+/// Starts a timer whose name is made at run time.
+pub fn enter_named(name: &str, group: &'static str) -> Guard {
+    match record(|_| RunTimeName::get(name, group)) {
+        Some(named) => enter(&named.timer),
+        None => Guard::new(NO_TOKEN),
+    }
+}
+
+/// Breaks the innermost open timer down by a value, until the guard is dropped.
+pub fn enter_parameter(name: &str, value: i64) -> Guard {
+    let token = record(|thread| {
+        let owner = control::outside_pause_row(thread, || Some(thread.recorder.open_timers().next()?.0.timer))?;
+        let site = RunTimeName::of_parameter(name, Parameter { owner, value })?;
+        Some(enter_if_admitted(thread, site, Start::Call))
+    });
+    Guard::new(token.flatten().unwrap_or(NO_TOKEN))
+}
+
+/// Adds a sample to an event.
+#[inline]
+pub fn sample(site: &'static EventSite, value: f64) {
+    if !mode::is_off() {
+        record(|thread| sample_on(thread, site, value));
+    }
+}
+
+/// Adds a sample to an event whose name is made at run time.
+pub fn sample_named(name: &str, value: f64) {
+    record(|thread| sample_on(thread, &RunTimeName::get(name, "").event, value));
+}
+
+fn sample_on(thread: &Thread, site: &'static EventSite, value: f64) {
+    let events = &thread.recorder.events;
+    if control::all_is_paused() {
+        return;
+    }
+    if value.is_finite() {
+        events.named(site).sample(value);
+        tracing::sample(thread, site, value);
+    } else {
+        events.not_finite.add(1);
+    }
+}

@@ -1,0 +1,108 @@
+//! Takes the snapshots of a process's threads and dresses them as profiles.
+
+use std::collections::BTreeMap;
+
+use rtau_writer::{Event, Profile, ThreadId, groups, keys};
+
+use super::metadata;
+use super::state::Runtime;
+use super::thread::Thread;
+use crate::output::place::Place;
+use crate::record::phases::phase_rows;
+use crate::record::site::Timer;
+use crate::record::tree::Bounds;
+use crate::services::kernel::Bookings;
+use crate::services::sampling;
+use crate::settings::warnings::{self, Metadata};
+
+impl Runtime {
+    /// One at a time, to bound the memory. Thread 0 comes last, with the messages of all threads, because ParaProf's
+    /// matrix reads no other file.
+    pub(super) fn profiles(&self, place: &Place, ending: &str) -> impl Iterator<Item = Profile> + use<'_> {
+        let threads = self.threads.all();
+        let shared = metadata::of_process(self, place, ending, threads.len());
+        let (rank, mut matrix) = (place.rank, BTreeMap::new());
+        threads.into_iter().rev().map(move |thread| {
+            let mut profile = self.profile_of(thread, rank, shared.clone(), &mut matrix);
+            if thread.number == 0 {
+                profile.events.extend(std::mem::take(&mut matrix).into_values());
+            }
+            profile
+        })
+    }
+
+    pub(crate) fn profile_of(
+        &self,
+        thread: &Thread,
+        rank: u32,
+        mut metadata: Metadata,
+        matrix: &mut BTreeMap<u32, Event>,
+    ) -> Profile {
+        let Thread { recorder, gauge, .. } = thread;
+        let rate = self.clock.rate();
+        let to_metrics = |totals: &[u64]| gauge.to_metrics(rate, totals);
+        // ParaProf takes every path row for a phase row once there is a phase, so a profile holds one kind.
+        let by_phase = self.settings.phases && Timer::all().any(|timer| groups::has(timer.site.group, groups::PHASE));
+        let depth = if by_phase { u32::MAX } else { self.settings.path_depth() };
+        let kernel_time = Bookings::of(&gauge.watch, gauge.kernel_tallies());
+        let mut rows = recorder.snapshot(&gauge.for_snapshot(), to_metrics, depth);
+        let kernel_samples = kernel_time.add_to(&mut rows, depth, &mut metadata);
+
+        metadata.push((keys::THREAD_NAME.to_owned(), thread.name().to_owned()));
+        metadata.push(("tid".to_owned(), thread.kernel_id.get().to_string()));
+        metadata.extend(super::open_stack::describe(recorder, &thread.mpi_call, &thread.call_age));
+        metadata.extend((thread.number == 0).then(metadata::peak_memory).flatten());
+        if rows.spilled_calls > 0 && self.settings.callpath {
+            metadata.push(warnings::as_metadata("Call paths", folded_paths_note(rows.spilled_calls)));
+        }
+        if let count @ 1.. = recorder.events.not_finite.get() {
+            metadata.push(warnings::as_metadata("Events", format!("{count} NaN or infinite samples were left out")));
+        }
+        if let Some(nanoseconds @ 1..) = gauge.trace.map(|trace| trace.flush_time.get()) {
+            metadata.push((keys::FLUSH_TIME.to_owned(), nanoseconds.div_ceil(1000).to_string()));
+        }
+        if rows.untimed_calls > 0 {
+            metadata.push((keys::UNTIMED_CALLS.to_owned(), rows.untimed_calls.to_string()));
+        }
+        if rows.timers.iter().any(|timer| groups::has(&timer.group, groups::ESTIMATED)) {
+            let sentence =
+                format!("the times of rows in the group {} are estimates; calls are exact", groups::ESTIMATED);
+            metadata.push(warnings::as_metadata("Throttling", sentence));
+        }
+        metadata::add_users_keys(&mut metadata);
+        let mut profile = Profile {
+            id: ThreadId { rank, context: 0, thread: thread.number },
+            metadata,
+            metrics: Vec::new(),
+            timers: rows.timers,
+            paths: rows.paths,
+            shares: rows.shares,
+            events: recorder.events.snapshot(matrix),
+        };
+        gauge.probe.finish(&mut profile);
+        sampling::add_rows(
+            &thread.sampler,
+            self.threads.iter().map(|thread| &thread.sampler),
+            &kernel_samples,
+            &rows.of_nodes,
+            depth > 1,
+            &mut profile,
+        );
+        if by_phase {
+            profile.shares.extend(phase_rows(&profile.timers, &std::mem::take(&mut profile.paths)));
+            groups::add(&mut profile.timers[0].group, groups::PHASE);
+        } else {
+            profile.timers.iter_mut().for_each(|timer| groups::remove(&mut timer.group, groups::PHASE));
+        }
+        profile
+    }
+}
+
+fn folded_paths_note(calls: u64) -> String {
+    let Bounds { paths, depth, path_bytes, total_bytes } = Bounds::DEFAULT;
+    format!(
+        "{calls} calls passed a bound ({paths} paths or {} MiB of path names a thread; {depth} frames or {path_bytes} \
+         bytes a path) and were folded into their callers' path rows; flat rows are exact",
+        total_bytes >> 20
+    )
+}

@@ -1,0 +1,188 @@
+//! Start-up, from top to bottom: what the first timer or event sets going, and what changes a process's place later.
+
+use std::ffi::c_void;
+use std::panic::catch_unwind;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::SystemTime;
+
+use super::mode::Mode;
+use super::state::{RUNTIME, Runtime, as_profiler};
+use super::thread::{Blueprint, Thread, Threads};
+use super::{allocator_trial, control, ending, saver, signals, tracing};
+use crate::output::layout::Layout;
+use crate::output::place::{Place, World};
+use crate::output::saves::Output;
+use crate::output::{helpers, run};
+use crate::services::kernel::node::Candidate;
+use crate::services::trace::Tracer;
+use crate::services::{counters, kernel, sampling};
+use crate::settings::triggers::{Interval, Periodic};
+use crate::settings::{ClockChoice, Extent, Settings, warnings};
+use crate::sys::alarm::{self, Cause};
+use crate::sys::clock::{self, Clock};
+use crate::sys::{image, os};
+
+/// Numbers the calling thread, after starting the runtime if it is the first. `None` if nothing is to be recorded.
+///
+/// `set_mode` chooses the fast path, and `in_forked_child` must turn recording off.
+#[cold]
+pub(super) fn attach_thread(set_mode: fn(Mode), in_forked_child: extern "C" fn()) -> Option<&'static Thread> {
+    if allocator_trial::postpones_start() {
+        return None;
+    }
+    let mut is_first = false;
+    let start = || {
+        is_first = true;
+        let runtime = catch_unwind(|| start(in_forked_child)).ok().flatten();
+        set_mode(runtime.as_ref().map_or(Mode::Off, usual_mode));
+        runtime
+    };
+    let runtime = RUNTIME.get_or_init(start).as_ref()?;
+    if is_first {
+        watch_for_endings(runtime);
+    }
+    let blueprint = Blueprint { clock: &runtime.clock, settings: &runtime.settings, make_room: tracing::make_room };
+    Some(runtime.threads.attach(blueprint, |thread| runtime.measure_timer_cost(thread)))
+}
+
+fn start(in_forked_child: extern "C" fn()) -> Option<Runtime> {
+    let (settings, origin) = Settings::read();
+    if !settings.profile {
+        if settings.trace && run::is_first_rank() {
+            warnings::say("TAU_TRACE has no effect, because TAU_PROFILE is off");
+        }
+        return None;
+    }
+    os::call_in_forked_children(in_forked_child);
+
+    // The rank comes first, because only rank 0 gives the warnings that every rank would.
+    let kernel_directory = settings.kernel_directory.clone().filter(|_| settings.kernel == Extent::Node);
+    let mut place = Place::find(&settings.directory, kernel_directory);
+    let rank = place.rank;
+    let conf_path = origin.warn(rank);
+
+    // The kernel's records come before the counters and the sampler, which both draw on them.
+    kernel::start(&settings, rank);
+    let metrics = settings.metrics.as_ref().map(|list| list.to_string_lossy());
+    counters::start(metrics.as_deref(), rank, kernel::metrics::find);
+    if settings.sampling {
+        sampling::start(&settings, rank, kernel::can_sample(), on_sampling_signal).map(kernel::take_samples);
+    }
+    if settings.verbose && rank == 0 {
+        let values: Vec<_> = settings.in_force().iter().map(|(name, value)| format!("{name}={value}")).collect();
+        warnings::say(values.join(" "));
+    }
+    if settings.throttle && (needs_every_edge() || settings.trace) {
+        warnings::warn_for_job(rank, "TAU_THROTTLE", "TAU_THROTTLE has no effect, because more than time is recorded");
+    }
+
+    (place.started, place.layout) = (SystemTime::now(), Layout(counters::metrics()));
+    let clock = Clock::start(settings.clock == ClockChoice::Auto && clock::kernel_trusts_raw_counter());
+    let runtime = Runtime {
+        conf_path,
+        selection: settings.select_file.as_ref().and_then(|path| control::read_select_file(path.as_ref(), rank)),
+        output: Output::new(place, &settings).into(),
+        tracer: settings.trace.then(|| Tracer::new(&clock)),
+        threads: Threads::new(at_thread_end),
+        clock,
+        process_id: std::process::id(),
+        rank_and_size: Default::default(),
+        timer_cost: OnceLock::new(),
+        throttle_policy: OnceLock::new(),
+        settings,
+    };
+    change_place(&runtime, |_| ());
+    Some(runtime)
+}
+
+fn watch_for_endings(runtime: &Runtime) {
+    let is_in_shared_library = image::pin_if_shared_library();
+    image::call_with_exit_status(ending::note_exit_status);
+    let settings @ Settings { track_signals, periodic, dump_signal, .. } = &runtime.settings;
+    let is_periodic = *periodic != Periodic::Every(Interval(None));
+    let writes_trace = settings.trace && allocator_trial::has_timers();
+    if !track_signals && !is_periodic && dump_signal.0.is_none() && !writes_trace {
+        return;
+    }
+    match saver::start() {
+        Ok(()) => signals::install(settings, is_in_shared_library),
+        Err(error) => {
+            let sentence = format!("cannot start a thread ({error}), so signals and intervals save no profile");
+            warnings::warn_for_job(runtime.rank(), "Saver", sentence);
+        }
+    }
+}
+
+/// To be called once `MPI_Init` has succeeded.
+pub(crate) fn join_world(runtime: &Runtime, world: World) {
+    sampling::look_at_libraries();
+    change_place(runtime, |output| output.join_world(world));
+}
+
+/// Makes this process a helper, unless it has recorded already.
+pub fn stand_by() {
+    helpers::set_helper(Runtime::get().is_none());
+    renew_exit_hook();
+}
+
+/// To be called once the libraries' constructors are done. If one of them has started the runtime, as Open MPI's C++
+/// library does, the hook that learns the exit status would come after the last save.
+pub(crate) fn renew_exit_hook() {
+    if Runtime::get().is_some() {
+        image::call_with_exit_status(ending::note_exit_status);
+    }
+}
+
+/// To be called when the process turns out to have timers or events of its own.
+#[inline]
+pub fn take_part() {
+    if helpers::is_helper() && helpers::set_helper(false) {
+        as_profiler(|runtime| change_place(runtime, Output::take_place));
+    }
+}
+
+/// Tells whatever depends on the process's place in its job.
+fn change_place(runtime: &Runtime, change: impl FnOnce(&mut Output)) {
+    let Some(mut output) = runtime.output() else { return };
+    change(&mut output);
+    let &Place { rank, size, ref run_id, is_owner, .. } = output.place();
+    runtime.rank_and_size[0].store(rank, SeqCst);
+    runtime.rank_and_size[1].store(size.unwrap_or(0), SeqCst);
+    if is_owner && (!helpers::is_helper() || helpers::is_launched()) {
+        // A script that `rtau run` started must not win a race against the program that it goes on to start.
+        kernel::node::start(&Candidate { rank, size, run_id: run_id.as_deref(), may_race: !helpers::is_helper() });
+    }
+}
+
+/// The mode while nothing is paused.
+pub(super) fn usual_mode(runtime: &Runtime) -> Mode {
+    match (runtime.settings.throttle, runtime.clock.is_raw) {
+        (_, true) if runtime.settings.trace && !needs_every_edge() => Mode::Tracing,
+        _ if runtime.settings.trace => Mode::General,
+        (_, true) if kernel::is_on() && !counters::are_on() => Mode::KernelEvents,
+        _ if needs_every_edge() => Mode::General,
+        (true, _) => Mode::Throttling,
+        (false, true) => Mode::Plain,
+        (false, false) => Mode::General,
+    }
+}
+
+/// Whether anything but time is recorded at an enter or an exit.
+fn needs_every_edge() -> bool {
+    counters::are_on() || kernel::is_on()
+}
+
+extern "C" fn at_thread_end(_: *mut c_void) {
+    Runtime::get().inspect(|runtime| runtime.threads.detach());
+}
+
+/// It uses no thread-local variable, since in a shared library that can call `malloc`.
+fn on_sampling_signal(cause: Option<Cause>, address: u64) {
+    let Some(cause) = cause else { return signals::dump_if_asked_by(alarm::SIGNAL) };
+    let kernel_id = rtau_perf::kernel::this_thread_in_handler();
+    let mut threads = Runtime::get().into_iter().flat_map(|runtime| runtime.threads.iter());
+    if let Some(Thread { sampler, recorder, .. }) = threads.find(|it| sampling::is_owner(&it.sampler, kernel_id)) {
+        sampling::take_sample(sampler, cause, address, (!control::all_is_paused()).then(|| recorder.charged_node()));
+    }
+}

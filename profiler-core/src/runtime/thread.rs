@@ -1,0 +1,258 @@
+//! Gives each thread a recorder and a number, and takes them back when it ends.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::compiler_fence;
+
+use rtau_writer::names;
+
+use super::gauge::ThreadGauge;
+use super::mode;
+use super::open_stack::CallAge;
+use crate::record::meter::Counter;
+use crate::record::own_work;
+use crate::record::recorder::Recorder;
+use crate::record::table::{Entry, Table, mix};
+use crate::record::trace::Buffer;
+use crate::record::tree::Bounds;
+use crate::services::messages::MpiCall;
+use crate::services::sampling::Sampler;
+use crate::services::trace::ThreadTrace;
+use crate::settings::Settings;
+use crate::sys::clock::Clock;
+use crate::sys::memory::{OptionalLink, leak, leak_str};
+use crate::sys::os::{self, ThreadEndHook};
+use crate::sys::sync::{hash_of, lock};
+
+// None of these has a destructor, so they can be read at every point of a thread's life.
+thread_local! {
+    /// Empty until the thread first records, and while the profiler is at work on it.
+    static CURRENT: Cell<Option<&'static Thread>> = const { Cell::new(None) };
+    /// Set once the thread has given its number back, in case a late destructor still records.
+    static FORMER_NAME: Cell<Option<&'static str>> = const { Cell::new(None) };
+}
+
+/// A thread number and its measurements. Threads of one name use it in turn.
+#[repr(C)]
+pub(crate) struct Thread {
+    /// Must be the first field: the MPI layer writes the awaited peer through a pointer to the `Thread`.
+    pub(crate) mpi_call: MpiCall,
+    pub(crate) recorder: Recorder,
+    pub(crate) gauge: ThreadGauge,
+    pub(crate) sampler: Sampler,
+    pub(super) call_age: CallAge,
+    /// Counts each start and each end of a thread with this number, so it is odd while one runs.
+    generation: Counter,
+    pub(crate) tracks_messages: bool,
+    pub(crate) keeps_matrix: bool,
+    pub(crate) number: u32,
+    /// The kernel's id of the latest thread that had this number.
+    pub(crate) kernel_id: Counter,
+    pool: &'static Pool,
+    next_idle: OptionalLink<Thread>,
+}
+
+impl Thread {
+    pub(crate) fn name(&self) -> &'static str {
+        self.pool.name
+    }
+
+    /// Runs the profiler's own work, which gets no timer's time and no samples.
+    pub(crate) fn uncharged<R>(&self, work: impl FnOnce() -> R) -> R {
+        self.sampler.without_samples(|| self.recorder.uncharged(&self.gauge, work))
+    }
+
+    /// The generation of a thread that has ended, or `None` while it runs. Periodic saves skip a generation that they
+    /// have written.
+    pub(super) fn ended_generation(&self) -> Option<u64> {
+        Some(self.generation.get()).filter(|generation| generation % 2 == 0)
+    }
+}
+
+impl Entry for Thread {
+    fn hash(&self) -> u64 {
+        mix(0, self.number as usize)
+    }
+}
+
+/// The numbers that ended threads of one name have left.
+struct Pool {
+    name: &'static str,
+    idle: OptionalLink<Thread>,
+}
+
+impl Entry for Pool {
+    fn hash(&self) -> u64 {
+        hash_of(self.name)
+    }
+}
+
+pub(crate) struct Threads {
+    all: Table<Thread>,
+    pools: Table<Pool>,
+    /// Held to change the tables or a pool. Snapshots do without it.
+    changing: Mutex<()>,
+    end_hook: Option<ThreadEndHook>,
+}
+
+/// What a new thread is made from.
+#[derive(Clone, Copy)]
+pub(super) struct Blueprint {
+    pub(super) clock: &'static Clock,
+    pub(super) settings: &'static Settings,
+    /// Empties a trace's ring that is full.
+    pub(super) make_room: fn(&Buffer),
+}
+
+#[inline(always)]
+pub(crate) fn current() -> Option<&'static Thread> {
+    CURRENT.get()
+}
+
+/// Runs the profiler's own work, during which this thread records nothing. `None` if it is at work already.
+#[inline]
+pub(crate) fn without_recording<R>(work: impl FnOnce(&mut Option<&'static Thread>) -> R) -> Option<R> {
+    if mode::is_off() || !own_work::begin() {
+        return None;
+    }
+    let mut thread = CURRENT.take();
+    let result = work(&mut thread);
+    CURRENT.set(thread);
+    own_work::end();
+    Some(result)
+}
+
+/// The same for a few instructions on a thread that has recorded before. It keeps out only what would take the general path.
+#[inline(always)]
+pub(crate) fn without_reentry<R>(work: impl FnOnce(&'static Thread) -> Option<R>) -> Option<R> {
+    let thread = current().filter(|_| own_work::begin())?;
+    compiler_fence(SeqCst);
+    let result = work(thread);
+    compiler_fence(SeqCst);
+    own_work::end();
+    result
+}
+
+impl Threads {
+    /// `at_thread_end` must call [`detach`](Self::detach).
+    pub(super) fn new(at_thread_end: extern "C" fn(*mut c_void)) -> Self {
+        Self {
+            all: Table::new(),
+            pools: Table::new(),
+            changing: Mutex::new(()),
+            end_hook: ThreadEndHook::new(at_thread_end),
+        }
+    }
+
+    /// In order of their numbers, which have no gaps.
+    pub(crate) fn all(&self) -> Vec<&'static Thread> {
+        (0..self.all.len()).map_while(|number| self.numbered(number)).collect()
+    }
+
+    /// In no order, and without allocating.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &'static Thread> {
+        self.all.iter()
+    }
+
+    pub(super) fn main_is_attached(&self) -> bool {
+        self.numbered(0).is_some_and(|main| main.ended_generation().is_none())
+    }
+
+    fn numbered(&self, number: usize) -> Option<&'static Thread> {
+        self.all.find(mix(0, number), |thread| thread.number as usize == number)
+    }
+
+    /// Number 0 is the main thread's, and its root runs from the start even if only workers record.
+    fn main(&self, blueprint: Blueprint) -> &'static Thread {
+        static MAIN: Pool = Pool { name: "main", idle: OptionalLink::none() };
+        self.numbered(0).unwrap_or_else(|| {
+            let main = self.add(blueprint, &MAIN);
+            main.kernel_id.set(std::process::id().into());
+            main.gauge.probe.open(std::process::id());
+            main.gauge.watch.prepare(main.gauge.kernel_tallies(), std::process::id());
+            main.recorder.begin(&main.gauge.for_snapshot());
+            main
+        })
+    }
+
+    fn worker(&self, blueprint: Blueprint, name: &str) -> &'static Thread {
+        let pool = self.pools.find(hash_of(name), |pool| pool.name == name);
+        let pool = pool.unwrap_or_else(|| self.pools.insert(Pool { name: leak_str(name), idle: OptionalLink::none() }));
+        let idle = pool.idle.get().inspect(|idle| pool.idle.set(idle.next_idle.get()));
+        idle.unwrap_or_else(|| self.add(blueprint, pool))
+    }
+
+    fn add(&self, blueprint: Blueprint, pool: &'static Pool) -> &'static Thread {
+        let Blueprint { clock, settings, make_room } = blueprint;
+        let gauge = ThreadGauge::new(clock, settings.trace.then(|| leak(ThreadTrace::new(settings, make_room))));
+        self.all.insert(Thread {
+            recorder: Recorder::new(Bounds::DEFAULT, gauge.count_width()),
+            gauge,
+            sampler: Sampler::default(),
+            mpi_call: MpiCall::default(),
+            call_age: CallAge::default(),
+            generation: Counter::new(),
+            tracks_messages: settings.track_messages,
+            keeps_matrix: settings.comm_matrix,
+            number: self.all.len() as u32,
+            kernel_id: Counter::new(),
+            pool,
+            next_idle: OptionalLink::none(),
+        })
+    }
+
+    /// Gives the calling thread a number, and starts its root and its services. `calibrate` runs before any samples.
+    #[cold]
+    pub(super) fn attach(&self, blueprint: Blueprint, calibrate: impl FnOnce(&Thread)) -> &'static Thread {
+        let kernel_id = os::thread_id();
+        let thread = {
+            let _changing = lock(&self.changing);
+            let main = self.main(blueprint);
+            if kernel_id == std::process::id() { main } else { with_thread_name(|name| self.worker(blueprint, name)) }
+        };
+        if let Some(hook) = &self.end_hook {
+            hook.arm_for_this_thread();
+        }
+        thread.generation.add(1);
+        thread.kernel_id.set(kernel_id.into());
+        thread.gauge.attach(kernel_id);
+        thread.gauge.watch.prepare(thread.gauge.kernel_tallies(), kernel_id);
+        thread.recorder.begin(&thread.gauge);
+        calibrate(thread);
+        thread.sampler.attach(kernel_id);
+        thread.gauge.watch.attach(thread.gauge.kernel_tallies(), kernel_id);
+        thread
+    }
+
+    /// Undoes [`attach`](Self::attach) as the calling thread ends.
+    pub(super) fn detach(&self) {
+        without_recording(|current| {
+            let Some(thread) = current.take() else { return };
+            thread.sampler.detach();
+            thread.mpi_call.close();
+            thread.recorder.end(&thread.gauge);
+            thread.gauge.detach();
+            thread.generation.add(1);
+            FORMER_NAME.set(Some(thread.name()));
+            let _changing = lock(&self.changing);
+            thread.next_idle.set(thread.pool.idle.get());
+            thread.pool.idle.set(Some(thread));
+        });
+    }
+}
+
+fn with_thread_name<R>(consume: impl FnOnce(&str) -> R) -> R {
+    const KERNEL_LIMIT: usize = 15;
+    let mut buffer = [0; KERNEL_LIMIT + 1];
+    let kernel_name = os::thread_name(&mut buffer);
+    match FORMER_NAME.get() {
+        Some(name) => consume(name),
+        // Rust knows the whole of a name that the kernel has cut, maybe within a character.
+        None if kernel_name.len() + char::MAX_LEN_UTF8 > KERNEL_LIMIT => {
+            consume(names::cut(std::thread::current().name().unwrap_or(kernel_name)))
+        }
+        None => consume(kernel_name),
+    }
+}
