@@ -20,7 +20,7 @@ CARGO = $(if $(FETCHED_LIBCLANG),LIBCLANG_PATH=$(FETCHED_LIBCLANG) \
 	BINDGEN_EXTRA_CLANG_ARGS="-isystem $(shell cc -print-file-name=include)" )cargo
 
 .PHONY: demo install test build-tests test-workspace test-mpich test-pmu test-install lint bench
-.PHONY: lint-apart test-model test-valgrind setup-build setup-test setup-lint
+.PHONY: clear-skips lint-apart test-model test-valgrind setup-build setup-test setup-lint
 
 demo: setup-build
 	$(CARGO) build --release -p rtau-examples --bin ring
@@ -34,7 +34,15 @@ install:
 	$(CARGO:cargo=) scripts/install "$(PREFIX)"
 
 # The parts are independent, so `make -j test` overlaps one's downloads and waits with another's compiling.
-test: test-workspace test-mpich test-pmu test-install
+# Every test that lacks something adds a line to this file.
+export RTAU_TEST_SKIPS := $(abspath $(CARGO_TARGET_DIR))/skipped.txt
+
+test: test-workspace test-mpich test-pmu test-install test-model
+	@echo "Skipped for lack of something: $$(sort -u $(RTAU_TEST_SKIPS) | wc -l)"; sort -u $(RTAU_TEST_SKIPS)
+
+test-workspace test-mpich test-pmu test-install: clear-skips
+clear-skips:
+	@mkdir -p $(CARGO_TARGET_DIR) && : >$(RTAU_TEST_SKIPS)
 
 TESTED := --workspace --exclude rtau-benchmarks
 build-tests: setup-build
@@ -49,7 +57,7 @@ test-workspace: build-tests setup-test
 ON_MPICH = MPICC=mpicc.mpich MPIRUN=mpirun.mpich CARGO_BUILD_BUILD_DIR=$(abspath $(CARGO_TARGET_DIR)) $(CARGO) \
 	--config profile.dev.package.mpi-sys.debug=1 --config profile.dev.package.rtau-mpi.debug=0
 test-mpich: build-tests setup-test
-	@command -v mpicc.mpich >/dev/null || { echo "SKIPPED test-mpich: there is no mpicc.mpich"; exit 0; }; set -x; \
+	@command -v mpicc.mpich >/dev/null || { echo "SKIPPED test-mpich: there is no mpicc.mpich" | tee -a $(RTAU_TEST_SKIPS); exit 0; }; set -x; \
 	$(ON_MPICH) build --target-dir $(CARGO_TARGET_DIR)/mpich $(TESTED) --lib --bins --test e2e && \
 	$(ON_MPICH) test --target-dir $(CARGO_TARGET_DIR)/mpich $(TESTED) --test e2e mpi
 
@@ -69,7 +77,7 @@ test-valgrind: setup-build
 		--target-dir $(CARGO_TARGET_DIR)/bare
 	scripts/test-valgrind
 
-lint: setup-lint
+lint: setup-lint lint-apart
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path benchmarks/peers/Cargo.toml
 	cargo fmt --check --manifest-path fuzz/Cargo.toml

@@ -9,7 +9,7 @@ use std::sync::Barrier;
 
 use rtau::profiled;
 use rtau_bench_harness::{self as harness, Timing};
-use rtau_perf::{Host, Plan, Subject};
+use rtau_perf::{Machine, Plan, Subject};
 
 struct Case {
     label: &'static str,
@@ -135,7 +135,7 @@ fn one_callee() -> Timing {
 
 fn counters() -> Plan {
     let list = std::env::var("TAU_METRICS").unwrap_or_default();
-    Plan::new(&Host::detect(), &rtau_perf::split_tau_metrics(&list), Subject::Thread)
+    Plan::new(&Machine::detect(), &rtau_perf::split_tau_metrics(&list), Subject::Thread)
 }
 
 /// The floor reads a second set of the same counters, in the quickest way that the kernel allows.

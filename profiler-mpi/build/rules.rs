@@ -40,7 +40,7 @@ pub const RECORDED: &[Rule] = &[
     rule("Send Bsend Rsend Ssend", SEND,
         "point_to_point::send(call, data(count, datatype), envelope(dest, tag, comm), real)"),
     rule("Isend Ibsend Irsend Issend", SEND_REQUEST,
-        "tracing::post_send(data(count, datatype), (dest, tag, comm), request,
+        "traced_requests::post_send(data(count, datatype), (dest, tag, comm), request,
             || point_to_point::post_send(call, data(count, datatype), envelope(dest, tag, comm), request, real))"),
     rule("Send_init Bsend_init Rsend_init Ssend_init", SEND_REQUEST,
         "point_to_point::prepare_send(data(count, datatype), envelope(dest, tag, comm), request, real)"),

@@ -92,8 +92,8 @@ fn plan(function: &Function) -> Plan {
     if let Some(comm) = output(function, "MPI_Comm") {
         let real = format!("|| communicators::create({comm}, || {})", code.as_deref().unwrap_or("real()"));
         code = Some(match communicator(function, "").filter(|_| !rules::WITHOUT_COMMON_PARENT.contains(&name)) {
-            Some(parent) => format!("tracing::identities::derive({parent}, {comm}, {}, {real})", name.contains("dup")),
-            None => format!("tracing::identities::assemble({comm}, {real})"),
+            Some(parent) => format!("identities::derive({parent}, {comm}, {}, {real})", name.contains("dup")),
+            None => format!("identities::assemble({comm}, {real})"),
         });
     } else if name == "Type_dup" {
         code = output(function, "MPI_Datatype").map(|datatype| format!("datatypes::create({datatype}, real)"));
@@ -123,9 +123,9 @@ fn traced_collective(function: &Function, given: &str, real: &str) -> String {
     let root = root.map_or("None".into(), |root| format!("Some({root})"));
     match output(function, "MPI_Request") {
         Some(request) if function.name.contains("_init") => {
-            format!("tracing::prepare_collective({comm}, {root}, {request}, {real})")
+            format!("traced_requests::prepare_collective({comm}, {root}, {request}, {real})")
         }
-        Some(request) => format!("tracing::post_collective(call, {comm}, {root}, {request}, {real})"),
+        Some(request) => format!("traced_requests::post_collective(call, {comm}, {root}, {request}, {real})"),
         None => format!("tracing::collective(call, {comm}, {root}, {real})"),
     }
 }

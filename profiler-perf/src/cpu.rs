@@ -41,7 +41,7 @@ impl<'a> CpuInfo<'a> {
     }
 
     fn number(&self, key: &str) -> Option<u64> {
-        crate::names::number(self.field(key)?)
+        crate::text::number(self.field(key)?)
     }
 
     pub(crate) fn name(&self) -> String {

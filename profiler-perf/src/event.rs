@@ -21,7 +21,7 @@ pub(crate) struct Event {
     pub(crate) config: [u64; 3],
     pub(crate) breakpoint_access: u32,
     pub(crate) mode: Mode,
-    /// The index in `Host::cores` of the PMU whose slot the event takes.
+    /// The index in `Machine::cores` of the PMU whose slot the event takes.
     pub(crate) core: Option<usize>,
 }
 
@@ -70,4 +70,14 @@ impl Event {
         attr.set_exclude_guest(u64::from(self.core.is_some()));
         attr
     }
+}
+
+/// What is counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subject {
+    /// The thread that opens the counters. Hardware events leave out the kernel unless their names ask for it.
+    Thread,
+    /// The commands that the thread then starts, from `exec` on, with their threads and children. As in `perf stat`,
+    /// the kernel is included where that is permitted.
+    Commands,
 }

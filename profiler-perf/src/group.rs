@@ -5,8 +5,8 @@ use std::io;
 use perf_event_open_sys::bindings as abi;
 
 use crate::event::Event;
+use crate::event::Subject;
 use crate::page::Page;
-use crate::plan::Subject;
 use crate::sys::{self, Descriptor};
 
 /// A group's readings are its nanoseconds enabled and running, then one count for each event.

@@ -3,9 +3,9 @@
 //! This crate serves rtau's own packages. Programs ask for counters with `TAU_METRICS`.
 //!
 //! ```
-//! use rtau_perf::{Host, Plan, Subject, split_tau_metrics};
+//! use rtau_perf::{Machine, Plan, Subject, split_tau_metrics};
 //!
-//! let plan = Plan::new(&Host::detect(), &split_tau_metrics("page-faults,ipc"), Subject::Thread);
+//! let plan = Plan::new(&Machine::detect(), &split_tau_metrics("page-faults,ipc"), Subject::Thread);
 //! plan.complaints().iter().for_each(|line| eprintln!("{line}"));
 //! let mut readings = vec![0; plan.width()];
 //! plan.open()?.reader().read(&mut readings)?;
@@ -15,7 +15,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A [`Host`] says what the machine has. A [`Plan`] turns names into groups of events that fit its counter slots, once
+//! A [`Machine`] says what the machine has. A [`Plan`] turns names into groups of events that fit its counter slots, once
 //! for each process. [`Counters`] are one thread's open groups. Their readings only grow, and the difference between
 //! two of them gives an [`Estimate`] of each [`Metric`].
 
@@ -23,8 +23,8 @@ mod counters;
 mod cpu;
 mod event;
 mod group;
-mod host;
 pub mod kernel;
+mod machine;
 mod metric;
 mod names;
 mod overflow;
@@ -37,12 +37,14 @@ mod ring;
 mod slots;
 #[allow(unsafe_code)]
 mod sys;
+mod text;
 
 pub use counters::{Counters, Reader};
-pub use host::{Cache, CorePmu, Host};
+pub use event::Subject;
+pub use machine::{Cache, CorePmu, Machine};
 pub use metric::{Estimate, Metric};
 pub use names::{Entry, THREAD_CPU_TIME, catalogue, native_catalogue, split_events, split_tau_metrics};
 pub use overflow::{Overflow, Trigger, TriggerKind};
-pub use plan::{Plan, Subject};
+pub use plan::Plan;
 pub use refusal::Refusal;
 pub use slots::usable_slots;

@@ -5,10 +5,10 @@ use std::os::fd::RawFd;
 
 use perf_event_open_sys::bindings as abi;
 
+use crate::event::Subject;
 use crate::event::{Event, Mode};
-use crate::host::Host;
+use crate::machine::Machine;
 use crate::names;
-use crate::plan::Subject;
 use crate::refusal::Refusal;
 use crate::sys::{self, Descriptor};
 
@@ -30,16 +30,16 @@ pub struct Trigger {
     pub name: String,
     /// What it counts.
     pub kind: TriggerKind,
-    host: Host,
+    machine: Machine,
     /// One for each core type, or for each kind of page fault.
     events: Vec<Event>,
 }
 
 impl Trigger {
     /// Takes the names that [`Plan`](crate::Plan) takes, if they stand for one event.
-    pub fn new(host: &Host, name: &str) -> Result<Self, Refusal> {
+    pub fn new(machine: &Machine, name: &str) -> Result<Self, Refusal> {
         let unfit = |why: &str| Refusal::Malformed(why.to_owned());
-        let resolved = <[_; 1]>::try_from(names::resolve_all(host, &[name], Subject::Thread));
+        let resolved = <[_; 1]>::try_from(names::resolve_all(machine, &[name], Subject::Thread));
         let [(_, recipe)] = resolved.map_err(|_| unfit("this is not one event"))?;
         let recipe = recipe?;
         let user_event = |sum: &names::Sum| match sum[..] {
@@ -62,7 +62,12 @@ impl Trigger {
             }
             Some(_) => TriggerKind::Hardware,
         };
-        Ok(Self { name: recipe.name, kind, host: host.clone(), events: events.into_iter().flat_map(ends).collect() })
+        Ok(Self {
+            name: recipe.name,
+            kind,
+            machine: machine.clone(),
+            events: events.into_iter().flat_map(ends).collect(),
+        })
     }
 
     /// Prepares to send `signal` to the calling thread after `period` events.
@@ -79,7 +84,7 @@ impl Trigger {
             }
             descriptor.signal_this_thread(signal).map(|()| descriptor)
         };
-        let open = |event| open(event).map_err(|error| Refusal::of(&error, event, &self.host));
+        let open = |event| open(event).map_err(|error| Refusal::of(&error, event, &self.machine));
         let events = self.events.iter().map(open).collect::<Result<_, _>>()?;
         Ok(Overflow { events, runs_freely: self.events[0].kind == abi::PERF_TYPE_BREAKPOINT })
     }

@@ -3,29 +3,19 @@
 use std::io;
 
 use crate::counters::Counters;
-use crate::event::{Event, Mode};
+use crate::event::{Event, Mode, Subject};
 use crate::group::{Group, Options, TIMES};
-use crate::host::Host;
+use crate::machine::Machine;
 use crate::metric::{Metric, Term};
 use crate::names::{self, Recipe};
 use crate::refusal::Refusal;
 use crate::slots;
 use crate::sys::{self, CpuClock};
 
-/// What is counted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Subject {
-    /// The thread that opens the counters. Hardware events leave out the kernel unless their names ask for it.
-    Thread,
-    /// The commands that the thread then starts, from `exec` on, with their threads and children. As in `perf stat`,
-    /// the kernel is included where that is permitted.
-    Commands,
-}
-
 /// What to open on each thread, and how to make metrics of the readings.
 #[derive(Clone, Debug)]
 pub struct Plan {
-    host: Host,
+    machine: Machine,
     options: Options,
     /// Those that take hardware slots come first.
     groups: Vec<Vec<Event>>,
@@ -37,11 +27,14 @@ pub struct Plan {
 impl Plan {
     /// Tries each name on the calling thread. What cannot be counted is left out, and listed in
     /// [`refused`](Self::refused).
-    pub fn new(host: &Host, names: &[impl AsRef<str>], subject: Subject) -> Self {
-        let options =
-            Options { subject, user_reads: subject == Subject::Thread && host.allows_user_reads(), ..Options::TRIAL };
+    pub fn new(machine: &Machine, names: &[impl AsRef<str>], subject: Subject) -> Self {
+        let options = Options {
+            subject,
+            user_reads: subject == Subject::Thread && machine.allows_user_reads(),
+            ..Options::TRIAL
+        };
         let mut plan = Self {
-            host: host.clone(),
+            machine: machine.clone(),
             options,
             groups: Vec::new(),
             has_cpu_clock: false,
@@ -49,7 +42,7 @@ impl Plan {
             refused: Vec::new(),
         };
         let mut recipes = Vec::new();
-        for (name, recipe) in names::resolve_all(host, names, subject) {
+        for (name, recipe) in names::resolve_all(machine, names, subject) {
             match recipe.and_then(|recipe| plan.try_alone(recipe)) {
                 Ok(recipe) => recipes.push(recipe),
                 Err(refusal) => plan.refused.push((name, refusal)),
@@ -59,7 +52,7 @@ impl Plan {
         loop {
             plan.groups = plan.arrange(&recipes);
             let Err((event, error)) = plan.open_groups(options) else { break };
-            let refusal = Refusal::of(&error, &event, host);
+            let refusal = Refusal::of(&error, &event, machine);
             let failed = recipes.extract_if(.., |recipe| recipe.events().any(|used| used == event));
             plan.refused.extend(failed.map(|recipe| (recipe.name, refusal.clone())));
         }
@@ -90,7 +83,7 @@ impl Plan {
     fn mode_that_opens(&self, event: Event) -> Result<(Mode, bool), Refusal> {
         let attempt = |mode| match Group::open(&[Event { mode, ..event }], Options::TRIAL) {
             Ok(_) => Ok(mode),
-            Err((event, error)) => Err(Refusal::of(&error, &event, &self.host)),
+            Err((event, error)) => Err(Refusal::of(&error, &event, &self.machine)),
         };
         let first_choice = match event.mode {
             Mode::User if event.is_kernel_only() => {
@@ -116,7 +109,7 @@ impl Plan {
 
     fn arrange(&self, recipes: &[Recipe]) -> Vec<Vec<Event>> {
         let mut groups = Vec::new();
-        for core in (0..self.host.cores.len()).map(Some).chain([None]) {
+        for core in (0..self.machine.cores.len()).map(Some).chain([None]) {
             let sums = recipes.iter().flat_map(|recipe| &recipe.sums).filter(|sum| sum[0].1.core == core);
             groups.extend(pack(sums.map(|sum| sum.iter().map(|&(_, event)| event).collect()), slots::fit_together));
         }
@@ -126,7 +119,7 @@ impl Plan {
             && software[0].core.is_none()
             && self.options.subject == Subject::Thread
             && !self.options.user_reads
-            && !self.host.is_hybrid()
+            && !self.machine.is_hybrid()
             && slots::fit_together(&groups.concat())
         {
             return vec![groups.concat()];
@@ -154,7 +147,7 @@ impl Plan {
             is_time: recipe.is_cpu_clock() || any(|event| event.is_clock()),
             user_only: any(|event| event.mode == Mode::User && !event.is_clock()),
             kernel_refused: recipe.kernel_refused,
-            partial: any(|event| event.core.is_some()) && sums.len() < self.host.cores.len(),
+            partial: any(|event| event.core.is_some()) && sums.len() < self.machine.cores.len(),
             sums,
             name: recipe.name,
         }
@@ -181,7 +174,7 @@ impl Plan {
     }
 
     fn open_with(&self, options: Options) -> Result<Counters, Refusal> {
-        let groups = self.open_groups(options).map_err(|(event, error)| Refusal::of(&error, &event, &self.host))?;
+        let groups = self.open_groups(options).map_err(|(event, error)| Refusal::of(&error, &event, &self.machine))?;
         let clock = self.has_cpu_clock.then(|| CpuClock::of(options.thread));
         Ok(Counters::new(groups, clock, if options.user_reads { self.hardware_groups() } else { 0 }))
     }

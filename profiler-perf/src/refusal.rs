@@ -5,7 +5,7 @@ use std::{fmt, io};
 use perf_event_open_sys::bindings as abi;
 
 use crate::event::{Event, Mode};
-use crate::host::Host;
+use crate::machine::Machine;
 use crate::sys;
 
 /// The reason that an event is not counted. It prints as one line, with the cause and the remedy.
@@ -46,10 +46,10 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    pub(crate) fn of(error: &io::Error, event: &Event, host: &Host) -> Self {
+    pub(crate) fn of(error: &io::Error, event: &Event, machine: &Machine) -> Self {
         let needed = if event.mode == Mode::User { 2 } else { 1 };
         match error.raw_os_error().unwrap_or(libc::EIO) {
-            libc::EACCES => match host.paranoia() {
+            libc::EACCES => match machine.paranoia() {
                 Some(level) if level > needed => Self::Paranoid { level, needed },
                 _ => Self::Filtered,
             },
@@ -61,11 +61,7 @@ impl Refusal {
                     .into(),
             ),
             libc::ENOENT | libc::ENODEV | libc::EOPNOTSUPP | libc::EINVAL if event.core.is_some() => {
-                if host.has_pmu() {
-                    Self::NotOnThisCpu
-                } else {
-                    Self::NoPmu
-                }
+                if machine.has_pmu() { Self::NotOnThisCpu } else { Self::NoPmu }
             }
             code => Self::Os(code),
         }

@@ -6,37 +6,37 @@ use perf_event_open_sys::bindings as abi;
 
 use crate::event::{Event, Mode};
 use crate::group::{Group, MAX_EVENTS, Options};
-use crate::host::Host;
+use crate::machine::Machine;
 use crate::refusal::Refusal;
 use crate::{names, sys};
 
 /// More than any PMU has.
 const MAX_SLOTS: usize = 64;
 
-/// How many events of any kind the PMU with this index in [`Host::core_pmus`] can count at once.
+/// How many events of any kind the PMU with this index in [`Machine::core_pmus`] can count at once.
 ///
 /// It opens one more event at a time, until one's time running falls behind its time enabled.
-pub fn usable_slots(host: &Host, pmu: usize) -> Result<usize, Refusal> {
+pub fn usable_slots(machine: &Machine, pmu: usize) -> Result<usize, Refusal> {
     let probe = || {
-        let cpus = &host.cores.get(pmu).ok_or(Refusal::NoPmu)?.cpus;
-        if host.is_hybrid() {
+        let cpus = &machine.cores.get(pmu).ok_or(Refusal::NoPmu)?.cpus;
+        if machine.is_hybrid() {
             sys::pin_to(cpus).map_err(|error| Refusal::Os(error.raw_os_error().unwrap_or(libc::EINVAL)))?;
         }
         // Branches come first because they have no fixed counter, which would pass for one more slot.
         let [branches, instructions] =
             [abi::PERF_COUNT_HW_BRANCH_INSTRUCTIONS, abi::PERF_COUNT_HW_INSTRUCTIONS].map(|code| Event {
                 mode: Mode::User,
-                ..names::generic_on(host, pmu, abi::PERF_TYPE_HARDWARE, code.into())
+                ..names::generic_on(machine, pmu, abi::PERF_TYPE_HARDWARE, code.into())
             });
-        count_slots(host, branches).or_else(|_| count_slots(host, instructions))
+        count_slots(machine, branches).or_else(|_| count_slots(machine, instructions))
     };
     thread::scope(|scope| scope.spawn(probe).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-fn count_slots(host: &Host, event: Event) -> Result<usize, Refusal> {
+fn count_slots(machine: &Machine, event: Event) -> Result<usize, Refusal> {
     let mut open = Vec::new();
     while open.len() < MAX_SLOTS {
-        open.push(Group::open(&[event], Options::TRIAL).map_err(|(_, error)| Refusal::of(&error, &event, host))?);
+        open.push(Group::open(&[event], Options::TRIAL).map_err(|(_, error)| Refusal::of(&error, &event, machine))?);
         if !open.iter().all(|group| group.times().is_ok_and(|[enabled, running]| running == enabled)) {
             return Ok(open.len() - 1);
         }

@@ -17,7 +17,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use rtau_perf::{Host, Plan, Refusal, Subject};
+use rtau_perf::{Machine, Plan, Refusal, Subject};
 
 use crate::support::profile::{Profile, ROOT};
 use crate::support::run::{Run, Sandbox};
@@ -34,7 +34,7 @@ fn is_emulated() -> bool {
 
 /// Says why not, if the machine cannot count these.
 fn can_count(metrics: &[&str]) -> bool {
-    let complaints = Plan::new(&Host::detect(), metrics, Subject::Thread).complaints();
+    let complaints = Plan::new(&Machine::detect(), metrics, Subject::Thread).complaints();
     assert!(complaints.is_empty() || !is_emulated(), "{complaints:?}");
     complaints.iter().for_each(|complaint| skip(complaint));
     complaints.is_empty()
@@ -65,7 +65,7 @@ fn exclusive<const N: usize>(profile: &Profile, paths: [&str; N]) -> [f64; N] {
 #[test]
 fn faults_and_stores_are_exact_on_each_path_for_any_user() {
     for arguments in [&["nested"][..], &["nested", "--nobody"]] {
-        if arguments.len() > 1 && Host::detect().paranoia() > Some(2) {
+        if arguments.len() > 1 && Machine::detect().paranoia() > Some(2) {
             return skip("perf_event_paranoid allows an ordinary user nothing");
         }
         let Some(sandbox) = run(&["page-faults", STORES], arguments) else { return };
@@ -150,7 +150,7 @@ fn a_misspelt_name_gets_a_suggestion_and_the_others_go_on() {
 
 #[test]
 fn without_a_pmu_one_line_says_why_and_no_zeros_are_written() {
-    if !Host::detect().core_pmus().is_empty() {
+    if !Machine::detect().core_pmus().is_empty() {
         return skip("this machine has a PMU");
     }
     if !can_count(&["page-faults"]) {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use rtau_perf::{Host, Plan, Subject};
+use rtau_perf::{Machine, Plan, Subject};
 use serde_json::{Value, json};
 
 use crate::support::run::{Run, Sandbox, workspace_binary};
@@ -13,7 +13,7 @@ use crate::support::skip;
 const STORES: &str = "mem:0x10000000/8:w";
 
 fn can_count(event: &str) -> bool {
-    let complaints = Plan::new(&Host::detect(), &[event], Subject::Commands).complaints();
+    let complaints = Plan::new(&Machine::detect(), &[event], Subject::Commands).complaints();
     complaints.iter().for_each(|complaint| skip(complaint));
     complaints.is_empty()
 }
@@ -95,7 +95,7 @@ fn stat_runs_nothing_after_a_mistake() {
 
 #[test]
 fn stat_says_not_counted_and_never_zero() {
-    if !Host::detect().core_pmus().is_empty() {
+    if !Machine::detect().core_pmus().is_empty() {
         return skip("this machine has a PMU");
     }
     let (status, json) = stat(&["-e", "ipc"], ":");
@@ -132,7 +132,7 @@ fn an_mpi_job_complains_once_and_its_report_has_the_counts() {
 fn events_says_what_really_opens() {
     let listing = rtau(&Sandbox::new(), &["events"]).run_cleanly().stdout;
     for name in ["THREAD_CPU_TIME", "page-faults", "cycles", "PAPI_FP_OPS", "LLC-load-misses"] {
-        let opens = Plan::new(&Host::detect(), &[name], Subject::Thread).refused().is_empty();
+        let opens = Plan::new(&Machine::detect(), &[name], Subject::Thread).refused().is_empty();
         let status = listing.lines().find_map(|line| line.strip_prefix(&format!("  {name} "))).unwrap().trim_start();
         assert!(status.starts_with(if opens { "yes" } else { "no: " }), "{name} {status}");
     }
@@ -161,7 +161,7 @@ fn the_sweep_is_plotted_with_time_alone_or_with_misses() {
         let svg = fs::read_to_string(sandbox.path().join("cache-sweep.svg")).unwrap();
         assert_eq!([outcome.stdout.contains("time alone"), svg.contains("time alone")], [!has_misses; 2]);
         assert_eq!(svg.contains("misses per access"), has_misses);
-        if let Some(first) = Host::detect().caches().first().filter(|cache| cache.bytes <= 256 << 10) {
+        if let Some(first) = Machine::detect().caches().first().filter(|cache| cache.bytes <= 256 << 10) {
             assert!(svg.contains(&format!("L1 {} KiB", first.bytes >> 10)), "{svg}");
         }
     }

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use rtau_perf::{Host, Trigger};
+use rtau_perf::{Machine, Trigger};
 
 use crate::support::preload::mpicc;
 use crate::support::profile::Profile;
@@ -65,7 +65,7 @@ fn unmodified(flags: &str, script: &str) -> (Sandbox, Outcome) {
 }
 
 fn by_page_faults(sandbox: &Sandbox, period: &str) -> Option<Command> {
-    if let Err(why) = Trigger::new(&Host::detect(), "page-faults").and_then(|it| it.open(1, libc::SIGURG)) {
+    if let Err(why) = Trigger::new(&Machine::detect(), "page-faults").and_then(|it| it.open(1, libc::SIGURG)) {
         skip(&why.to_string());
         return None;
     }

@@ -16,7 +16,7 @@ const WALKS: usize = 3;
 struct Line(usize);
 
 fn main() -> ExitCode {
-    let caches = rtau_perf::Host::detect().caches();
+    let caches = rtau_perf::Machine::detect().caches();
     let beyond_the_caches = caches.last().map_or(0, |last| last.bytes as usize / 1024 * 4).clamp(64 << 10, 1 << 20);
     let (max_kib, accesses) = match arguments(beyond_the_caches) {
         Ok(arguments) => arguments,

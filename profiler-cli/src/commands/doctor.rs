@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use console::{Style, style};
 use rtau_perf::kernel::{Sources, Stream};
-use rtau_perf::{Host, Plan, Subject};
+use rtau_perf::{Machine, Plan, Subject};
 
 use crate::exit::Outcome;
 use crate::preload::compilers::{MPI_WITHOUT_COMPILER, Mpi};
@@ -22,7 +22,7 @@ pub struct Args {}
 type Finding = Result<String, String>;
 
 pub fn run(_: &Args) -> Outcome {
-    let host = Host::detect();
+    let host = Machine::detect();
     let clocks = fs::read_to_string("/sys/devices/system/clocksource/clocksource0/available_clocksource");
     let findings = [
         ("MPI", mpi()),
@@ -125,7 +125,7 @@ fn clock(sources: &str) -> Finding {
 }
 
 /// Opens the event, as a profiled thread would.
-fn counter(host: &Host, event: &str, success: &str) -> Finding {
+fn counter(host: &Machine, event: &str, success: &str) -> Finding {
     let plan = Plan::new(host, &[event], Subject::Thread);
     match plan.refused().first() {
         Some((_, refusal)) => Err(refusal.to_string()),

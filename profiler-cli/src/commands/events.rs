@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::bail;
 use console::{Style, style};
 use rtau_analysis::words;
-use rtau_perf::{Entry, Host, Plan, Refusal, Subject};
+use rtau_perf::{Entry, Machine, Plan, Refusal, Subject};
 
 use crate::exit::Outcome;
 use crate::terminal::{self, plain, write_paragraph};
@@ -37,7 +37,7 @@ struct Trial {
 }
 
 impl Trial {
-    fn new(host: &Host, entry: Entry) -> Self {
+    fn new(host: &Machine, entry: Entry) -> Self {
         let plan = Plan::new(host, &[&entry.name], Subject::Thread);
         let (counted, refused) = (plan.metrics(), plan.refused());
         let status = match refused.first() {
@@ -58,7 +58,7 @@ impl Trial {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let (host, native) = (Host::detect(), rtau_perf::native_catalogue());
+    let (host, native) = (Machine::detect(), rtau_perf::native_catalogue());
     let native_count = native.as_ref().map(Vec::len);
     let mut entries = rtau_perf::catalogue(&host);
     let filter = args.filter.as_deref().map(str::trim).filter(|filter| !filter.is_empty());
@@ -89,7 +89,7 @@ pub fn run(args: &Args) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-fn write_machine(out: &mut impl Write, host: &Host, native_count: Option<usize>) -> io::Result<()> {
+fn write_machine(out: &mut impl Write, host: &Machine, native_count: Option<usize>) -> io::Result<()> {
     let mut line = |label: &str, text: &str| write_paragraph(out, &format!("{label:<15}"), text, &Style::new());
     line("CPU", &host.cpu_name())?;
     if host.core_pmus().is_empty() {

@@ -42,7 +42,7 @@ impl Browser {
         let Some(program) = env::split_paths(&path).map(|folder| folder.join("chromium")).find(|file| file.is_file())
         else {
             // The test harness would swallow `eprintln!`.
-            let _ = writeln!(io::stderr(), "skipped: there is no `chromium` on PATH, so the page was not opened");
+            crate::skipping::skip("there is no `chromium` on PATH, so the page was not opened");
             return None;
         };
         let home = TempDir::new().unwrap();

@@ -6,3 +6,5 @@ mod large;
 mod numbers;
 mod page;
 mod runs;
+#[path = "../../../tests/skipping.rs"]
+mod skipping;

@@ -14,6 +14,8 @@ mod processes;
 mod runs;
 mod scaling;
 mod scripts;
+#[path = "../../../tests/skipping.rs"]
+mod skipping;
 mod structure;
 mod support;
 mod timeline;

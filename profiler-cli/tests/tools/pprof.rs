@@ -29,7 +29,7 @@ fn every_flag_prints_as_in_pprof() {
 #[test]
 fn our_own_files_print_as_in_an_installed_pprof() {
     let Some(pprof) = std::env::var_os("TAU_PPROF") else {
-        return eprintln!("skipped: TAU_PPROF does not name TAU's pprof");
+        return crate::skipping::skip("TAU_PPROF does not name TAU's pprof");
     };
     let folder = Folder::new();
     folder.add("solver", crate::runs::solver());

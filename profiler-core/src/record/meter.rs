@@ -1,10 +1,10 @@
 //! Totals that their owner updates with plain stores and that any thread can read whole.
 
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::trace::Buffer;
 use super::tree::Node;
+use crate::sys::atomic::{AtomicU64, constructor};
 use crate::sys::memory::leak_slice;
 
 /// A number with one writer, which therefore needs no atomic read-modify-write.
@@ -19,8 +19,10 @@ impl From<u64> for Counter {
 }
 
 impl Counter {
-    pub(crate) const fn new() -> Self {
-        Self(AtomicU64::new(0))
+    constructor! {
+        pub(crate) fn new() -> Self {
+            Self(AtomicU64::new(0))
+        }
     }
 
     #[inline]
@@ -135,8 +137,10 @@ fn total(word: u64) -> u64 {
 }
 
 impl Meter {
-    pub(crate) const fn of_time() -> Self {
-        Self { time: Counter::new(), counts: &[] }
+    constructor! {
+        pub(crate) fn of_time() -> Self {
+            Self { time: Counter::new(), counts: &[] }
+        }
     }
 
     pub(crate) fn new(count_width: usize) -> Self {

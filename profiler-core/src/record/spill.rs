@@ -6,6 +6,7 @@ use super::meter::{Counter, Meter, NO_NODE, Reading};
 use super::site::Timer;
 use super::table::{Entry, Table, address, mix};
 use super::tree::Node;
+use crate::sys::atomic::constructor;
 use crate::sys::memory::OptionalLink;
 
 pub(super) struct Spill {
@@ -30,8 +31,10 @@ pub(super) struct Spills {
 }
 
 impl Spills {
-    pub(super) const fn new() -> Self {
-        Self { by_timer: Table::new(), base: OptionalLink::none() }
+    constructor! {
+        pub(super) fn new() -> Self {
+            Self { by_timer: Table::new(), base: OptionalLink::none() }
+        }
     }
 
     pub(super) fn base(&self) -> Option<&'static Node> {

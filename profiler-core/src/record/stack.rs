@@ -3,6 +3,7 @@
 use super::meter::Counter;
 use super::placeholders::no_frame;
 use super::tree::Node;
+use crate::sys::atomic::constructor;
 use crate::sys::layout::align_branch;
 use crate::sys::memory::{Link, OptionalLink, leak};
 
@@ -32,8 +33,10 @@ pub(super) struct Frame {
 }
 
 impl Frame {
-    pub(super) const fn new(node: &'static Node, outer: &'static Self) -> Self {
-        Self { node: Link::new(node), flagged_token: Counter::new(), inner: OptionalLink::none(), outer }
+    constructor! {
+        pub(super) fn new(node: &'static Node, outer: &'static Self) -> Self {
+            Self { node: Link::new(node), flagged_token: Counter::new(), inner: OptionalLink::none(), outer }
+        }
     }
 
     pub(super) fn outermost(root: &'static Node) -> &'static Self {

@@ -1,6 +1,8 @@
 //! A hash table that one thread fills while any thread reads, with no lock on either side.
 
 use super::meter::Counter;
+pub(crate) use crate::sys::atomic::address;
+use crate::sys::atomic::constructor;
 use crate::sys::memory::{Link, OptionalLink, leak, leak_slice};
 
 pub(crate) trait Entry: Sync + 'static {
@@ -14,11 +16,6 @@ pub(crate) fn mix(first: usize, second: usize) -> u64 {
     ((first as u64).wrapping_mul(ODD).rotate_left(23) ^ second as u64).wrapping_mul(ODD)
 }
 
-#[inline]
-pub(crate) fn address<T>(value: &T) -> usize {
-    std::ptr::from_ref(value).addr()
-}
-
 /// Entries are never removed. Outgrown slots stay allocated, because a reader may still be in them.
 pub(crate) struct Table<T: 'static> {
     slots: Link<&'static [OptionalLink<T>]>,
@@ -26,8 +23,10 @@ pub(crate) struct Table<T: 'static> {
 }
 
 impl<T: Entry> Table<T> {
-    pub(crate) const fn new() -> Self {
-        Self { slots: Link::new(&(&[] as &[_])), length: Counter::new() }
+    constructor! {
+        pub(crate) fn new() -> Self {
+            Self { slots: Link::new(&(&[] as &[_])), length: Counter::new() }
+        }
     }
 
     pub(crate) fn len(&self) -> usize {

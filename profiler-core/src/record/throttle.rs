@@ -11,6 +11,7 @@ use super::recorder::{Recorder, Start};
 use super::site::Site;
 use super::stack::{Frame, SAMPLED, Token, UNTIMED};
 use super::tree::{Call, Node};
+use crate::sys::atomic::constructor;
 use crate::sys::memory::OptionalLink;
 
 /// One call in about 64 is timed.
@@ -45,8 +46,10 @@ pub(super) struct Sampling {
 }
 
 impl Sampling {
-    pub(super) const fn new() -> Self {
-        Self { to_skip: Counter::new(), gap: Counter::new(), review_at: Counter::new(), is_throttled: Counter::new() }
+    constructor! {
+        pub(super) fn new() -> Self {
+            Self { to_skip: Counter::new(), gap: Counter::new(), review_at: Counter::new(), is_throttled: Counter::new() }
+        }
     }
 
     #[inline]
@@ -71,13 +74,15 @@ pub(super) struct Throttle {
 }
 
 impl Throttle {
-    pub(super) const fn new() -> Self {
-        Self {
-            untimed_calls: Counter::new(),
-            sample: OptionalLink::none(),
-            weight: Counter::new(),
-            latest_edge: Counter::new(),
-            random: Counter::new(),
+    constructor! {
+        pub(super) fn new() -> Self {
+            Self {
+                untimed_calls: Counter::new(),
+                sample: OptionalLink::none(),
+                weight: Counter::new(),
+                latest_edge: Counter::new(),
+                random: Counter::new(),
+            }
         }
     }
 

@@ -13,6 +13,7 @@ use super::placeholders::no_call;
 use super::site::{Site, Timer};
 use super::table::{Entry, Table, address, mix};
 use super::throttle::Sampling;
+use crate::sys::atomic::constructor;
 use crate::sys::memory::{Link, leak};
 
 /// What a thread's tree may grow to. Calls past a bound keep their flat rows and lose their paths.
@@ -50,18 +51,20 @@ pub(crate) struct Node {
 }
 
 impl Node {
-    pub(super) const fn blank(timer: &'static Timer, latest_call: &'static Call) -> Self {
-        Self {
-            latest_call: Link::new(latest_call),
-            exclusive: Meter::of_time(),
-            spilled: Meter::of_time(),
-            spilled_calls: Counter::new(),
-            timer,
-            parent: None,
-            folds_into: None,
-            number: 0,
-            depth: 1,
-            path_bytes: 0,
+    constructor! {
+        pub(super) fn blank(timer: &'static Timer, latest_call: &'static Call) -> Self {
+            Self {
+                latest_call: Link::new(latest_call),
+                exclusive: Meter::of_time(),
+                spilled: Meter::of_time(),
+                spilled_calls: Counter::new(),
+                timer,
+                parent: None,
+                folds_into: None,
+                number: 0,
+                depth: 1,
+                path_bytes: 0,
+            }
         }
     }
 
@@ -112,13 +115,15 @@ pub(crate) struct Call {
 }
 
 impl Call {
-    pub(super) const fn new(
-        site: &'static Site,
-        caller: &'static Node,
-        callee: &'static Node,
-        successor: &'static Self,
-    ) -> Self {
-        Self { site, successor: Link::new(successor), count: Counter::new(), caller, callee, sampling: Sampling::new() }
+    constructor! {
+        pub(super) fn new(
+            site: &'static Site,
+            caller: &'static Node,
+            callee: &'static Node,
+            successor: &'static Self,
+        ) -> Self {
+            Self { site, successor: Link::new(successor), count: Counter::new(), caller, callee, sampling: Sampling::new() }
+        }
     }
 }
 

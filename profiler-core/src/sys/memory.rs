@@ -5,14 +5,15 @@
 use std::alloc::{GlobalAlloc, Layout, System, handle_alloc_error};
 use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use super::atomic::{AtomicPtr, constructor};
 
 /// Each block ends in a pointer to the one before, so that valgrind and LeakSanitizer can reach them all. They would
 /// otherwise fail the program for those that we no longer use, such as a table's outgrown slots.
 fn allocate_for_ever(contents: Layout) -> NonNull<u8> {
-    // Spelt with `core`, which the model check does not replace.
-    static LATEST: core::sync::atomic::AtomicPtr<u8> = core::sync::atomic::AtomicPtr::new(ptr::null_mut());
+    // No part of the model check, and so the standard library's.
+    static LATEST: std::sync::atomic::AtomicPtr<u8> = std::sync::atomic::AtomicPtr::new(ptr::null_mut());
     let Ok((layout, offset)) = contents.extend(Layout::new::<*mut u8>()) else { handle_alloc_error(contents) };
     // SAFETY: the layout's size is not zero.
     let start = NonNull::new(unsafe { System.alloc(layout) }).unwrap_or_else(|| handle_alloc_error(layout));
@@ -47,8 +48,10 @@ pub(crate) fn leak_str(text: &str) -> &'static str {
 pub(crate) struct Link<T: 'static>(AtomicPtr<T>, PhantomData<&'static T>);
 
 impl<T> Link<T> {
-    pub(crate) const fn new(target: &'static T) -> Self {
-        Self(AtomicPtr::new(ptr::from_ref(target).cast_mut()), PhantomData)
+    constructor! {
+        pub(crate) fn new(target: &'static T) -> Self {
+            Self(AtomicPtr::new(ptr::from_ref(target).cast_mut()), PhantomData)
+        }
     }
 
     #[inline]
@@ -67,8 +70,10 @@ impl<T> Link<T> {
 pub(crate) struct OptionalLink<T: 'static>(AtomicPtr<T>, PhantomData<&'static T>);
 
 impl<T> OptionalLink<T> {
-    pub(crate) const fn none() -> Self {
-        Self(AtomicPtr::new(ptr::null_mut()), PhantomData)
+    constructor! {
+        pub(crate) fn none() -> Self {
+            Self(AtomicPtr::new(ptr::null_mut()), PhantomData)
+        }
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 pub(crate) mod alarm;
+pub(crate) mod atomic;
 pub(crate) mod clock;
 pub(crate) mod code;
 pub(crate) mod image;

@@ -3,12 +3,13 @@
 
 use super::arguments::{Bits, Pointer};
 use super::query::{self, Group};
-use super::shared::Shared;
+use super::shared::{HAS_WORLD, Shared};
 use super::table::Table;
-use super::{Real, life_cycle, on_success, tracing};
+use super::{Real, identities, on_success};
 use mpi_sys::MPI_Comm;
 use rtau::__private::mpi::Message;
 use rustc_hash::FxHashMap;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{ffi::c_int, sync::Arc};
 
 /// The communicators that are known to be alive, with their peers once a message has needed them.
@@ -25,7 +26,7 @@ impl Peers {
     #[cold]
     pub fn of(comm: MPI_Comm) -> Arc<Self> {
         ALIVE.with(|alive| alive.get(comm.0.bits())?.clone()).unwrap_or_else(|| {
-            let group = life_cycle::has_world().then(|| Group::of_peers(comm)).flatten();
+            let group = HAS_WORLD.load(Relaxed).then(|| Group::of_peers(comm)).flatten();
             let peers = Arc::new(Self { group, world_ranks: Shared::new(FxHashMap::default()) });
             ALIVE.with(|alive| alive.insert(comm.0.bits(), Some(peers.clone())));
             peers
@@ -84,7 +85,7 @@ pub fn create(comm: Pointer<MPI_Comm>, real: impl Real) -> c_int {
 pub fn free(comm: Pointer<MPI_Comm>, real: impl Real) -> c_int {
     if let Some(comm) = comm.get() {
         ALIVE.with(|alive| alive.remove(comm.0.bits()));
-        tracing::identities::forget(comm);
+        identities::forget(comm);
     }
     real()
 }

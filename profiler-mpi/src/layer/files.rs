@@ -4,6 +4,7 @@
 //! repeats the size of an earlier read.
 
 use super::arguments::{Bits, Pointer};
+use super::counting::{BYTES_READ, count_read};
 use super::datatypes::Data;
 use super::requests::{self, Request};
 use super::shared::Shared;
@@ -11,10 +12,8 @@ use super::status::Status;
 use super::table::Table;
 use super::{Real, on_success};
 use mpi_sys::{MPI_File, MPI_Request};
-use rtau::__private::{EventSite, mpi::Call};
+use rtau::__private::mpi::Call;
 use std::ffi::c_int;
-
-static BYTES_READ: EventSite = EventSite::new("MPI-IO Bytes Read");
 
 /// Whether the split read that is under way on a file is empty. A file has one at most.
 static IS_EMPTY: Shared<Table<bool>> = Shared::new(Table::new());
@@ -41,10 +40,4 @@ fn count_unless_empty(call: &Call, is_empty: bool, status: Status) {
 
 pub fn post_read(request: Pointer<MPI_Request>, real: impl Real) -> c_int {
     on_success(real, || requests::note(request, Some(Request::file_read())))
-}
-
-pub fn count_read(call: &Call, status: Status) {
-    if let Some(bytes) = status.bytes() {
-        call.event(&BYTES_READ, bytes);
-    }
 }

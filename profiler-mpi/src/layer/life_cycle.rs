@@ -1,16 +1,10 @@
 //! The start and the end of MPI.
 
+use super::shared::HAS_WORLD;
 use super::{Real, communicators, on_success, query, requests, shared, tracing};
 use rtau::__private::mpi::{self, Ending, World};
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
-static HAS_WORLD: AtomicBool = AtomicBool::new(false);
-
-/// Whether `MPI_COMM_WORLD` may be used. In a program that only has sessions, it never may.
-pub fn has_world() -> bool {
-    HAS_WORLD.load(Relaxed)
-}
+use std::sync::atomic::Ordering::Relaxed;
 
 pub fn init(real: impl Real) -> c_int {
     let real = || mpi::around_init(real);

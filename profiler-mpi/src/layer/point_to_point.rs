@@ -3,6 +3,7 @@
 
 use super::arguments::Pointer;
 use super::communicators::{self, Peers};
+use super::counting::{count_sent, received_bytes};
 use super::datatypes::Data;
 use super::requests::{self, Request};
 use super::status::Status;
@@ -80,20 +81,6 @@ impl Envelope {
 #[inline(always)]
 fn names_a_process(rank: c_int) -> bool {
     rank >= 0
-}
-
-#[inline(always)]
-pub fn count_sent(call: &Call, message: Option<Message>) {
-    if let Some(message) = message {
-        call.sent(message.peer, message.bytes);
-    }
-}
-
-/// The size of the message that `status` describes, if there is one.
-#[inline(always)]
-pub fn received_bytes(status: Status) -> Option<u64> {
-    // The source is negative in an empty status.
-    if status.source() < 0 { None } else { status.bytes() }
 }
 
 /// Counts the message of a blocking receive, and gives it if a trace needs it.

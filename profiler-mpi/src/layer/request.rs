@@ -1,10 +1,10 @@
 //! What a request stands for, and what its start and its completion count.
 
 use super::communicators::Peers;
-use super::point_to_point::{count_sent, received_bytes};
+use super::counting::{count_read, count_sent, received_bytes};
+use super::query;
 use super::status::Status;
 use super::tracing::Ticket;
-use super::{files, query};
 use rtau::__private::EventSite;
 use rtau::__private::mpi::{Call, Message, tracks_messages};
 use std::{ffi::c_int, sync::Arc};
@@ -149,7 +149,7 @@ impl Request {
         let bytes = match self.kind {
             Kind::Receive | Kind::WildcardReceive if !status.is_cancelled() => received_bytes(status),
             Kind::PartitionedReceive => Some(self.message.bytes),
-            Kind::FileRead => return files::count_read(call, status),
+            Kind::FileRead => return count_read(call, status),
             _ => None,
         };
         if let Some(ticket) = &self.ticket {

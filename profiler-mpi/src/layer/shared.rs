@@ -3,7 +3,7 @@
 
 use std::cell::UnsafeCell;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
 const UNDECIDED: u8 = 0;
 const SERIAL: u8 = 1;
@@ -53,4 +53,13 @@ impl<T> Shared<T> {
         // SAFETY: the lock is held, and once calls may overlap every thread takes it.
         action(unsafe { &mut *self.value.get() })
     }
+}
+
+/// Whether `MPI_COMM_WORLD` may be used. In a program that only has sessions, it never may.
+pub static HAS_WORLD: AtomicBool = AtomicBool::new(false);
+pub static IS_TRACING: AtomicBool = AtomicBool::new(false);
+
+#[inline(always)]
+pub fn is_tracing() -> bool {
+    IS_TRACING.load(Relaxed)
 }

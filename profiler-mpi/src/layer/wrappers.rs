@@ -13,8 +13,8 @@ use super::point_to_point::envelope;
 use super::query::is_process;
 use super::status::{SpareStatus, SpareStatuses, Status, Statuses};
 use super::{
-    communicators, completion, datatypes, files, life_cycle, lost_errors, partitioned, point_to_point, probes, query,
-    requests, tracing, transfers,
+    communicators, completion, datatypes, files, identities, life_cycle, lost_errors, partitioned, point_to_point,
+    probes, query, requests, traced_requests, tracing, transfers,
 };
 use mpi_sys::*;
 use rtau::__private::{EventSite, Site, mpi::enter};

@@ -8,7 +8,7 @@ use super::activity::{Step, TaskName};
 use super::sources::{Meaning, Source, Sources};
 use super::stream::{Layout, Stream, has_descriptors_for, ring_bytes};
 use super::sys;
-use crate::host::{expand_ranges, read_line};
+use crate::machine::{expand_ranges, read_line};
 use crate::ring::Entry;
 use crate::sys::{Descriptor, pin_to};
 

@@ -7,7 +7,7 @@ use perf_event_open_sys::bindings::{self as abi, perf_event_attr};
 use super::activity::{Activity, Class, Step, VECTORS};
 use super::tracefs::{Tracefs, USUAL_PLACE};
 use crate::event::{Event, Mode};
-use crate::host::read_line;
+use crate::machine::read_line;
 use crate::sys::Descriptor;
 
 /// How a sample becomes a [`Step`]. Offsets are within the tracepoint's data.

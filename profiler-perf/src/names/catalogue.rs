@@ -3,7 +3,7 @@
 use perf_event_open_sys::bindings as abi;
 
 use super::{SETS, THREAD_CPU_TIME, WALL_TIME_NAMES, generic, libpfm, presets, sysfs};
-use crate::host::Host;
+use crate::machine::Machine;
 use crate::refusal::Refusal;
 
 /// A name that can be asked for. Only a [`Plan`](crate::Plan) shows whether it opens.
@@ -22,7 +22,7 @@ fn entry(kind: &'static str, name: impl Into<String>, meaning: impl Into<String>
 }
 
 /// Every name but libpfm4's.
-pub fn catalogue(host: &Host) -> Vec<Entry> {
+pub fn catalogue(machine: &Machine) -> Vec<Entry> {
     let set =
         |(name, question, members): (_, _, &[&str])| entry("set", name, format!("{question}: {}", members.join(", ")));
     let mut entries = Vec::from(SETS.map(set));
@@ -33,7 +33,7 @@ pub fn catalogue(host: &Host) -> Vec<Entry> {
         _ => entry("cache", event.name, event.meaning),
     }));
     entries.extend(presets::PRESETS.iter().map(|preset| entry("preset", preset.name, preset.meaning)));
-    entries.extend(sysfs::all(host).into_iter().map(|(name, terms)| entry("sysfs", name, terms)));
+    entries.extend(sysfs::all(machine).into_iter().map(|(name, terms)| entry("sysfs", name, terms)));
     entries
 }
 
@@ -42,7 +42,7 @@ pub fn native_catalogue() -> Option<Vec<Entry>> {
     libpfm::is_installed().then(|| libpfm::all().into_iter().map(|(name, text)| entry("native", name, text)).collect())
 }
 
-pub(super) fn unknown(host: &Host, name: &str) -> Refusal {
+pub(super) fn unknown(machine: &Machine, name: &str) -> Refusal {
     const SUGGESTIONS: usize = 3;
     const LONGEST_NAME: usize = 128;
     const LEAST_LIKENESS: f64 = 0.6;
@@ -51,7 +51,7 @@ pub(super) fn unknown(host: &Host, name: &str) -> Refusal {
     let wanted = plain(&name[..name.floor_char_boundary(LONGEST_NAME)]);
     let native = native_catalogue();
     let has_libpfm = native.is_some();
-    let known = catalogue(host).into_iter().chain(native.into_iter().flatten()).map(|entry| entry.name);
+    let known = catalogue(machine).into_iter().chain(native.into_iter().flatten()).map(|entry| entry.name);
     let likeness = |known: String| (strsim::normalized_damerau_levenshtein(&wanted, &plain(&known)), known);
     let mut ranked: Vec<(f64, String)> = known.chain([WALL_TIME_NAMES[0].to_owned()]).map(likeness).collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));

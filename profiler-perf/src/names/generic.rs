@@ -4,7 +4,7 @@ use perf_event_open_sys::bindings as abi;
 
 use super::{Recipe, is_among};
 use crate::event::Event;
-use crate::host::Host;
+use crate::machine::Machine;
 
 /// The spellings, the usual one first; the code; the meaning.
 type Row = (&'static [&'static str], u32, &'static str);
@@ -90,17 +90,17 @@ pub(super) fn all() -> impl Iterator<Item = Generic> {
     SOFTWARE.map(software).into_iter().chain(HARDWARE.map(hardware)).chain(caches.map(cache))
 }
 
-pub(super) fn find(host: &Host, name: &str) -> Option<Recipe> {
+pub(super) fn find(machine: &Machine, name: &str) -> Option<Recipe> {
     let Generic { name, kind, code, .. } =
         all().find(|event| event.name.eq_ignore_ascii_case(name) || is_among(name, event.aliases))?;
     Some(match kind {
         abi::PERF_TYPE_SOFTWARE => Recipe::single(name, Event::new(kind, code)),
-        _ => Recipe::on_each_core(name, host, |core| generic_on(host, core, kind, code)),
+        _ => Recipe::on_each_core(name, machine, |core| generic_on(machine, core, kind, code)),
     })
 }
 
 /// On a hybrid CPU the upper half of the code says which PMU is meant.
-pub(crate) fn generic_on(host: &Host, core: usize, kind: u32, code: u64) -> Event {
-    let pmu = if host.is_hybrid() { u64::from(host.cores[core].kind) << abi::PERF_PMU_TYPE_SHIFT } else { 0 };
+pub(crate) fn generic_on(machine: &Machine, core: usize, kind: u32, code: u64) -> Event {
+    let pmu = if machine.is_hybrid() { u64::from(machine.cores[core].kind) << abi::PERF_PMU_TYPE_SHIFT } else { 0 };
     Event::new(kind, code | pmu).on_core(core)
 }

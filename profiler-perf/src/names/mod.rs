@@ -17,10 +17,11 @@ pub use catalogue::{Entry, catalogue, native_catalogue};
 pub(crate) use generic::generic_on;
 pub use list::{split_events, split_tau_metrics};
 
+use crate::event::Subject;
 use crate::event::{Event, Mode};
-use crate::host::Host;
-use crate::plan::Subject;
+use crate::machine::Machine;
 use crate::refusal::Refusal;
+use crate::text::{number, strip_prefix};
 
 /// The metric for a thread's CPU time. TAU calls it `CPU_TIME`, which Hatchet cannot tell from `TIME`.
 pub const THREAD_CPU_TIME: &str = "THREAD_CPU_TIME";
@@ -68,8 +69,8 @@ impl Recipe {
         Self::new(name, vec![vec![(1, event)]])
     }
 
-    fn on_each_core(name: impl Into<String>, host: &Host, event: impl Fn(usize) -> Event) -> Self {
-        Self::new(name, (0..host.cores.len()).map(|core| vec![(1, event(core))]).collect())
+    fn on_each_core(name: impl Into<String>, machine: &Machine, event: impl Fn(usize) -> Event) -> Self {
+        Self::new(name, (0..machine.cores.len()).map(|core| vec![(1, event(core))]).collect())
     }
 
     pub(crate) fn is_cpu_clock(&self) -> bool {
@@ -81,23 +82,13 @@ impl Recipe {
     }
 }
 
-/// A decimal number, or a hexadecimal one after `0x`.
-pub(crate) fn number(text: &str) -> Option<u64> {
-    strip_prefix(text, "0x").map_or_else(|| text.parse().ok(), |digits| u64::from_str_radix(digits, 16).ok())
-}
-
-/// In any letter case.
-fn strip_prefix<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
-    text.split_at_checked(prefix.len()).filter(|(start, _)| start.eq_ignore_ascii_case(prefix)).map(|(_, rest)| rest)
-}
-
 fn is_among(name: &str, names: &[&str]) -> bool {
     names.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
 /// Expands sets and drops repeats.
 pub(crate) fn resolve_all(
-    host: &Host,
+    machine: &Machine,
     names: &[impl AsRef<str>],
     subject: Subject,
 ) -> Vec<(String, Result<Recipe, Refusal>)> {
@@ -108,7 +99,7 @@ pub(crate) fn resolve_all(
             resolved.push((name, Err(Refusal::Malformed(why))));
             break;
         }
-        let recipe = resolve(host, &name, subject);
+        let recipe = resolve(machine, &name, subject);
         let name = recipe.as_ref().map_or(name, |recipe| recipe.name.clone());
         if !resolved.iter().any(|(seen, _)| seen.eq_ignore_ascii_case(&name)) {
             resolved.push((name, recipe));
@@ -141,12 +132,12 @@ fn split_mode(name: &str) -> (&str, Option<Mode>) {
     mode(&name[at + 1..]).map_or((name, None), |mode| (base, Some(mode)))
 }
 
-fn resolve(host: &Host, name: &str, subject: Subject) -> Result<Recipe, Refusal> {
+fn resolve(machine: &Machine, name: &str, subject: Subject) -> Result<Recipe, Refusal> {
     let (base, mode) = split_mode(name);
     let mut recipe = match subject {
-        _ if !is_among(base, &CPU_TIME_NAMES) => resolve_base(host, base)?,
+        _ if !is_among(base, &CPU_TIME_NAMES) => resolve_base(machine, base)?,
         Subject::Thread => return Ok(Recipe::new(THREAD_CPU_TIME, Vec::new())),
-        Subject::Commands => return resolve_base(host, "task-clock"),
+        Subject::Commands => return resolve_base(machine, "task-clock"),
     };
     if let Some(mode) = mode {
         recipe.name += &name[base.len()..].to_ascii_lowercase();
@@ -155,36 +146,36 @@ fn resolve(host: &Host, name: &str, subject: Subject) -> Result<Recipe, Refusal>
     Ok(recipe)
 }
 
-fn resolve_base(host: &Host, name: &str) -> Result<Recipe, Refusal> {
+fn resolve_base(machine: &Machine, name: &str) -> Result<Recipe, Refusal> {
     if let Some(rest) = strip_prefix(name, breakpoint::PREFIX) {
         return breakpoint::parse(rest).map(|event| Recipe::single(name.to_ascii_lowercase(), event));
     }
     if name.contains('/') {
-        return sysfs::parse(host, name);
+        return sysfs::parse(machine, name);
     }
-    if let Some(recipe) = presets::find(host, name) {
+    if let Some(recipe) = presets::find(machine, name) {
         return recipe;
     }
     let native = strip_prefix(name, "PAPI_NATIVE_").or_else(|| strip_prefix(name, "PAPI_NATIVE:")).unwrap_or(name);
-    if let Some(recipe) = generic::find(host, native).or_else(|| raw(host, native)) {
+    if let Some(recipe) = generic::find(machine, native).or_else(|| raw(machine, native)) {
         return Ok(recipe);
     }
-    sysfs::find(host, native)
+    sysfs::find(machine, native)
         .or_else(|| {
-            libpfm::encode(native).map(|event| Ok(Recipe::single(native.to_ascii_uppercase(), placed(host, event?))))
+            libpfm::encode(native).map(|event| Ok(Recipe::single(native.to_ascii_uppercase(), placed(machine, event?))))
         })
-        .unwrap_or_else(|| Err(catalogue::unknown(host, native)))
+        .unwrap_or_else(|| Err(catalogue::unknown(machine, native)))
 }
 
-fn raw(host: &Host, name: &str) -> Option<Recipe> {
+fn raw(machine: &Machine, name: &str) -> Option<Recipe> {
     let digits = strip_prefix(name, "r")?;
     let code = u64::from_str_radix(strip_prefix(digits, "0x").unwrap_or(digits), 16).ok()?;
-    let event = |core: usize| Event::new(host.cores[core].kind, code).on_core(core);
-    Some(Recipe::on_each_core(name.to_ascii_lowercase(), host, event))
+    let event = |core: usize| Event::new(machine.cores[core].kind, code).on_core(core);
+    Some(Recipe::on_each_core(name.to_ascii_lowercase(), machine, event))
 }
 
 /// Finds the core PMU, if any, whose slot an event from libpfm4 takes.
-fn placed(host: &Host, event: Event) -> Event {
+fn placed(machine: &Machine, event: Event) -> Event {
     let is_generic = [abi::PERF_TYPE_HARDWARE, abi::PERF_TYPE_HW_CACHE, abi::PERF_TYPE_RAW].contains(&event.kind);
-    Event { core: host.cores.iter().position(|pmu| pmu.kind == event.kind).or(is_generic.then_some(0)), ..event }
+    Event { core: machine.cores.iter().position(|pmu| pmu.kind == event.kind).or(is_generic.then_some(0)), ..event }
 }

@@ -8,7 +8,7 @@ use perf_event_open_sys::bindings as abi;
 use super::{Recipe, Sum, generic_on, sysfs};
 use crate::cpu::Core::{self, *};
 use crate::event::Event;
-use crate::host::Host;
+use crate::machine::Machine;
 use crate::refusal::Refusal;
 
 /// An event's raw code, and its name in libpfm4.
@@ -236,11 +236,11 @@ impl Preset {
         self.formulas.iter().find(|(cores, _)| cores.contains(&core)).map(|&(_, formula)| formula)
     }
 
-    fn sum(&self, host: &Host, index: usize) -> Option<Sum> {
-        let pmu = &host.cores[index];
-        let core = host.core(pmu);
+    fn sum(&self, machine: &Machine, index: usize) -> Option<Sum> {
+        let pmu = &machine.cores[index];
+        let core = machine.core(pmu);
         let exists = |&(_, (code, name)): &(i64, Native)| {
-            !ARM.contains(&core) || code >= ARM_COMMON_EVENTS || sysfs::lists(host, &pmu.name, name)
+            !ARM.contains(&core) || code >= ARM_COMMON_EVENTS || sysfs::lists(machine, &pmu.name, name)
         };
         match self.formula(core).filter(|formula| formula.iter().all(exists)) {
             Some(formula) => Some(
@@ -249,17 +249,17 @@ impl Preset {
                     .map(|&(weight, (code, _))| (weight, Event::new(pmu.kind, code).on_core(index)))
                     .collect(),
             ),
-            None => Some(vec![(1, generic_on(host, index, abi::PERF_TYPE_HARDWARE, self.generic?.into()))]),
+            None => Some(vec![(1, generic_on(machine, index, abi::PERF_TYPE_HARDWARE, self.generic?.into()))]),
         }
     }
 }
 
-pub(super) fn find(host: &Host, name: &str) -> Option<Result<Recipe, Refusal>> {
+pub(super) fn find(machine: &Machine, name: &str) -> Option<Result<Recipe, Refusal>> {
     let preset = PRESETS.iter().find(|preset| preset.name.eq_ignore_ascii_case(name))?;
-    let sums: Vec<Sum> = (0..host.cores.len()).filter_map(|index| preset.sum(host, index)).collect();
+    let sums: Vec<Sum> = (0..machine.cores.len()).filter_map(|index| preset.sum(machine, index)).collect();
     Some(match sums.is_empty() {
         false => Ok(Recipe::new(preset.name, sums)),
-        true if host.has_pmu() => Err(Refusal::NoFormula),
+        true if machine.has_pmu() => Err(Refusal::NoFormula),
         true => Err(Refusal::NoPmu),
     })
 }

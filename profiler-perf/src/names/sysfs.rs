@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Recipe, number};
 use crate::event::Event;
-use crate::host::{Host, expand_ranges, names_in, read_line};
+use crate::machine::{Machine, expand_ranges, names_in, read_line};
 use crate::refusal::Refusal;
 
 const WORDS: [&str; 3] = ["config", "config1", "config2"];
@@ -15,8 +15,8 @@ struct Pmu {
 }
 
 impl Pmu {
-    fn all(host: &Host) -> impl Iterator<Item = Self> {
-        names_in(host.pmus()).into_iter().map(|name| Self { directory: host.pmus().join(&name), name })
+    fn all(machine: &Machine) -> impl Iterator<Item = Self> {
+        names_in(machine.pmus()).into_iter().map(|name| Self { directory: machine.pmus().join(&name), name })
     }
 
     /// A file such as `energy-pkg.unit` describes an event, and is none itself.
@@ -34,12 +34,12 @@ impl Pmu {
         !self.directory.join("cpumask").exists()
     }
 
-    fn event(&self, host: &Host, terms: &str) -> Result<Event, Refusal> {
+    fn event(&self, machine: &Machine, terms: &str) -> Result<Event, Refusal> {
         if !self.is_per_thread() {
             return Err(Refusal::NotPerThread);
         }
         let kind = read_line(self.directory.join("type")).and_then(|kind| kind.parse().ok());
-        let core = host.core_pmus().iter().position(|pmu| pmu.name == self.name);
+        let core = machine.core_pmus().iter().position(|pmu| pmu.name == self.name);
         let mut event = Event { kind: kind.ok_or(Refusal::Os(libc::ENODEV))?, core, ..Event::default() };
         for term in split_terms(terms) {
             let expanded = self.file("events", term);
@@ -81,26 +81,26 @@ fn split_terms(terms: &str) -> impl Iterator<Item = &str> {
     terms.split(',').map(str::trim).filter(|term| !term.is_empty())
 }
 
-pub(super) fn parse(host: &Host, name: &str) -> Result<Recipe, Refusal> {
+pub(super) fn parse(machine: &Machine, name: &str) -> Result<Recipe, Refusal> {
     let parts = name.strip_suffix('/').and_then(|name| name.split_once('/'));
     let (pmu, terms) = parts.filter(|(_, terms)| split_terms(terms).next().is_some()).ok_or_else(|| {
         Refusal::Malformed("write PMU/EVENT/ or PMU/TERM=VALUE,TERM=VALUE/, with both slashes".into())
     })?;
-    let Some(pmu) = Pmu::all(host).find(|known| known.name.eq_ignore_ascii_case(pmu)) else {
-        if pmu.eq_ignore_ascii_case("cpu") && !host.has_pmu() {
+    let Some(pmu) = Pmu::all(machine).find(|known| known.name.eq_ignore_ascii_case(pmu)) else {
+        if pmu.eq_ignore_ascii_case("cpu") && !machine.has_pmu() {
             return Err(Refusal::NoPmu);
         }
-        let known = names_in(host.pmus()).join(", ");
+        let known = names_in(machine.pmus()).join(", ");
         return Err(Refusal::Malformed(format!("this machine has no PMU {pmu:?}; it has {known}")));
     };
     let label = split_terms(terms).find_map(|term| super::strip_prefix(term, "name=")).filter(|name| !name.is_empty());
-    Ok(Recipe::single(label.map_or_else(|| name.to_ascii_lowercase(), str::to_owned), pmu.event(host, terms)?))
+    Ok(Recipe::single(label.map_or_else(|| name.to_ascii_lowercase(), str::to_owned), pmu.event(machine, terms)?))
 }
 
 /// An alias without its PMU's name, on every core type that has it.
-pub(super) fn find(host: &Host, alias: &str) -> Option<Result<Recipe, Refusal>> {
-    let owners = Pmu::all(host).filter(|pmu| !alias.contains('.') && pmu.file("events", alias).is_some());
-    let mut events: Vec<_> = owners.map(|pmu| pmu.event(host, alias)).collect();
+pub(super) fn find(machine: &Machine, alias: &str) -> Option<Result<Recipe, Refusal>> {
+    let owners = Pmu::all(machine).filter(|pmu| !alias.contains('.') && pmu.file("events", alias).is_some());
+    let mut events: Vec<_> = owners.map(|pmu| pmu.event(machine, alias)).collect();
     let on_cores: Vec<_> =
         events.iter().flatten().filter(|event| event.core.is_some()).map(|&e| vec![(1, e)]).collect();
     let name = alias.to_ascii_lowercase();
@@ -111,9 +111,9 @@ pub(super) fn find(host: &Host, alias: &str) -> Option<Result<Recipe, Refusal>> 
 }
 
 /// Each `pmu/alias/` that can count for a thread, and its terms.
-pub(super) fn all(host: &Host) -> Vec<(String, String)> {
+pub(super) fn all(machine: &Machine) -> Vec<(String, String)> {
     let mut events = Vec::new();
-    for pmu in Pmu::all(host).filter(Pmu::is_per_thread) {
+    for pmu in Pmu::all(machine).filter(Pmu::is_per_thread) {
         for alias in pmu.aliases() {
             events.push((format!("{}/{alias}/", pmu.name), pmu.file("events", &alias).unwrap_or_default()));
         }
@@ -122,6 +122,6 @@ pub(super) fn all(host: &Host) -> Vec<(String, String)> {
 }
 
 /// Whether a PMU lists an event. Arm's list only what the core implements; other codes open and count nothing.
-pub(super) fn lists(host: &Host, pmu: &str, alias: &str) -> bool {
-    host.pmus().join(pmu).join("events").join(alias.to_ascii_lowercase()).exists()
+pub(super) fn lists(machine: &Machine, pmu: &str, alias: &str) -> bool {
+    machine.pmus().join(pmu).join("events").join(alias.to_ascii_lowercase()).exists()
 }

@@ -1,6 +1,6 @@
 //! What needs a PMU, real or emulated.
 
-use rtau_perf::{Host, Subject, usable_slots};
+use rtau_perf::{Machine, Subject, usable_slots};
 
 use crate::support::*;
 
@@ -34,7 +34,7 @@ fn reads_in_user_space_lie_between_those_of_the_kernel() {
     let reader = counters.reader();
     if !reader.reads_in_user_space() {
         assert!(!is_emulated());
-        return println!("skipped: the kernel does not allow reads in user space");
+        return crate::skipping::skip("the kernel does not allow reads in user space");
     }
     let [mut before, mut own, mut after] = [(); 3].map(|()| vec![0; plan.width()]);
     for _ in 0..1000 {
@@ -50,7 +50,7 @@ fn reads_in_user_space_lie_between_those_of_the_kernel() {
 #[test]
 fn the_probe_finds_the_slots() {
     if plan(&["instructions"], Subject::Thread).is_some() {
-        let slots = usable_slots(&Host::detect(), 0).unwrap();
+        let slots = usable_slots(&Machine::detect(), 0).unwrap();
         assert!(if is_emulated() { slots == 6 } else { (1..=32).contains(&slots) }, "{slots}");
     }
 }
@@ -66,7 +66,7 @@ fn software_events_stay_exact_beside_hardware_ones() {
 #[test]
 fn twelve_events_share_six_slots_within_a_percent() {
     if !is_emulated() {
-        return println!("skipped: this needs the emulated PMU of `make test-pmu`");
+        return crate::skipping::skip("this needs the emulated PMU of `make test-pmu`");
     }
     let _turn = turn();
     // Arm's driver ignores the bits above 16, so these are twelve distinct events that all count instructions.

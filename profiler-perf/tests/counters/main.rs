@@ -3,5 +3,7 @@
 
 mod hardware;
 mod refusals;
+#[path = "../../../tests/skipping.rs"]
+mod skipping;
 mod software;
 mod support;

@@ -5,12 +5,12 @@ use std::io::Seek;
 use std::os::fd::AsRawFd;
 use std::sync::atomic::AtomicU64;
 
-use rtau_perf::{Host, Plan, Refusal, Subject};
+use rtau_perf::{Machine, Plan, Refusal, Subject};
 
 use crate::support::*;
 
 fn attempt(names: &[impl AsRef<str>]) -> Plan {
-    Plan::new(&Host::detect(), names, Subject::Thread)
+    Plan::new(&Machine::detect(), names, Subject::Thread)
 }
 
 fn names(plan: &Plan) -> Vec<&str> {
@@ -19,8 +19,8 @@ fn names(plan: &Plan) -> Vec<&str> {
 
 #[test]
 fn without_a_pmu_one_line_says_so_and_the_rest_is_counted() {
-    if !Host::detect().core_pmus().is_empty() || plan(&["faults"], Subject::Thread).is_none() {
-        return println!("skipped: this needs software events and no PMU");
+    if !Machine::detect().core_pmus().is_empty() || plan(&["faults"], Subject::Thread).is_none() {
+        return crate::skipping::skip("this needs software events and no PMU");
     }
     let plan = attempt(&["ipc", "faults", "PAPI_L3_TCM", "r1c0"]);
     assert_eq!(names(&plan), ["page-faults"]);
@@ -33,8 +33,8 @@ fn without_a_pmu_one_line_says_so_and_the_rest_is_counted() {
 #[test]
 fn what_would_always_read_zero_is_refused() {
     assert!(attempt(&["cs:u"]).complaints()[0].contains("would always read 0"));
-    if Host::detect().paranoia() != Some(2) || plan(&["faults"], Subject::Thread).is_none() {
-        return println!("skipped: this needs perf_event_paranoid=2");
+    if Machine::detect().paranoia() != Some(2) || plan(&["faults"], Subject::Thread).is_none() {
+        return crate::skipping::skip("this needs perf_event_paranoid=2");
     }
     as_ordinary_user(|| {
         let plan = attempt(&["context-switches", "cpu-migrations", "page-faults", "task-clock"]);
@@ -116,7 +116,7 @@ fn a_container_filter_is_named_and_cpu_time_goes_on() {
             && libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &filter) == 0
     };
     if !installed {
-        return println!("skipped: this kernel has no seccomp filters");
+        return crate::skipping::skip("this kernel has no seccomp filters");
     }
     let plan = attempt(&["cycles", "page-faults", "CPU_TIME"]);
     assert_eq!(names(&plan), ["THREAD_CPU_TIME"]);

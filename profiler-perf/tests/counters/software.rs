@@ -84,7 +84,7 @@ fn move_to(cpu: usize) {
 
 #[test]
 fn a_count_that_ran_part_of_the_time_is_scaled_and_one_that_never_ran_is_not_counted() {
-    let [counted, other, ..] = allowed_cpus()[..] else { return println!("skipped: this needs two CPUs") };
+    let [counted, other, ..] = allowed_cpus()[..] else { return crate::skipping::skip("this needs two CPUs") };
     let word = AtomicU64::new(0);
     let Some(plan) = plan(&[watch(&word)], Subject::Thread) else { return };
     move_to(other);
@@ -166,7 +166,7 @@ fn a_reading_is_no_cancellation_point() {
 fn a_full_ring_ends_with_a_loss_before_the_kernel_tells_of_one() {
     let _turn = turn();
     as_ordinary_user(|| {
-        let Ok(sources) = Sources::find() else { return println!("skipped: this needs perf_event_open") };
+        let Ok(sources) = Sources::find() else { return crate::skipping::skip("this needs perf_event_open") };
         let stream = Stream::of_thread(&sources, 0, None).unwrap();
         let mut head = u64::MAX;
         while mem::replace(&mut head, stream.head()) != head {

@@ -1,7 +1,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{env, process, ptr, thread};
 
-use rtau_perf::{Estimate, Host, Plan, Refusal, Subject};
+use rtau_perf::{Estimate, Machine, Plan, Refusal, Subject};
 
 /// A fork makes every thread's pages fault again, so tests that count faults or fork take turns.
 pub fn turn() -> MutexGuard<'static, ()> {
@@ -11,7 +11,7 @@ pub fn turn() -> MutexGuard<'static, ()> {
 
 /// A plan that counts all of `names`, or `None` with the reason printed where the machine cannot.
 pub fn plan(names: &[impl AsRef<str>], subject: Subject) -> Option<Plan> {
-    let plan = Plan::new(&Host::detect(), names, subject);
+    let plan = Plan::new(&Machine::detect(), names, subject);
     if plan.refused().is_empty() {
         return Some(plan);
     }
@@ -20,7 +20,7 @@ pub fn plan(names: &[impl AsRef<str>], subject: Subject) -> Option<Plan> {
     };
     assert!(plan.refused().iter().all(|(_, refusal)| is_the_machine(refusal)), "{:?}", plan.complaints());
     assert!(!is_emulated() || !is_root(), "{:?}", plan.complaints());
-    println!("skipped: {}", plan.complaints().join("; "));
+    crate::skipping::skip(&plan.complaints().join("; "));
     None
 }
 
@@ -58,7 +58,7 @@ pub fn as_ordinary_user(test: impl FnOnce() + Send) {
         scope.spawn(|| {
             // SAFETY: the call takes no pointer.
             if is_root() && unsafe { libc::syscall(libc::SYS_setresuid, NOBODY, NOBODY, NOBODY) } != 0 {
-                return println!("skipped: this root cannot become another user");
+                return crate::skipping::skip("this root cannot become another user");
             }
             test();
         });
@@ -77,7 +77,11 @@ pub fn is_in_own_process() -> bool {
     let output = output.unwrap();
     let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert!(output.status.success() && text.contains("1 passed"), "{text}");
-    text.lines().filter(|line| line.contains("skipped")).for_each(|line| println!("{line}"));
+    let errors = String::from_utf8_lossy(&output.stderr);
+    errors
+        .lines()
+        .filter_map(|line| line.strip_prefix("SKIPPED ")?.split_once(": "))
+        .for_each(|(_, why)| crate::skipping::skip(why));
     false
 }
 

@@ -5,6 +5,7 @@ pub mod preload;
 pub mod profile;
 pub mod readers;
 pub mod run;
+#[path = "../../skipping.rs"]
 mod skipping;
 pub mod trace;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::race::{Race, for_each_view};
 use crate::record::recorder::Recorder;
 use crate::record::tree::Bounds;
-use crate::site::EventSite;
+use crate::record::site::EventSite;
 
 static EVENT: EventSite = EventSite { name: "event" };
 

@@ -50,7 +50,7 @@ fn outcomes<T: Ord + Send + 'static>(run: impl Fn() -> T + Copy + Send + Sync + 
     let outcomes = Arc::new(Mutex::new(BTreeSet::new()));
     let found = Arc::clone(&outcomes);
     model.check(move || {
-        crate::addresses::forget_all();
+        crate::sys::atomic::forget_addresses();
         let outcome = spawn(run).join().unwrap();
         found.lock().unwrap().insert(outcome);
     });

@@ -11,7 +11,7 @@ use crate::race::{Race, for_each_view};
 use crate::record::meter::{Gauge, Reading};
 use crate::record::recorder::{Recorder, Start, Token};
 use crate::record::tree::Bounds;
-use crate::site::TIMERS;
+use crate::record::site::TIMERS;
 
 /// Reading it orders nothing, as with a processor's counter. It is also the one count, if there is one.
 struct Clock(AtomicU64);

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use rtau_writer::trace::{Collective, Stage};
 
-use super::ledger::{Arrival, CallId, Ledger, Part};
 use super::roles::Role;
+use super::tally::{Arrival, CallId, Part, Tally};
 use crate::trace::matching::median;
 
 #[derive(Default)]
@@ -36,11 +36,11 @@ impl Collectives {
         Self { limit, slack, ..Self::default() }
     }
 
-    pub fn add(&mut self, collective: Collective, arrival: Arrival, call: Option<CallId>, ledger: &mut Ledger) {
+    pub fn add(&mut self, collective: Collective, arrival: Arrival, call: Option<CallId>, tally: &mut Tally) {
         let Collective { communicator, sequence, size, stage, .. } = collective;
-        let call = call.map(|call| ledger.hold(call));
+        let call = call.map(|call| tally.hold(call));
         if communicator == 0 {
-            return call.into_iter().for_each(|call| ledger.miss(call));
+            return call.into_iter().for_each(|call| tally.miss(call));
         }
         self.count += 1;
         let key = (communicator, sequence);
@@ -50,39 +50,39 @@ impl Collectives {
             operation.arrivals.push(arrival);
         }
         if stage == Stage::Start {
-            call.into_iter().for_each(|call| ledger.release(call));
+            call.into_iter().for_each(|call| tally.release(call));
         } else {
             operation.waiters.push(call);
         }
         if operation.arrivals.len().min(operation.waiters.len()) >= size.max(1) as usize {
             let operation = self.open.remove(&key).unwrap_or_default();
-            return self.complete(operation, ledger);
+            return self.complete(operation, tally);
         }
         self.parts += operation.parts();
         if self.parts > self.limit {
-            self.give_up_through(median(self.open.values().map(|operation| operation.number)), ledger);
+            self.give_up_through(median(self.open.values().map(|operation| operation.number)), tally);
         }
     }
 
-    fn complete(&mut self, Operation { mut arrivals, waiters, .. }: Operation, ledger: &mut Ledger) {
+    fn complete(&mut self, Operation { mut arrivals, waiters, .. }: Operation, tally: &mut Tally) {
         arrivals.sort_unstable();
         let (last, mut timer) = (arrivals[arrivals.len() - 1], None);
         for id in waiters.into_iter().flatten() {
-            let call = ledger.get(id);
+            let call = tally.get(id);
             let left = call.end.map_or(u64::MAX, |end| end.saturating_add(self.slack));
             let is_rendezvous = call.role == Role::Rendezvous;
             self.has_misfit |= *timer.get_or_insert(call.timer) != call.timer || (is_rendezvous && left < last.time);
             // A rank that left before another came did not wait for that one.
             let before_leaving = arrivals[..arrivals.partition_point(|arrival| arrival.time <= left)].last();
             let awaited = if is_rendezvous { last } else { before_leaving.copied().unwrap_or(call.start) };
-            ledger.meet(id, awaited, Part::Collective);
+            tally.meet(id, awaited, Part::Collective);
         }
     }
 
-    pub fn give_up_through(&mut self, number: u64, ledger: &mut Ledger) {
+    pub fn give_up_through(&mut self, number: u64, tally: &mut Tally) {
         for (_, operation) in self.open.extract_if(.., |_, operation| operation.number <= number) {
             (self.parts, self.has_incomplete) = (self.parts - operation.parts(), true);
-            operation.waiters.into_iter().flatten().for_each(|call| ledger.miss(call));
+            operation.waiters.into_iter().flatten().for_each(|call| tally.miss(call));
         }
     }
 }

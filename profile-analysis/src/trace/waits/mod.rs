@@ -2,17 +2,17 @@
 
 mod collectives;
 mod history;
-mod ledger;
 mod replay;
 mod roles;
+mod tally;
 
 use std::collections::BTreeMap;
 
-use ledger::{Ledger, Parts};
 use replay::Replay;
 use roles::Role;
 use rtau_writer::trace::Kind;
 use serde::Serialize;
+use tally::{Parts, Tally};
 
 use super::{Symbol, Trace};
 use crate::{Caveat, CaveatKind, Error, ROOT};
@@ -129,20 +129,20 @@ impl Waits {
         };
         let reading = trace.read(|_| true, u64::MAX, add)?;
         replay.finish();
-        let Replay { ledger, matcher, collectives, skew, .. } = replay;
+        let Replay { tally, matcher, collectives, skew, .. } = replay;
 
         let scale = 1000.0 * trace.rank_count().max(1) as f64;
-        let split = Split::new(std::array::from_fn(|at| ledger.by_call.values().map(|parts| parts[at]).sum()), scale);
+        let split = Split::new(std::array::from_fn(|at| tally.by_call.values().map(|parts| parts[at]).sum()), scale);
         let call =
             |(&timer, &parts)| CallSplit { name: trace.name(timer).name.clone(), split: Split::new(parts, scale) };
-        let mut calls: Vec<_> = ledger.by_call.iter().map(call).collect();
+        let mut calls: Vec<_> = tally.by_call.iter().map(call).collect();
         calls.sort_by(|a, b| b.split.mpi_us.total_cmp(&a.split.mpi_us));
         let waits = Self {
             whole: reading.is_whole,
             split,
             calls,
-            late: late_ranks(trace, &ledger, scale),
-            passed_on_us: (split.waiting_us() - ledger.caused.iter().sum::<f64>() / scale).max(0.0),
+            late: late_ranks(trace, &tally, scale),
+            passed_on_us: (split.waiting_us() - tally.caused.iter().sum::<f64>() / scale).max(0.0),
             // A cut leaves single ends too, but only after the last pair.
             is_doubtful: matcher.may_be_shifted() && reading.is_whole,
             caveats: reading.caveats.into_iter().chain(matcher.caveat()).chain(skew.caveat()).collect(),
@@ -151,14 +151,14 @@ impl Waits {
     }
 }
 
-fn late_ranks(trace: &Trace, ledger: &Ledger, scale: f64) -> Vec<LateRank> {
+fn late_ranks(trace: &Trace, tally: &Tally, scale: f64) -> Vec<LateRank> {
     let mut ranks = BTreeMap::<u32, (f64, BTreeMap<&str, f64>)>::new();
-    for (id, &time) in trace.threads.iter().zip(&ledger.caused).filter(|&(_, &time)| time > 0.0) {
+    for (id, &time) in trace.threads.iter().zip(&tally.caused).filter(|&(_, &time)| time > 0.0) {
         ranks.entry(id.rank).or_default().0 += time;
     }
     let name = |timer: Option<Symbol>| timer.map_or(ROOT, |timer| &trace.name(timer).name);
     // In a fixed order, so that the sums are the same on each run.
-    for (&(lane, timer), time) in BTreeMap::from_iter(&ledger.caused_in) {
+    for (&(lane, timer), time) in BTreeMap::from_iter(&tally.caused_in) {
         *ranks.entry(trace.threads[lane].rank).or_default().1.entry(name(timer)).or_default() += time;
     }
     let late = ranks.into_iter().map(|(rank, (time, timers))| {

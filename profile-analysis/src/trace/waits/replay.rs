@@ -3,8 +3,8 @@
 use rtau_writer::trace::{Collective, Stage, WORLD};
 
 use super::collectives::Collectives;
-use super::ledger::{Arrival, CallId, Ledger, Part};
 use super::roles::Role;
+use super::tally::{Arrival, CallId, Part, Tally};
 use crate::trace::matching::{Matcher, Side, Skew};
 use crate::trace::{Event, Message, Step, Symbol, Trace};
 
@@ -41,7 +41,7 @@ pub(super) struct Replay<'a> {
     lanes: Vec<Lane>,
     /// The number of ranks, if every collective call is taken to be one of all ranks.
     assumed_world: Option<u32>,
-    pub ledger: Ledger,
+    pub tally: Tally,
     pub matcher: Matcher<MessageEnd>,
     /// Pairs the call that completes a non-blocking send with the receive, whichever comes first.
     completions: Matcher<MessageEnd>,
@@ -57,7 +57,7 @@ impl<'a> Replay<'a> {
             roles: trace.symbols.all().iter().map(|meaning| Role::of(&meaning.name)).collect(),
             lanes: vec![Lane::default(); trace.threads.len()],
             assumed_world: assumes_world.then(|| trace.rank_count() as u32),
-            ledger: Ledger::new(trace.threads.len()),
+            tally: Tally::new(trace.threads.len()),
             matcher: Matcher::new(trace.pending_limit()),
             completions: Matcher::new(trace.pending_limit()),
             collectives: Collectives::new(trace.pending_limit(), slack),
@@ -69,7 +69,7 @@ impl<'a> Replay<'a> {
         let state = &mut self.lanes[lane];
         // A thread has no history before its first timer.
         if !state.is_blocked && (state.time > 0 || !state.stack.is_empty()) {
-            self.ledger.histories[lane].add(state.stack.last().copied(), state.time, time);
+            self.tally.histories[lane].add(state.stack.last().copied(), state.time, time);
         }
         state.time = time;
         let now = Arrival { time, lane };
@@ -79,7 +79,7 @@ impl<'a> Replay<'a> {
                 state.stack.pop();
                 if let Some((call, _)) = state.call.take_if(|(_, depth)| *depth == state.stack.len()) {
                     state.is_blocked = false;
-                    self.ledger.close(call, time);
+                    self.tally.close(call, time);
                 }
             }
             Step::Send(message) => self.message(Side::Send, message, now),
@@ -96,12 +96,12 @@ impl<'a> Replay<'a> {
         if role == Role::Work || state.call.is_some() {
             return;
         }
-        let call = self.ledger.open(timer, role, now);
+        let call = self.tally.open(timer, role, now);
         state.call = Some((call, state.stack.len() - 1));
         if role == Role::Probe
-            && let Some(earlier) = state.probe.replace(self.ledger.hold(call))
+            && let Some(earlier) = state.probe.replace(self.tally.hold(call))
         {
-            self.ledger.miss(earlier);
+            self.tally.miss(earlier);
         }
         if let (Role::Rendezvous | Role::Collective, Some(size)) = (role, self.assumed_world) {
             state.collectives += 1;
@@ -115,7 +115,7 @@ impl<'a> Replay<'a> {
 
     fn block(&mut self, lane: usize) {
         self.lanes[lane].is_blocked = true;
-        self.ledger.histories[lane].end_stretch();
+        self.tally.histories[lane].end_stretch();
     }
 
     fn collective(&mut self, collective: Collective, now: Arrival) {
@@ -123,17 +123,17 @@ impl<'a> Replay<'a> {
         if collective.stage == Stage::Whole && call.is_some() {
             self.block(now.lane);
         }
-        let arrival = call.map_or(now, |call| self.ledger.get(call).start);
-        self.collectives.add(collective, arrival, call, &mut self.ledger);
+        let arrival = call.map_or(now, |call| self.tally.get(call).start);
+        self.collectives.add(collective, arrival, call, &mut self.tally);
     }
 
     fn message(&mut self, side: Side, message: Message, now: Arrival) {
         let state = &mut self.lanes[now.lane];
         let call = state.call.map(|(call, _)| call);
-        let arrival = call.map_or(now, |call| self.ledger.get(call).start);
-        let can_wait = |&call: &CallId| side == Side::Receive || self.ledger.get(call).role == Role::Send;
+        let arrival = call.map_or(now, |call| self.tally.get(call).start);
+        let can_wait = |&call: &CallId| side == Side::Receive || self.tally.get(call).role == Role::Send;
         let probe = state.probe.take_if(|_| side == Side::Receive);
-        let calls = [call.filter(can_wait).map(|call| self.ledger.hold(call)), probe];
+        let calls = [call.filter(can_wait).map(|call| self.tally.hold(call)), probe];
         let end = MessageEnd { arrival, time: now.time, is_blocked: state.is_blocked, calls };
         if !self.trace.has_rank(message.peer) {
             return self.give_up([(side, end)]);
@@ -160,7 +160,7 @@ impl<'a> Replay<'a> {
 
     fn send_completion(&mut self, message: Message, now: Arrival) {
         let state = &self.lanes[now.lane];
-        let calls = [state.call.map(|(call, _)| self.ledger.hold(call)), None];
+        let calls = [state.call.map(|(call, _)| self.tally.hold(call)), None];
         let end = MessageEnd { arrival: now, time: now.time, is_blocked: state.is_blocked, calls };
         if self.trace.has_rank(message.peer) {
             self.pair_completion(Side::Send, message, end);
@@ -181,14 +181,14 @@ impl<'a> Replay<'a> {
 
     fn meet_receiver(&mut self, send: &MessageEnd, receive: &MessageEnd) {
         let [Some(id), _] = send.calls else { return };
-        let call = self.ledger.get(id);
+        let call = self.tally.get(id);
         if receive.time <= call.start.time || call.end.is_some_and(|end| end <= receive.arrival.time) {
-            self.ledger.release(id);
+            self.tally.release(id);
         } else if receive.is_blocked {
-            self.ledger.meet(id, receive.arrival, Part::LateReceiver);
+            self.tally.meet(id, receive.arrival, Part::LateReceiver);
         } else {
             // The receiver polled, and may have been ready for long.
-            self.ledger.miss(id);
+            self.tally.miss(id);
         }
     }
 
@@ -197,25 +197,25 @@ impl<'a> Replay<'a> {
         self.meet_receiver(send, receive);
         if let [_, Some(probe)] = receive.calls {
             // A message that was sent after the probe returned is not the one that it found.
-            if self.ledger.get(probe).end.is_some_and(|end| end < send.arrival.time) {
-                self.ledger.miss(probe);
+            if self.tally.get(probe).end.is_some_and(|end| end < send.arrival.time) {
+                self.tally.miss(probe);
             } else {
-                self.ledger.meet(probe, send.arrival, Part::LateSender);
+                self.tally.meet(probe, send.arrival, Part::LateSender);
             }
         }
         if let [Some(call), _] = receive.calls {
-            self.ledger.meet(call, send.arrival, Part::LateSender);
+            self.tally.meet(call, send.arrival, Part::LateSender);
         }
     }
 
     fn give_up(&mut self, ends: impl IntoIterator<Item = (Side, MessageEnd)>) {
-        ends.into_iter().flat_map(|(_, end)| end.calls).flatten().for_each(|call| self.ledger.miss(call));
+        ends.into_iter().flat_map(|(_, end)| end.calls).flatten().for_each(|call| self.tally.miss(call));
     }
 
     pub fn finish(&mut self) {
         let singles = self.matcher.drain().into_iter().chain(self.completions.drain());
         self.give_up(singles);
-        self.collectives.give_up_through(u64::MAX, &mut self.ledger);
-        self.lanes.iter_mut().filter_map(|lane| lane.probe.take()).for_each(|probe| self.ledger.miss(probe));
+        self.collectives.give_up_through(u64::MAX, &mut self.tally);
+        self.lanes.iter_mut().filter_map(|lane| lane.probe.take()).for_each(|probe| self.tally.miss(probe));
     }
 }

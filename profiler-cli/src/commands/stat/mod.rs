@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use launch::Launcher;
 use results::Results;
-use rtau_perf::{Host, Plan, Subject};
+use rtau_perf::{Machine, Plan, Subject};
 
 use crate::exit::Outcome;
 use crate::{output, terminal};
@@ -52,7 +52,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Outcome {
     let rank = rtau_writer::launcher::Rank::find(|name| std::env::var(name).ok()).map(|launch| launch.rank);
     let names: Vec<String> = args.events.iter().flat_map(|list| rtau_perf::split_events(list)).collect();
-    let plan = Plan::new(&Host::detect(), &names, Subject::Commands);
+    let plan = Plan::new(&Machine::detect(), &names, Subject::Commands);
     // A slip of the finger is better found now than after a long run.
     if let Some((name, refusal)) = plan.refused().iter().find(|(_, refusal)| refusal.is_bad_name()) {
         terminal::complain("error", &format!("cannot count {name}: {refusal}"));

@@ -6,7 +6,7 @@ pub(crate) mod tallies;
 
 use std::sync::OnceLock;
 
-use rtau_perf::{Host, Plan, Subject};
+use rtau_perf::{Machine, Plan, Subject};
 use rtau_writer::{Metric, Unit};
 
 pub(crate) use self::probe::Probe;
@@ -41,7 +41,7 @@ pub(crate) fn start(list: Option<&str>, rank: u32, find_in_kernel: FindKernelMet
         return;
     }
     let (tallies, mut complaints) = take_tallies(&mut names, find_in_kernel);
-    let plan = Plan::new(&Host::detect(), &names, Subject::Thread);
+    let plan = Plan::new(&Machine::detect(), &names, Subject::Thread);
     complaints.extend(plan.complaints());
     if rank == 0 {
         complaints.iter().for_each(warnings::say);

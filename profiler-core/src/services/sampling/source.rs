@@ -1,6 +1,6 @@
 //! What samples are taken by: `TAU_EBS_SOURCE` and `TAU_EBS_PERIOD`.
 
-use rtau_perf::{Host, Overflow, Refusal, Trigger, TriggerKind};
+use rtau_perf::{Machine, Overflow, Refusal, Trigger, TriggerKind};
 use rtau_writer::keys::SAMPLE_TIMER as TIMER;
 
 use crate::settings::warnings;
@@ -57,7 +57,7 @@ impl Source {
     }
 
     fn of_event(name: &str, period: Option<u64>) -> Result<Self, Refusal> {
-        let trigger = Trigger::new(&Host::detect(), name)?;
+        let trigger = Trigger::new(&Machine::detect(), name)?;
         // Primes do not fall into step with loops. Below the least period, the handler would set off its next call.
         let (least, usual) = match trigger.kind {
             TriggerKind::Clock => (100, DEFAULT_MICROSECONDS),

@@ -3,40 +3,32 @@
 //! Numbering goes on in paused and excluded calls, so that the ranks' numbers agree whatever each records.
 
 mod channels;
-pub mod identities;
 mod link;
 pub mod truncation;
 
 use self::channels::{Channel, Channels, Order};
-use super::arguments::Pointer;
-use super::datatypes::Data;
-use super::shared::Shared;
-use super::{Real, SUCCESS, communicators, on_success, query, requests};
-use mpi_sys::{MPI_Comm, MPI_ROOT, MPI_Request};
+pub use super::shared::is_tracing as is_on;
+use super::shared::{IS_TRACING, Shared};
+use super::{Real, SUCCESS, communicators, identities, query};
+use mpi_sys::{MPI_Comm, MPI_ROOT};
 use rtau::__private::mpi::{self, Call, Message, Traffic, TrafficKind, tracks_messages};
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
-static IS_ON: AtomicBool = AtomicBool::new(false);
-static CHANNELS: Shared<Channels> = Shared::new(Channels::new());
-
-#[inline(always)]
-pub fn is_on() -> bool {
-    IS_ON.load(Relaxed)
-}
+pub static CHANNELS: Shared<Channels> = Shared::new(Channels::new());
 
 /// To be called once the runtime knows the world.
 pub fn start() {
     if mpi::traces() {
         identities::start();
-        IS_ON.store(true, Relaxed);
+        IS_TRACING.store(true, Relaxed);
         mpi::align_clocks(&link::LINK, false);
     }
 }
 
 /// To be called before MPI is finalised. A rank that is failing waits for nobody.
 pub fn finish() {
-    if IS_ON.swap(false, Relaxed) && !std::thread::panicking() {
+    if IS_TRACING.swap(false, Relaxed) && !std::thread::panicking() {
         mpi::align_clocks(&link::LINK, true);
     }
     link::close();
@@ -137,7 +129,7 @@ fn partitioned_pair(comm: MPI_Comm, message: Message, count: fn(&mut Channels, C
     identities::of_persistent(all, earlier.unwrap_or(Traffic::UNNUMBERED))
 }
 
-fn traffic(
+pub fn traffic(
     kind: TrafficKind,
     Message { peer, tag, bytes }: Message,
     communicator: u64,
@@ -174,30 +166,6 @@ pub fn sent(call: &Call, comm: MPI_Comm, message: Option<Message>) {
     }
 }
 
-/// Follows the non-blocking send that `real` starts and traces, so that the trace shows which call completes it.
-#[inline(always)]
-pub fn post_send(
-    data: Data,
-    (rank, tag, comm): (c_int, c_int, MPI_Comm),
-    request: Pointer<MPI_Request>,
-    real: impl Real,
-) -> c_int {
-    #[cold]
-    #[inline(never)]
-    fn follow(bytes: u64, rank: c_int, tag: c_int, comm: MPI_Comm, request: Pointer<MPI_Request>) {
-        let (communicator, peer) = (identities::of(comm), communicators::world_rank(comm, rank));
-        if let sequence @ Some(_) = CHANNELS.with(|channels| channels.latest_send((communicator, peer, tag))) {
-            let sent = traffic(TrafficKind::Send, Message { peer, tag, bytes }, communicator, sequence);
-            requests::attach_ticket(request, Ticket::Send(communicator, Some(sent)), false);
-        }
-    }
-    on_success(real, || {
-        if is_on() && query::is_process(rank) {
-            follow(data.bytes(), rank, tag, comm, request);
-        }
-    })
-}
-
 /// For a blocking receive.
 #[inline(always)]
 pub fn received(call: &Call, comm: MPI_Comm, message: Option<Message>) {
@@ -208,7 +176,7 @@ pub fn received(call: &Call, comm: MPI_Comm, message: Option<Message>) {
 
 /// This rank's part in the next collective on `comm`, which MPI has accepted. `None` if it is not traced.
 #[inline(always)]
-fn next_part(kind: TrafficKind, comm: MPI_Comm, root: Option<c_int>) -> Option<Traffic> {
+pub fn next_part(kind: TrafficKind, comm: MPI_Comm, root: Option<c_int>) -> Option<Traffic> {
     if is_on() { number_part(kind, comm, root) } else { None }
 }
 
@@ -233,41 +201,4 @@ pub fn collective(call: &Call, comm: MPI_Comm, root: Option<c_int>, real: impl R
         next_part(TrafficKind::Collective, comm, root).inspect(|part| call.trace(part));
     }
     code
-}
-
-#[inline(always)]
-pub fn post_collective(
-    call: &Call,
-    comm: MPI_Comm,
-    root: Option<c_int>,
-    request: Pointer<MPI_Request>,
-    real: impl Real,
-) -> c_int {
-    on_success(real, || {
-        if let Some(part) = next_part(TrafficKind::CollectiveStart, comm, root) {
-            call.trace(&part);
-            requests::attach_ticket(request, Ticket::Collective(part), false);
-        }
-    })
-}
-
-/// Ranks may start persistent collectives in different orders, so each counts as a communicator of its own.
-#[allow(dead_code, reason = "persistent collectives came with MPI 4")]
-pub fn prepare_collective(
-    comm: MPI_Comm,
-    root: Option<c_int>,
-    request: Pointer<MPI_Request>,
-    real: impl Real,
-) -> c_int {
-    on_success(real, || {
-        if let Some(part) = next_part(TrafficKind::CollectiveStart, comm, root) {
-            let communicator = identities::of_persistent(part.communicator, part.sequence);
-            // The first start makes it 0.
-            requests::attach_ticket(
-                request,
-                Ticket::Collective(Traffic { communicator, sequence: u64::MAX, ..part }),
-                true,
-            );
-        }
-    })
 }

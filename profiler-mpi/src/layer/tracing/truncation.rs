@@ -3,9 +3,9 @@
 //! The other ranks have numbered theirs, so without a number here every later one would get the wrong partner.
 
 use super::super::status::Status;
-use super::super::{Real, SUCCESS, communicators, query};
+use super::super::{Real, SUCCESS, communicators, identities, query};
 use super::channels::Order;
-use super::{CHANNELS, identities, is_on};
+use super::{CHANNELS, is_on};
 use mpi_sys::MPI_Comm;
 use std::ffi::c_int;
 

@@ -1,4 +1,6 @@
 mod published;
+#[path = "../../../../tests/skipping.rs"]
+mod skipping;
 
 use std::fs;
 
@@ -7,7 +9,7 @@ use tempfile::TempDir;
 use super::*;
 
 /// A made-up machine: its `/proc/cpuinfo`, and files in its directory of PMUs.
-fn machine(cpuinfo: &str, files: &[(&str, &str)]) -> (TempDir, Host) {
+fn machine(cpuinfo: &str, files: &[(&str, &str)]) -> (TempDir, Machine) {
     let root = TempDir::new().unwrap();
     let pmu_files = files.iter().map(|(name, text)| (format!("sys/bus/event_source/devices/{name}"), *text));
     for (name, text) in pmu_files.chain([("proc/cpuinfo".to_owned(), cpuinfo)]) {
@@ -15,11 +17,11 @@ fn machine(cpuinfo: &str, files: &[(&str, &str)]) -> (TempDir, Host) {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, format!("{text}\n")).unwrap();
     }
-    let host = Host::at(root.path());
-    (root, host)
+    let machine = Machine::at(root.path());
+    (root, machine)
 }
 
-fn zen4() -> (TempDir, Host) {
+fn zen4() -> (TempDir, Machine) {
     let files = [
         ("cpu/type", "4"),
         ("cpu/format/event", "config:0-7,32-35"),
@@ -34,22 +36,22 @@ fn zen4() -> (TempDir, Host) {
     machine("processor\t: 0\nvendor_id\t: AuthenticAMD\ncpu family\t: 25\nmodel\t\t: 17\nmodel name\t: EPYC", &files)
 }
 
-fn alder_lake() -> (TempDir, Host) {
+fn alder_lake() -> (TempDir, Machine) {
     let files = [("cpu_core/type", "4"), ("cpu_core/cpus", "0-7"), ("cpu_atom/type", "10"), ("cpu_atom/cpus", "8-11")];
     machine("processor : 0\nvendor_id : GenuineIntel\ncpu family : 6\nmodel : 151", &files)
 }
 
-fn recipe(host: &Host, name: &str) -> Recipe {
-    resolve(host, name, Subject::Thread).unwrap()
+fn recipe(machine: &Machine, name: &str) -> Recipe {
+    resolve(machine, name, Subject::Thread).unwrap()
 }
 
 /// The weight, type and first configuration word of each event.
-fn codes(host: &Host, name: &str) -> Vec<(i64, u32, u64)> {
-    recipe(host, name).sums.concat().iter().map(|&(weight, event)| (weight, event.kind, event.config[0])).collect()
+fn codes(machine: &Machine, name: &str) -> Vec<(i64, u32, u64)> {
+    recipe(machine, name).sums.concat().iter().map(|&(weight, event)| (weight, event.kind, event.config[0])).collect()
 }
 
-fn refusal(host: &Host, name: &str) -> String {
-    resolve(host, name, Subject::Thread).unwrap_err().to_string()
+fn refusal(machine: &Machine, name: &str) -> String {
+    resolve(machine, name, Subject::Thread).unwrap_err().to_string()
 }
 
 #[test]
@@ -80,85 +82,85 @@ fn names_in_any_case_get_their_usual_spelling_once() {
 
 #[test]
 fn generic_events_have_the_kernels_codes() {
-    let (_root, host) = zen4();
-    assert_eq!(codes(&host, "branch-misses"), [(1, 0, 5)]);
-    assert_eq!(codes(&host, "faults"), [(1, 1, 2)]);
-    assert_eq!(codes(&host, "LLC-store-misses"), [(1, 3, 0x1_0102)]);
-    assert_eq!(codes(&host, "dTLB-prefetches"), [(1, 3, 0x0203)]);
+    let (_root, machine) = zen4();
+    assert_eq!(codes(&machine, "branch-misses"), [(1, 0, 5)]);
+    assert_eq!(codes(&machine, "faults"), [(1, 1, 2)]);
+    assert_eq!(codes(&machine, "LLC-store-misses"), [(1, 3, 0x1_0102)]);
+    assert_eq!(codes(&machine, "dTLB-prefetches"), [(1, 3, 0x0203)]);
 }
 
 #[test]
 fn every_member_of_a_set_is_a_name() {
-    let (_root, host) = alder_lake();
+    let (_root, machine) = alder_lake();
     for member in SETS.iter().flat_map(|(.., members)| *members) {
-        assert_eq!(recipe(&host, member).name, *member);
+        assert_eq!(recipe(&machine, member).name, *member);
     }
 }
 
 #[test]
 fn terms_fill_the_bits_that_sysfs_gives() {
-    let (_root, host) = zen4();
-    assert_eq!(codes(&host, "CPU/event=0x1c2, umask=3,edge/"), [(1, 4, 0x1_0004_03c2)]);
-    let event = recipe(&host, "cpu/mem-loads,ldlat=30/k").sums[0][0].1;
+    let (_root, machine) = zen4();
+    assert_eq!(codes(&machine, "CPU/event=0x1c2, umask=3,edge/"), [(1, 4, 0x1_0004_03c2)]);
+    let event = recipe(&machine, "cpu/mem-loads,ldlat=30/k").sums[0][0].1;
     assert_eq!((event.config, event.mode, event.core), ([0x1cd, 30, 0], Mode::Kernel, Some(0)));
-    assert_eq!(codes(&host, "Mem-Loads"), [(1, 4, 0x1cd)]);
-    assert_eq!(recipe(&host, "cpu/config=7,name=Mine/").name, "Mine");
+    assert_eq!(codes(&machine, "Mem-Loads"), [(1, 4, 0x1cd)]);
+    assert_eq!(recipe(&machine, "cpu/config=7,name=Mine/").name, "Mine");
 }
 
 #[test]
 fn a_wrong_term_is_named() {
-    let (_root, host) = zen4();
-    assert_eq!(refusal(&host, "cpu/umask=256/"), "256 does not fit in the 8 bits of umask");
-    assert_eq!(refusal(&host, "cpu/umask=x/"), "\"x\" is not a number");
-    assert!(refusal(&host, "cpu/mask=1/").contains("no event or term \"mask\"; its terms are edge, event"));
-    assert!(refusal(&host, "cpu/event=1").contains("both slashes"));
-    assert!(refusal(&host, "gpu/event=1/").ends_with("it has cpu, power"));
-    assert!(refusal(&host, "power/energy-pkg/").contains("whole socket"));
+    let (_root, machine) = zen4();
+    assert_eq!(refusal(&machine, "cpu/umask=256/"), "256 does not fit in the 8 bits of umask");
+    assert_eq!(refusal(&machine, "cpu/umask=x/"), "\"x\" is not a number");
+    assert!(refusal(&machine, "cpu/mask=1/").contains("no event or term \"mask\"; its terms are edge, event"));
+    assert!(refusal(&machine, "cpu/event=1").contains("both slashes"));
+    assert!(refusal(&machine, "gpu/event=1/").ends_with("it has cpu, power"));
+    assert!(refusal(&machine, "power/energy-pkg/").contains("whole socket"));
 }
 
 #[test]
 fn breakpoints_are_spelt_as_in_perf() {
-    let (_root, host) = zen4();
-    let parsed = |name| recipe(&host, name).events().map(|event| (event.config, event.breakpoint_access)).next();
+    let (_root, machine) = zen4();
+    let parsed = |name| recipe(&machine, name).events().map(|event| (event.config, event.breakpoint_access)).next();
     assert_eq!(parsed("mem:0x1000"), Some(([0, 0x1000, 4], abi::HW_BREAKPOINT_RW)));
     assert_eq!(parsed("MEM:4096/8:W:u"), Some(([0, 0x1000, 8], abi::HW_BREAKPOINT_W)));
     for wrong in ["mem:", "mem:0x10/9", "mem:0x10:wx", "mem:here"] {
-        assert!(refusal(&host, wrong).starts_with("a breakpoint is"), "{wrong}");
+        assert!(refusal(&machine, wrong).starts_with("a breakpoint is"), "{wrong}");
     }
 }
 
 #[test]
 fn a_misspelt_name_gets_the_nearest() {
-    let (_root, host) = zen4();
+    let (_root, machine) = zen4();
     for (wrong, right) in [("cylces", "cycles"), ("page_faults", "page-faults"), ("L1_DCM", "PAPI_L1_DCM")] {
-        assert!(refusal(&host, wrong).contains(&format!("did you mean {right}?")), "{}", refusal(&host, wrong));
+        assert!(refusal(&machine, wrong).contains(&format!("did you mean {right}?")), "{}", refusal(&machine, wrong));
     }
-    assert!(!refusal(&host, &"é".repeat(100_000)).contains("did you mean"));
+    assert!(!refusal(&machine, &"é".repeat(100_000)).contains("did you mean"));
 }
 
 #[test]
 fn presets_follow_the_cpu() {
-    let (_root, host) = zen4();
-    assert_eq!(codes(&host, "PAPI_FP_OPS"), [(1, 4, 0x1f03)]);
-    assert_eq!(resolve(&host, "PAPI_L3_TCM", Subject::Thread), Err(Refusal::NoFormula));
+    let (_root, machine) = zen4();
+    assert_eq!(codes(&machine, "PAPI_FP_OPS"), [(1, 4, 0x1f03)]);
+    assert_eq!(resolve(&machine, "PAPI_L3_TCM", Subject::Thread), Err(Refusal::NoFormula));
 }
 
 #[test]
 fn a_hybrid_cpu_gets_a_sum_for_each_core_type_that_has_the_event() {
-    let (_root, host) = alder_lake();
-    assert_eq!(codes(&host, "instructions"), [(1, 0, 4 << 32 | 1), (1, 0, 10 << 32 | 1)]);
-    assert_eq!(codes(&host, "PAPI_BR_CN"), [(1, 4, 0x11c4), (1, 10, 0x7ec4)]);
-    assert_eq!(codes(&host, "PAPI_L1_DCM"), [(1, 4, 0x151)]);
-    assert!(!host.allows_user_reads());
+    let (_root, machine) = alder_lake();
+    assert_eq!(codes(&machine, "instructions"), [(1, 0, 4 << 32 | 1), (1, 0, 10 << 32 | 1)]);
+    assert_eq!(codes(&machine, "PAPI_BR_CN"), [(1, 4, 0x11c4), (1, 10, 0x7ec4)]);
+    assert_eq!(codes(&machine, "PAPI_L1_DCM"), [(1, 4, 0x151)]);
+    assert!(!machine.allows_user_reads());
 }
 
 #[test]
 fn an_arm_preset_needs_the_core_to_list_its_events() {
     let files = [("armv8/type", "8"), ("armv8/cpus", "0-1"), ("armv8/events/l1d_cache_refill", "event=0x0003")];
-    let (_root, host) = machine("processor : 0\nCPU implementer : 0x41\nCPU part : 0xd40", &files);
-    assert_eq!(codes(&host, "PAPI_L1_DCM"), [(1, 8, 3)]);
-    assert_eq!(codes(&host, "PAPI_FP_OPS"), [(2, 8, 0x80c0), (1, 8, 0x80c1)]);
-    assert_eq!(resolve(&host, "PAPI_L3_TCM", Subject::Thread), Err(Refusal::NoFormula));
+    let (_root, machine) = machine("processor : 0\nCPU implementer : 0x41\nCPU part : 0xd40", &files);
+    assert_eq!(codes(&machine, "PAPI_L1_DCM"), [(1, 8, 3)]);
+    assert_eq!(codes(&machine, "PAPI_FP_OPS"), [(2, 8, 0x80c0), (1, 8, 0x80c1)]);
+    assert_eq!(resolve(&machine, "PAPI_L3_TCM", Subject::Thread), Err(Refusal::NoFormula));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::{env, fs, thread};
 
 use crate::cpu::Core;
-use crate::host::names_in;
+use crate::machine::names_in;
 use crate::names::presets::{Formula, PRESETS};
 use crate::names::{libpfm, native_catalogue};
 
@@ -27,7 +27,7 @@ const MODELS: [(Core, &str); 10] = [
 fn can_encode_for_any_cpu() -> bool {
     const SWITCH: &str = "LIBPFM_ENCODE_INACTIVE";
     if !cfg!(target_arch = "x86_64") || !libpfm::is_installed() {
-        println!("skipped: libpfm4 with its x86 tables is not installed");
+        super::skipping::skip("libpfm4 with its x86 tables is not installed");
         return false;
     }
     if env::var_os(SWITCH).is_some() {
@@ -56,7 +56,7 @@ fn known_models() -> impl Iterator<Item = (Core, &'static str)> {
     MODELS.into_iter().filter(|(_, model)| {
         let is_known = ["INST_RETIRED:ANY_P", "RETIRED_INSTRUCTIONS"].iter().any(|name| code(model, name).is_some());
         if !is_known {
-            println!("skipped {model}: this libpfm4 is older");
+            super::skipping::skip(&format!("this libpfm4 is older than {model}"));
         }
         is_known
     })
@@ -141,7 +141,7 @@ fn formulas_are_those_of_papi() {
     let path = |version| format!("/usr/share/papi/{version}/papi_events.csv");
     let paths = env::var("PAPI_CSV_EVENT_FILE").into_iter().chain(names_in("/usr/share/papi").into_iter().map(path));
     let Some(table) = paths.filter_map(|path| fs::read_to_string(path).ok()).next() else {
-        return println!("skipped: PAPI's table of presets is not installed");
+        return super::skipping::skip("PAPI's table of presets is not installed");
     };
     if !can_encode_for_any_cpu() {
         return;
@@ -171,7 +171,7 @@ fn formulas_are_those_of_papi() {
 #[test]
 fn every_listed_native_name_has_an_encoding() {
     let Some(entries) = native_catalogue().filter(|entries| !entries.is_empty()) else {
-        return println!("skipped: libpfm4 is not installed, or does not know this CPU");
+        return super::skipping::skip("libpfm4 is not installed, or does not know this CPU");
     };
     for entry in entries {
         assert!(libpfm::encode(&entry.name.to_lowercase()).is_some(), "{}", entry.name);

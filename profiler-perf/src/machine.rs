@@ -12,7 +12,7 @@ const PMUS: &str = "sys/bus/event_source/devices";
 
 /// A machine's PMUs and settings.
 #[derive(Clone, Debug)]
-pub struct Host {
+pub struct Machine {
     root: PathBuf,
     /// Never empty: where `/sys` lists none, a stand-in lets the kernel give the verdict.
     pub(crate) cores: Vec<CorePmu>,
@@ -62,7 +62,7 @@ pub(crate) fn expand_ranges(list: &str) -> Option<Vec<usize>> {
     Some(members)
 }
 
-impl Host {
+impl Machine {
     /// This machine.
     pub fn detect() -> Self {
         Self::at(Path::new("/"))

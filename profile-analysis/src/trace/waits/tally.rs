@@ -45,7 +45,7 @@ pub(super) struct Call {
 }
 
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(super) struct Tally {
     calls: HashMap<CallId, Call>,
     count: CallId,
     pub histories: Vec<History>,
@@ -58,7 +58,7 @@ pub(super) struct Ledger {
     pub caused_in: HashMap<(usize, Option<Symbol>), f64>,
 }
 
-impl Ledger {
+impl Tally {
     pub fn new(lanes: usize) -> Self {
         let histories = (0..lanes).map(|_| History::default()).collect();
         Self { histories, released: vec![0; lanes], caused: vec![0.0; lanes], ..Self::default() }

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use super::stack::Frame;
 use super::tree::{Call, Node};
-use crate::site::{Site, Timer};
+use crate::record::site::{Site, Timer};
 
 static SITE: Site = Site::named("", "");
 

@@ -3,11 +3,10 @@
 //! Most are made by a collective call on a parent, so the parent's id and a count of such calls name the call, and the
 //! first member tells its results apart. The others are named by their members, and by how many had those before.
 
-use super::super::arguments::{Bits, Pointer};
-use super::super::query::{self, Group};
-use super::super::shared::Shared;
-use super::super::{Real, on_success};
-use super::is_on;
+use super::arguments::{Bits, Pointer};
+use super::query::{self, Group};
+use super::shared::{Shared, is_tracing};
+use super::{Real, on_success};
 use mpi_sys::MPI_Comm;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::ffi::c_int;
@@ -59,25 +58,25 @@ fn count(comm: MPI_Comm, counter: fn(&mut Identity) -> &mut u64) -> Option<(u64,
     })
 }
 
-pub(super) fn start() {
+pub fn start() {
     name(query::world(), WORLD);
     name(query::comm_self(), id_of(Origin::Own, &[query::rank(query::world()) as u64]));
 }
 
-pub(super) fn of(comm: MPI_Comm) -> u64 {
+pub fn of(comm: MPI_Comm) -> u64 {
     ALIVE.with(|alive| alive.get(&comm.0.bits()).map_or(UNKNOWN, |identity| identity.id))
 }
 
-pub(super) fn next_collective(comm: MPI_Comm) -> Option<(u64, u64)> {
+pub fn next_collective(comm: MPI_Comm) -> Option<(u64, u64)> {
     count(comm, |identity| &mut identity.collectives)
 }
 
-pub(super) fn of_persistent(communicator: u64, sequence: u64) -> u64 {
+pub fn of_persistent(communicator: u64, sequence: u64) -> u64 {
     id_of(Origin::Persistent, &[communicator, sequence])
 }
 
 /// Stands for the communicator while its partitioned requests are counted.
-pub(super) fn of_partitioned(comm: MPI_Comm) -> u64 {
+pub fn of_partitioned(comm: MPI_Comm) -> u64 {
     id_of(Origin::Partitioned, &[of(comm)])
 }
 
@@ -94,7 +93,7 @@ fn members(comm: MPI_Comm, most: c_int) -> impl Iterator<Item = u32> {
 /// For a call that every rank of `parent` makes. A copy may not be ready for questions, and has no siblings.
 pub fn derive(parent: MPI_Comm, child: Pointer<MPI_Comm>, is_copy: bool, real: impl Real) -> c_int {
     on_success(real, || {
-        if is_on()
+        if is_tracing()
             && let Some((parent, call)) = count(parent, |identity| &mut identity.children)
             && let Some(child) = child.get().filter(|&child| child != query::comm_null())
         {
@@ -107,7 +106,7 @@ pub fn derive(parent: MPI_Comm, child: Pointer<MPI_Comm>, is_copy: bool, real: i
 /// For a call whose ranks have no parent in common.
 pub fn assemble(comm: Pointer<MPI_Comm>, real: impl Real) -> c_int {
     on_success(real, || {
-        if is_on()
+        if is_tracing()
             && let Some(comm) = comm.get().filter(|&comm| comm != query::comm_null() && of(comm) == UNKNOWN)
         {
             let members = members(comm, c_int::MAX).map(|rank| scramble(rank.into())).fold(0, u64::wrapping_add);
@@ -118,7 +117,7 @@ pub fn assemble(comm: Pointer<MPI_Comm>, real: impl Real) -> c_int {
 }
 
 pub fn forget(comm: MPI_Comm) {
-    if is_on() {
+    if is_tracing() {
         ALIVE.with(|alive| alive.remove(&comm.0.bits()));
     }
 }

@@ -1,0 +1,7 @@
+//! The runtime's own files, over loom's atomics.
+
+pub(crate) mod atomic;
+#[path = "../../../../profiler-core/src/sys/layout.rs"]
+pub(crate) mod layout;
+#[path = "../../../../profiler-core/src/sys/memory.rs"]
+pub(crate) mod memory;
