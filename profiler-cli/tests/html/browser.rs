@@ -1,6 +1,6 @@
 //! Drives Chromium through the DevTools protocol, over a pipe so that no port is opened.
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::{Child, ChildStdin, Command, Stdio};

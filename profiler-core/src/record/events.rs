@@ -163,7 +163,7 @@ fn add(total: &mut Event, part: &Event) {
 }
 
 fn merge_by_name(events: Vec<Event>) -> Vec<Event> {
-    let mut positions = BTreeMap::new();
+    let mut positions = std::collections::HashMap::new();
     let mut merged: Vec<Event> = Vec::new();
     for event in events {
         let position = *positions.entry(event.name.clone()).or_insert(merged.len());

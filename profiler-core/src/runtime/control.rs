@@ -1,6 +1,5 @@
 //! Decides whether a timer is started: by the select file, and by what the program has paused.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::ptr;
 use std::sync::Mutex;
@@ -22,7 +21,7 @@ use crate::sys::sync::lock;
 static PAUSE_ROW: Site = Site::named(keys::PAUSED_TIMER, groups::PAUSED);
 
 static ALL_IS_PAUSED: AtomicBool = AtomicBool::new(false);
-static PAUSED_GROUPS: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+static PAUSED_GROUPS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 /// Counts pauses and resumptions, so that sites can tell when what they remember is stale. Most programs stay at 0.
 static CHANGES: AtomicU64 = AtomicU64::new(0);
 
@@ -52,8 +51,10 @@ pub(super) fn set_paused(thread: &Thread, group: Option<&str>, is_paused: bool, 
     let mut groups = lock(&PAUSED_GROUPS);
     match group {
         None => ALL_IS_PAUSED.store(is_paused, Relaxed),
-        Some(group) if is_paused => _ = groups.insert(group.to_owned()),
-        Some(group) => _ = groups.remove(group),
+        Some(group) => {
+            groups.retain(|paused| paused != group);
+            groups.extend(is_paused.then(|| group.to_owned()));
+        }
     }
     CHANGES.fetch_add(1, Relaxed);
     set_mode(!groups.is_empty() || all_is_paused());

@@ -42,7 +42,7 @@ impl ThreadGauge {
 
     /// The system calls that read the counters fall between the two readings of the clock, and so are left out.
     #[inline(never)]
-    fn read_with_kernel<R>(&self, consume: impl FnOnce(Reading<'_>) -> R) -> R {
+    fn read_with_kernel(&self, consume: &mut dyn FnMut(Reading<'_>)) {
         let (tallies, open_node) = (self.tallies_to_read(), self.watch.open_node());
         self.watch.edge(
             self.kernel_tallies(),
@@ -107,7 +107,10 @@ impl Gauge for ThreadGauge {
         let trace = self.trace.map(|trace| &trace.buffer);
         let consume = |reading: Reading<'_>| consume(Reading { trace, ..reading });
         if self.is_watched {
-            return self.read_with_kernel(consume);
+            // Through a pointer, so that this long path is compiled once and not for every caller.
+            let (mut consume, mut result) = (Some(consume), None);
+            self.read_with_kernel(&mut |reading| result = consume.take().map(|consume| consume(reading)));
+            return result.unwrap_or_else(|| unreachable!("an edge always reads"));
         }
         let before = self.clock.ticks();
         if self.count_width == 0 {

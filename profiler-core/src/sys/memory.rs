@@ -23,7 +23,12 @@ fn allocate_for_ever(contents: Layout) -> NonNull<u8> {
 }
 
 pub(crate) fn leak<T>(value: T) -> &'static T {
-    &leak_slice([value].into_iter())[0]
+    let place = allocate_for_ever(Layout::new::<T>()).cast::<T>();
+    // SAFETY: the block has the size and the alignment of a `T`, and is never freed.
+    unsafe {
+        place.write(value);
+        place.as_ref()
+    }
 }
 
 pub(crate) fn leak_slice<T>(values: impl ExactSizeIterator<Item = T>) -> &'static [T] {

@@ -149,3 +149,7 @@ pub(crate) fn mpi_was_initialized() -> bool {
     unsafe { std::mem::transmute::<*mut c_void, unsafe extern "C" fn(*mut c_int) -> c_int>(address)(&mut flag) };
     flag != 0
 }
+
+pub(super) fn timespec(time: std::time::Duration) -> libc::timespec {
+    libc::timespec { tv_sec: time.as_secs() as _, tv_nsec: time.subsec_nanos() as _ }
+}

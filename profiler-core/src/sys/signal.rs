@@ -214,7 +214,7 @@ pub(crate) fn die_of(signal: Signal) {
 
 /// Has the kernel send the signal to this process again and again. False if it refuses.
 pub(crate) fn send_every(period: Duration, signal: Signal) -> bool {
-    let period = super::thread::timespec(period);
+    let period = super::os::timespec(period);
     let (schedule, mut timer): (_, c_int) = (libc::itimerspec { it_interval: period, it_value: period }, 0);
     // SAFETY: zeros are a valid `sigevent`, and all pointers are to locals. The C library's wrapper may allocate.
     unsafe {
@@ -280,7 +280,7 @@ pub(crate) fn without_file_size_signal<R>(work: impl FnOnce() -> R) -> R {
     with_mask(libc::SIG_BLOCK, signals, || {
         let result = work();
         // SAFETY: the set and the time are valid. This takes the signal off the thread if it is pending.
-        unsafe { libc::sigtimedwait(&set_of(signals), null_mut(), &super::thread::timespec(Duration::ZERO)) };
+        unsafe { libc::sigtimedwait(&set_of(signals), null_mut(), &super::os::timespec(Duration::ZERO)) };
         result
     })
 }

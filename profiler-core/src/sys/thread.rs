@@ -6,6 +6,8 @@ use std::ptr::{null, null_mut};
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
+use super::os::timespec;
+
 /// Starts a thread with all signals blocked. Unlike `std::thread`, this never calls the global allocator.
 pub(crate) fn spawn_with_signals_blocked(body: extern "C" fn(*mut c_void) -> *mut c_void) -> io::Result<()> {
     // SAFETY: `thread` is writable, and is used only once the call has filled it in. The body is a safe function.
@@ -21,10 +23,6 @@ pub(crate) fn spawn_with_signals_blocked(body: extern "C" fn(*mut c_void) -> *mu
 pub(crate) fn set_name(name: &std::ffi::CStr) {
     // SAFETY: the name ends in a NUL.
     unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
-}
-
-pub(super) fn timespec(time: Duration) -> libc::timespec {
-    libc::timespec { tv_sec: time.as_secs() as _, tv_nsec: time.subsec_nanos() as _ }
 }
 
 /// The monotonic clock as a number, which unlike an `Instant` fits in an atomic.

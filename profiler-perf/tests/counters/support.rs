@@ -77,9 +77,7 @@ pub fn is_in_own_process() -> bool {
     let output = output.unwrap();
     let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert!(output.status.success() && text.contains("1 passed"), "{text}");
-    let errors = String::from_utf8_lossy(&output.stderr);
-    errors
-        .lines()
+    text.lines()
         .filter_map(|line| line.strip_prefix("SKIPPED ")?.split_once(": "))
         .for_each(|(_, why)| crate::skipping::skip(why));
     false

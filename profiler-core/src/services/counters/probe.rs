@@ -69,6 +69,15 @@ impl Probe {
     /// It is inlined down to the system call, after which each return from an older frame is mispredicted.
     #[inline(always)]
     pub(crate) fn read<R>(&self, consume: impl FnOnce(&[u64]) -> R) -> R {
+        let own = self.take_reading();
+        let result = consume(own.as_ref().map_or(&[], |own| &own.readings));
+        Self::put_back(own);
+        result
+    }
+
+    /// Not generic, so that it is compiled once however many callers `read` has.
+    #[inline(always)]
+    fn take_reading(&self) -> Option<Box<Own>> {
         let mut own = OWN.with(|slot| slot.take());
         if let Some(Own { reader, readings }) = own.as_deref_mut()
             && let Err(_) = reader.read(readings)
@@ -76,10 +85,13 @@ impl Probe {
             own = None;
             self.lose_descriptors();
         }
-        let result = consume(own.as_ref().map_or(&[], |own| &own.readings));
+        own
+    }
+
+    #[inline(always)]
+    fn put_back(own: Option<Box<Own>>) {
         // The slot is empty, and forgetting its content says so to the compiler.
         std::mem::forget(OWN.with(|slot| slot.replace(own)));
-        result
     }
 
     /// Reads on any thread. Empty if there are no counters.
