@@ -6,6 +6,7 @@ mod support {
     pub mod profile;
     pub mod readers;
     pub mod run;
+    #[path = "../../skipping.rs"]
     mod skipping;
 
     pub use skipping::skip;
