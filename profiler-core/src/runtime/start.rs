@@ -66,8 +66,10 @@ fn start(in_forked_child: extern "C" fn()) -> Option<Runtime> {
     kernel::start(&settings, rank);
     let metrics = settings.metrics.as_ref().map(|list| list.to_string_lossy());
     counters::start(metrics.as_deref(), rank, kernel::metrics::find);
-    if settings.sampling {
-        sampling::start(&settings, rank, kernel::can_sample(), on_sampling_signal).map(kernel::take_samples);
+    if settings.sampling
+        && let Some(samples) = sampling::start(&settings, rank, kernel::can_sample(), on_sampling_signal)
+    {
+        kernel::take_samples(samples);
     }
     if settings.verbose && rank == 0 {
         let values: Vec<_> = settings.in_force().iter().map(|(name, value)| format!("{name}={value}")).collect();

@@ -47,7 +47,7 @@ pub(crate) fn align_clocks(runtime: &Runtime, link: &ClockLink, is_end: bool) ->
         && let Some(size @ 2..) = runtime.job_size()
     {
         let place = runtime.output()?.meeting_place().clone();
-        let shared = (!place.is_per_process()).then(|| (place.directory.as_path(), place.run_id.as_deref()));
+        let shared = (!place.is_per_process()).then_some((place.directory.as_path(), place.run_id.as_deref()));
         clocks::align_at_start(tracer, clock, link, (place.rank, size), shared, patience);
     }
     // The files may have the wrong times now, or the wrong rank.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::race::{Race, for_each_view};
 use crate::record::recorder::Recorder;
-use crate::record::tree::Bounds;
 use crate::record::site::EventSite;
+use crate::record::tree::Bounds;
 
 static EVENT: EventSite = EventSite { name: "event" };
 

@@ -10,8 +10,8 @@ use rtau_writer::{ROOT, Totals};
 use crate::race::{Race, for_each_view};
 use crate::record::meter::{Gauge, Reading};
 use crate::record::recorder::{Recorder, Start, Token};
-use crate::record::tree::Bounds;
 use crate::record::site::TIMERS;
+use crate::record::tree::Bounds;
 
 /// Reading it orders nothing, as with a processor's counter. It is also the one count, if there is one.
 struct Clock(AtomicU64);
