@@ -98,7 +98,7 @@ lint-apart:
 	CUSTOM_LIBFUZZER_PATH=not/linked/libfuzzer.a $(CLIPPY_APART) fuzz/Cargo.toml -- -D warnings
 	$(CLIPPY_APART) benchmarks/peers/Cargo.toml -- -D warnings
 
-BENCHMARKS := bench-calls bench-peers bench-programs bench-build bench-output
+BENCHMARKS := bench-calls bench-peers bench-programs bench-build bench-output bench-release
 .PHONY: build-benchmarks $(BENCHMARKS)
 $(BENCHMARKS): export PROFILEDIR := $(abspath $(CARGO_TARGET_DIR))/bench-profiles
 $(BENCHMARKS): build-benchmarks
@@ -134,6 +134,9 @@ bench-programs:
 
 bench-build:
 	@$(CARGO:cargo=) scripts/bench-build
+
+bench-release:
+	@LAUNCH='$(LAUNCH)' $(CARGO:cargo=) scripts/bench-release
 
 bench-output:
 	@cargo bench --quiet -p rtau-cli --bench report --bench trace
