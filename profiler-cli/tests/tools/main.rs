@@ -9,6 +9,7 @@ mod overhead;
 mod pftrace;
 mod pprof;
 mod processes;
+mod released;
 #[expect(dead_code, reason = "the page's helpers are not needed here")]
 #[path = "../html/runs.rs"]
 mod runs;
