@@ -67,7 +67,9 @@ impl Census {
     pub fn add(&mut self, thread: &Thread) {
         let rank = thread.id.rank;
         let (mut ending, mut status) = (None, None);
+        let mut is_merged = false;
         for (key, value) in thread.metadata.with_prefix("rtau ") {
+            is_merged |= key == keys::MERGED_IN_FINALIZE;
             match (key.as_str(), value.parse()) {
                 (keys::RUN_ID, _) => self.run_ids.entry(value).or_default().push(rank),
                 (rtau_writer::kernel::PROCESS, _) => self.member = Member::Process,
@@ -86,7 +88,8 @@ impl Census {
                 _ => {}
             }
         }
-        if let Some(ending) = ending {
+        // Only a merged file is meant to end in MPI_Finalize. Any other would have been written again at the exit.
+        if let Some(ending) = ending.filter(|ending| !(is_merged && ending == endings::FINALIZE)) {
             let status = failure_status(&ending, status.as_deref());
             self.endings.entry((ending, status)).or_default().push(rank);
         }
@@ -162,7 +165,7 @@ impl Census {
         let sentence = |((ending, status), ranks): (&(String, Option<u8>), &RankSet)| {
             let when = match (ending.as_str(), status) {
                 (_, Some(status)) => format!("at an exit with status {status}"),
-                (endings::EXIT | endings::FINALIZE, None) => return None,
+                (endings::EXIT, None) => return None,
                 (endings::PERIODIC | endings::DUMP, _) => "while the program was running".to_owned(),
                 (endings::PANIC | endings::STACK_OVERFLOW, _) => format!("after a {ending}"),
                 _ => format!("on {ending}"),

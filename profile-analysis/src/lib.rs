@@ -38,11 +38,13 @@ mod whereabouts;
 pub mod words;
 
 pub use census::{Caveat, CaveatKind};
-pub use diagnosis::{Efficiency, Finding, FindingKind, Overhead, TraceChoice, Verdict, diagnose, diagnose_with};
+pub use diagnosis::{
+    Efficiency, Figure, Finding, FindingKind, Gauge, Overhead, TraceChoice, Verdict, diagnose, diagnose_with,
+};
 pub use metadata::Metadata;
 pub use names::{EventId, EventName, Names, PathId, Spelling, SpellingId, TimerId, TimerKind, TimerName};
 pub use rtau_writer::{FileError as Error, ROOT, ThreadId, keys};
-pub use source::Source;
+pub use source::{Rows, Source};
 pub use spread::Spread;
 pub use summary::{Place, RankTimes, RowSummary, Scope, Summary};
 pub use thread::{EventRow, Metric, Row, Samples, Thread, Value};

@@ -53,6 +53,11 @@ impl Metadata {
         pairs
     }
 
+    /// With its secrets masked.
+    pub fn command_line(&self) -> Option<String> {
+        self.get(keys::COMMAND_LINE).map(|line| rtau_writer::secrets::mask_text(&line))
+    }
+
     /// The value of `key`, which must be free of XML's special characters.
     pub fn get(&self, key: &str) -> Option<String> {
         self.with_prefix(key).into_iter().find(|(found, _)| found == key).map(|(_, value)| value)

@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 
 use crate::{FileError, typed_file};
 
+/// The variable that holds the directory in which `rtau run` was started.
+pub const RUN_START: &str = "RTAU_RUN_START";
+
 /// The settings of one file.
 #[derive(Default)]
 pub struct Conf {
@@ -21,6 +24,9 @@ impl Conf {
     /// Reads the first file that exists. One that `TAU_CONF` names must exist.
     pub fn find(is_setting: impl Fn(&str) -> bool) -> Self {
         let named = env::var_os("TAU_CONF").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let here = named.clone().unwrap_or("tau.conf".into());
+        // A script under `rtau run` may have changed its directory since.
+        let start = env::var_os(RUN_START).map(PathBuf::from).filter(|it| !here.exists() && it.join(&here).is_file());
         let directories = [
             Some(PathBuf::new()),
             env::current_exe().ok().and_then(|program| program.parent().map(Path::to_owned)),
@@ -28,10 +34,26 @@ impl Conf {
         ];
         let usual =
             || directories.into_iter().flatten().map(|place| place.join("tau.conf")).find(|path| path.is_file());
-        let Some(path) = named.or_else(usual) else { return Self::default() };
-        match typed_file::read(&path) {
+        let Some(path) = start.as_ref().map(|start| start.join(here)).or(named).or_else(usual) else {
+            return Self::default();
+        };
+        let mut conf = match typed_file::read(&path) {
             Ok(text) => Self::parse(path, &text, is_setting),
             Err(error) => Self { errors: vec![error], ..Self::default() },
+        };
+        start.inspect(|start| conf.start_paths_at(&start.to_string_lossy()));
+        conf
+    }
+
+    fn start_paths_at(&mut self, directory: &str) {
+        for (name, (value, _)) in self.values.iter_mut().filter(|(_, (value, _))| !value.starts_with('/')) {
+            match name.as_str() {
+                "PROFILEDIR" | "TRACEDIR" | "RTAU_KERNEL_DIR" if !value.is_empty() => {
+                    *value = format!("{}/{value}", directory.replace('%', "%%"));
+                }
+                "TAU_SELECT_FILE" if !value.is_empty() => *value = format!("{directory}/{value}"),
+                _ => {}
+            }
         }
     }
 

@@ -88,7 +88,10 @@ pub fn mask_text(text: &str) -> String {
         }
         let is_scheme = |word: &str| ["bearer", "basic"].iter().any(|scheme| word.eq_ignore_ascii_case(scheme));
         let is_labelled = previous.strip_suffix([':', '=']).is_some_and(|label| is_secret(label, word));
-        let taken = if takes_secret(previous, word) || is_labelled && !is_scheme(word) || previous == "Bearer" {
+        let taken = if let Some(length) = header_length(previous, rest).filter(|_| !is_scheme(word) && word != MASK) {
+            masked.push_str(MASK);
+            length
+        } else if takes_secret(previous, word) || is_labelled && !is_scheme(word) || previous == "Bearer" {
             masked.push_str(MASK);
             value_length(rest, &[])
         } else {
@@ -99,6 +102,13 @@ pub fn mask_text(text: &str) -> String {
         rest = &rest[taken..];
     }
     masked + rest
+}
+
+/// The value of these HTTP headers has several words. It ends at the quote that `label` starts with, or with the line.
+fn header_length(label: &str, value: &str) -> Option<usize> {
+    ["authorization:", "cookie:"].iter().find(|header| label.to_ascii_lowercase().ends_with(**header))?;
+    let quote = label.chars().find(|character| ['"', '\''].contains(character));
+    Some(value.find([quote.unwrap_or('\n'), '\n']).unwrap_or(value.len()))
 }
 
 /// Whether `value` is the secret in `--name value`.
@@ -113,10 +123,10 @@ fn mask_word(text: &str, mut end: usize, masked: &mut String) -> usize {
     while let Some(character) = text[at..end].chars().next() {
         let (before, after) = (&text[name_start..at], at + character.len_utf8());
         let secret = if text[at..end].starts_with("://") {
-            let address = text[at + 3..end].split(['?', '#']).next().unwrap_or_default();
+            let address = &text[at + 3..end];
             // A password may hold a slash, and a path an at sign.
             let has_user = |length: &usize| {
-                address[..*length].split('/').next().is_some_and(|user| {
+                address[..*length].split(['/', '?', '#']).next().is_some_and(|user| {
                     user.len() == *length || user.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err())
                 })
             };
@@ -178,7 +188,10 @@ fn is_secret(name: &str, value: &str) -> bool {
     // `PWD` is the shell's directory, and an ODBC password.
     let is_directory = name.ends_with("PWD") && value.starts_with('/');
     let has_login = ["-u", "--user"].contains(&name) && value.contains(':');
-    has_login || names_secret(name) && !is_count && !is_switch && !is_directory
+    // `TOKEN_PROD=x` is one, and `TOKEN_LIMIT=512` is not.
+    let is_token = value.parse::<f64>().is_err() && name.split(['_', '-']).any(|word| word == "TOKEN");
+    let is_place = PLACES.iter().any(|place| name.to_ascii_lowercase().ends_with(place));
+    has_login || (names_secret(name) || is_token && !is_place) && !is_count && !is_switch && !is_directory
 }
 
 fn names_secret(name: &str) -> bool {
@@ -199,7 +212,12 @@ mod tests {
 
     #[test]
     fn secrets_are_masked_in_each_form() {
-        let cases: [(&[&str], &str); 17] = [
+        let cases: [(&[&str], &str); 22] = [
+            (&["-H", "Authorization: token abc", "-n", "4"], "-H Authorization: *** -n 4"),
+            (&["sh", "-c", "curl -H 'Cookie: a=1; sid=abc' url"], "sh -c curl -H 'Cookie: ***' url"),
+            (&["https://u:a#b@h/", "https://u:a?b@h/"], "https://***@h/ https://***@h/"),
+            (&["https://h?mail=a@b"], "https://h?mail=a@b"),
+            (&["TOKEN_PROD=abc", "TOKEN_LIMIT=512", "TOKEN_FILE=t"], "TOKEN_PROD=*** TOKEN_LIMIT=512 TOKEN_FILE=t"),
             (&["app", "--api-token=abc", "in.dat"], "app --api-token=*** in.dat"),
             (&["app", "--Password", "two words", "-v"], "app --Password *** -v"),
             (&["app", "--password=two words"], "app --password=***"),

@@ -40,6 +40,13 @@ pub fn directory_in(setting: &str) -> Option<PathBuf> {
     in_file.or_else(|| env::var_os(setting)).filter(|path| !path.is_empty()).map(PathBuf::from)
 }
 
+/// The same for one run, whose id a `%j` stands for.
+pub fn directory_of_run(setting: &str, id: &str) -> Option<PathBuf> {
+    let directory = directory_in(setting)?;
+    let expand = |pattern: &str| pattern.split("%%").map(|part| part.replace("%j", id)).collect::<Vec<_>>().join("%");
+    Some(directory.to_str().map_or_else(|| directory.clone(), |pattern| expand(pattern).into()))
+}
+
 /// The run that `[DIR]@RUN` names, if `path` has that form and is not the name of a file.
 fn named_run(path: &Path) -> Result<Option<StoredRun>> {
     let parts = path.to_str().filter(|_| !path.exists()).and_then(|text| text.rsplit_once('@'));
@@ -54,7 +61,7 @@ fn named_run(path: &Path) -> Result<Option<StoredRun>> {
 /// Where the trace is that `path` stands for. A run is named by its profiles, and found in `TRACEDIR` by its id.
 pub fn locate_trace(path: &Path) -> Result<PathBuf> {
     let Some(run) = named_run(path)? else { return Ok(path.to_owned()) };
-    let elsewhere = directory_in("TRACEDIR").into_iter().flat_map(|directory| history::list_with_scripts(&directory));
+    let elsewhere = directory_of_run("TRACEDIR", &run.id).into_iter().flat_map(|it| history::list_with_scripts(&it));
     let mut places = elsewhere.filter(|other| other.id == run.id).map(|other| other.path);
     Ok(places.next().filter(|_| !run.path.join(rtau_writer::trace::definitions_file(0)).exists()).unwrap_or(run.path))
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use rtau_analysis::source::{is_sqlite, split_file_name};
-use rtau_writer::merged;
+use rtau_writer::{merged, runs};
 
 use crate::terminal;
 
@@ -20,6 +20,10 @@ pub fn write_to<T>(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<T>) 
     let cannot_write = || format!("cannot write {}", path.display());
     if let Some(what) = measurements_in(path) {
         bail!("{} is {what}, and is not replaced; name another file with -o", path.display());
+    }
+    let is_reserved = |name: &std::ffi::OsStr| name == runs::RECORD || name == runs::EARLIER_RUNS;
+    if follow_links(path).is_some_and(|target| target.file_name().is_some_and(is_reserved)) {
+        bail!("{} is where rtau keeps its runs; name another file with -o", path.display());
     }
     let existing = fs::metadata(path).ok();
     // Renaming would replace a device or a pipe rather than write to it, or the file that the shell has opened.
@@ -64,8 +68,6 @@ fn measurements_in(path: &Path) -> Option<&'static str> {
         split_file_name(&name).is_some_and(|(prefix, _)| ["profile", "dump", "snapshot"].contains(&prefix));
     if is_sqlite(&path) {
         Some("a database")
-    } else if name == rtau_writer::runs::RECORD {
-        Some("the record of a run")
     } else if name.ends_with(".trc") || name.ends_with(".edf") {
         Some("a part of a trace")
     } else {

@@ -214,6 +214,51 @@ fn a_trace_elsewhere_is_named_and_deleted_with_its_run() {
     assert_eq!(["rtau trace", "rtau trace @0"].map(|script| run(script).status.code()), [Some(1); 2]);
     run("rtau runs --keep 2");
     assert!(!sandbox.all_files().iter().any(|name| name.starts_with("traces/.rtau-runs")));
+    run("rtau runs --keep 1");
+    assert!(!sandbox.all_files().iter().any(|name| name.starts_with("traces/")));
+}
+
+#[test]
+fn a_trace_in_a_directory_of_its_run_is_named_and_deleted_with_it() {
+    let sandbox = with_serial();
+    let run = |script: &str| sandbox.shell(script).env("TRACEDIR", "traces/%j").run();
+    run("rtau run --trace ./serial 10; rtau run --trace ./serial 20");
+    assert!(run("rtau trace @-1").stdout.contains(" 12 calls") && run("rtau trace").stdout.contains(" 22 calls"));
+    assert_eq!(run("rtau runs --keep 1 >/dev/null; ls traces").stdout.lines().count(), 1);
+    assert!(run("rtau trace @0").stdout.contains(" 22 calls"));
+}
+
+#[test]
+fn a_program_that_the_loader_refuses_is_the_latest_run() {
+    let sandbox = with_serial();
+    sandbox.compile(
+        "echo 'int f(void) { return 0; }' >f.c; echo 'int f(void); int main(void) { return f(); }' >app.c
+         for v in 1 2; do mkdir v$v; echo \"V$v { f; };\" >map
+         cc -shared -fPIC f.c -Wl,--version-script=map -o v$v/libf.so; done; cc app.c -Lv2 -lf -o app",
+    );
+    for libraries in ["", "LD_LIBRARY_PATH=v1"] {
+        let outcome = sandbox.shell(&format!("rtau run ./serial 1; {libraries} rtau run ./app || rtau report")).run();
+        assert!(outcome.stderr.contains("the latest run (`./app`, started"), "{outcome:?}");
+    }
+    assert_eq!(listed(&sandbox).len(), 4);
+}
+
+#[test]
+fn tau_conf_still_holds_after_a_script_has_changed_its_directory() {
+    for (file, variable) in [("tau.conf", ""), ("my.conf", "TAU_CONF=my.conf")] {
+        let sandbox = with_serial();
+        let conf = format!("mkdir sub; printf 'PROFILEDIR=out\\nTAU_TRACE=1\\nTRACEDIR=traces' >{file}");
+        sandbox
+            .shell(&format!(
+                "{conf}; mkdir bin; mv serial bin; {variable} rtau run sh -c 'cd sub; exec ../bin/serial 1'"
+            ))
+            .run_cleanly();
+        let files = sandbox.all_files();
+        assert!(
+            ["out/profile.0.0.0", "traces/tautrace.0.0.0.trc"].iter().all(|it| files.contains(&it.to_string())),
+            "{files:?}"
+        );
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::{Error, Names, Source, Summary, Thread, ThreadId};
+use crate::{Error, Names, Rows, Source, Summary, Thread, ThreadId};
 
 const MAX_SIDE: u64 = 128;
 const HEAVIEST_PAIRS: usize = 10;
@@ -56,7 +56,7 @@ impl Matrix {
         pairs: usize,
     ) -> Result<Option<Self>, Error> {
         let mut binner = MatrixBinner::with_limits(summary, source.threads(), max_side, pairs);
-        source.read_where(wanted, |thread, names| {
+        source.read_where(Rows::AsWritten, wanted, |thread, names| {
             binner.add(thread, names);
             Ok::<_, Error>(())
         })?;

@@ -94,6 +94,7 @@ impl Binned {
         let mut binners: Vec<_> = views.iter().map(|view| Binner::new(summary, view, limits)).collect();
         let mut matrix = MatrixBinner::new(summary, source.threads());
         source.read_where(
+            summary.rows,
             |_| true,
             |thread, names| {
                 binners.iter_mut().for_each(|binner| binner.add(thread));
@@ -110,6 +111,7 @@ impl Binned {
         let busiest: Vec<_> = views.iter().map(|view| view.busiest_rank).collect();
         let mut busiest_metadata = None;
         source.read_where(
+            summary.rows,
             |id| busiest.contains(&id.rank),
             |thread, _| {
                 if thread.id.rank == busiest[0] {

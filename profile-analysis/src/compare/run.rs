@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::summary::Table;
 use crate::words::Member;
-use crate::{Caveat, Error, Metric, Names, PathId, RowSummary, Source, Thread, TimerId, TimerKind, keys};
+use crate::{Caveat, Error, Metric, Names, PathId, RowSummary, Rows, Source, Thread, TimerId, TimerKind, keys};
 
 /// Whose time a row is. The two are never added up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -90,10 +90,14 @@ impl Run {
     pub fn read(source: &mut Source, metric: usize) -> Result<Self, Error> {
         let mut reader =
             Reader { metric, tables: [(); 2].map(|()| Table::new(source.metrics().len())), ..Reader::default() };
-        let caveats = source.read(|thread, names| {
-            reader.add(thread, names);
-            Ok::<_, Error>(())
-        })?;
+        let caveats = source.read_with_caveats(
+            Rows::Folded,
+            |_| true,
+            |thread, names| {
+                reader.add(thread, names);
+                Ok::<_, Error>(())
+            },
+        )?;
         reader.end_rank();
         let metric = source.metrics()[metric].clone();
         let ranks = reader.ranks as f64;
@@ -148,7 +152,7 @@ impl Reader {
     fn add(&mut self, thread: &Thread, names: &Names) {
         if self.ranks == 0 {
             self.job_size = thread.metadata.number(keys::JOB_SIZE);
-            self.command = thread.metadata.get(keys::COMMAND_LINE);
+            self.command = thread.metadata.command_line();
             self.member = thread.metadata.member();
         }
         let is_main = thread.is_main();

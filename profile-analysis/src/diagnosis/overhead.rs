@@ -1,16 +1,41 @@
 //! How far the profiler changed the run, and what to do about it.
 
-use super::{Evidence, Overhead};
+use serde::Serialize;
+
+use super::evidence::Evidence;
 use crate::overhead::Rule;
 use crate::words::{self, code, duration, percent};
-use crate::{Caveat, CaveatKind};
 
 /// The share of the run from which the cost can change a conclusion.
 const THRESHOLD: f64 = 0.05;
 /// A function is named if it has this share of the calls of the hottest.
 const NOTABLE: f64 = 0.1;
 
-pub(super) fn overhead(Evidence { summary, load, kernel, .. }: &Evidence) -> Option<(Overhead, Option<Caveat>)> {
+/// What measuring cost the thread that it cost the most.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Overhead {
+    /// In all.
+    pub cost_us: f64,
+    /// As a fraction of the run and [`Verdict::outside_us`] together, since the cost falls in both.
+    pub share: f64,
+    /// For one timed call.
+    pub timer_cost_ns: f64,
+    /// All of that thread's calls.
+    pub calls: f64,
+    /// Those that the throttle only counted.
+    pub untimed_calls: f64,
+    /// With `RTAU_KERNEL`, the most that any thread had. What recording them cost is in none of these figures.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kernel_events: Option<f64>,
+    /// The most that any thread spent in writing its trace, which is in none of these figures either.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flush_us: Option<f64>,
+    /// The functions to exclude, the most called first. Empty if the cost does not matter.
+    pub exclude: Vec<String>,
+}
+
+/// The cost, and a note with advice if it matters.
+pub(super) fn assess(Evidence { summary, load, kernel, .. }: &Evidence) -> Option<(Overhead, Option<String>)> {
     let cost = summary.cost.filter(|_| load.run > 0.0)?;
     let share = (cost.us / load.gross_run).min(1.0);
     let matters = load.matters(cost.us, THRESHOLD);
@@ -46,7 +71,7 @@ pub(super) fn overhead(Evidence { summary, load, kernel, .. }: &Evidence) -> Opt
         flush_us: Some(load.flushes.max).filter(|&time| time > 0.0),
         exclude: tiny.iter().map(|function| function.name.to_owned()).collect(),
     };
-    Some((overhead, matters.then_some(Caveat { kind: CaveatKind::Note, text })))
+    Some((overhead, matters.then_some(text)))
 }
 
 impl Overhead {

@@ -2,9 +2,12 @@
 
 use serde::Serialize;
 
+use super::evidence::Efficiency;
+use super::overhead::Overhead;
+use super::rules::FindingKind;
 use crate::trace::waits::Waits;
 use crate::words::{Member, counted, duration, list};
-use crate::{Caveat, OpenStack, PeakMemory};
+use crate::{Caveat, OpenStack, PeakMemory, Scope, Summary, TimerId};
 
 /// What there is to say about a run. In sentences, names stand between backticks.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -42,46 +45,6 @@ pub struct Verdict {
     pub caveats: Vec<Caveat>,
 }
 
-/// What measuring cost the thread that it cost the most.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Overhead {
-    /// In all.
-    pub cost_us: f64,
-    /// As a fraction of the run and [`Verdict::outside_us`] together, since the cost falls in both.
-    pub share: f64,
-    /// For one timed call.
-    pub timer_cost_ns: f64,
-    /// All of that thread's calls.
-    pub calls: f64,
-    /// Those that the throttle only counted.
-    pub untimed_calls: f64,
-    /// With `RTAU_KERNEL`, the most that any thread had. What recording them cost is in none of these figures.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub kernel_events: Option<f64>,
-    /// The most that any thread spent in writing its trace, which is in none of these figures either.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub flush_us: Option<f64>,
-    /// The functions to exclude, the most called first. Empty if the cost does not matter.
-    pub exclude: Vec<String>,
-}
-
-/// How well the ranks used the run. The fractions leave out `MPI_Init`, `MPI_Finalize` and pauses.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Efficiency {
-    /// The longest time that a rank spent outside `MPI_Init`, `MPI_Finalize` and pauses.
-    pub run_us: f64,
-    /// What `MPI_Init`, `MPI_Finalize` and the time outside an only top-level timer add to the wall time.
-    pub startup_us: f64,
-    /// The ranks' time in MPI calls, as a fraction of their time.
-    pub mpi_share: f64,
-    /// The mean time outside MPI over the largest.
-    pub load_balance: f64,
-    /// The largest time outside MPI over `run_us`.
-    pub communication_efficiency: f64,
-    /// The product of the two.
-    pub parallel_efficiency: f64,
-}
-
 /// One thing that costs time.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
@@ -97,31 +60,32 @@ pub struct Finding {
     pub ranks: Vec<u32>,
     /// The timer to look at, without its source location.
     pub timer: Option<String>,
-}
-
-/// What a [`Finding`] is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FindingKind {
-    /// The run did not end normally, or has not ended.
-    OpenStacks,
-    /// Some ranks work longer than the others.
-    Imbalance,
-    /// A trace shows that some ranks keep the others waiting, which their totals do not.
-    Late,
-    /// Even the busiest rank spends much time in MPI.
-    Waiting,
-    /// Much time goes to `MPI_File_*` calls.
-    FileIo,
-    /// Counters give a likely cause for the time of a busy timer.
-    Counters,
-    /// Ranks lose their CPU to other tasks.
-    Noise,
-    /// Page faults or system calls take much of a busy timer's time.
-    KernelBound,
+    /// Which timer of that name. `None` if the name comes from a trace or an open stack.
+    #[serde(skip)]
+    pub timer_id: Option<TimerId>,
 }
 
 impl Verdict {
+    /// What can be said of any profiles.
+    pub(super) fn bare(summary: &Summary, headline: String) -> Self {
+        Self {
+            headline,
+            ranks: summary.rank_count(Scope::All),
+            threads: summary.threads,
+            wall_us: None,
+            run_us: 0.0,
+            outside_us: None,
+            paused_us: 0.0,
+            overhead: None,
+            efficiency: None,
+            peak_memory: summary.whereabouts.peak_memory(),
+            waits: None,
+            open_stacks: Vec::new(),
+            findings: Vec::new(),
+            caveats: summary.caveats.clone(),
+        }
+    }
+
     /// What the wall time has beyond the run, such as `MPI_Init and MPI_Finalize`. Empty if there is nothing.
     pub fn left_out(&self) -> String {
         let has_startup = self.efficiency.is_some_and(|figures| figures.startup_us > 0.0);
@@ -133,9 +97,6 @@ impl Verdict {
         ];
         list(parts.into_iter().filter(|part| part.0).map(|part| part.1.to_owned()), parts.len())
     }
-
-    /// What to say of [`outside_us`](Self::outside_us).
-    pub const OUTSIDE_MEANING: &str = "the profiler's own work, and what ran before and after the top timer";
 
     /// What to say after the overhead's cost, if its share is of more than the run.
     pub fn overhead_basis(&self) -> String {

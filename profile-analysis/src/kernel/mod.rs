@@ -11,7 +11,7 @@ pub(crate) use preemption::{Loss, Preemption};
 use rtau_writer::kernel;
 use serde::Serialize;
 
-use crate::{Error, Names, Row, Source, Thread, ThreadId, TimerId, TimerKind, keys};
+use crate::{Error, Names, Row, Rows, Source, Thread, ThreadId, TimerId, TimerKind, keys};
 
 /// Where a timer's time went, without that of the timers below it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -124,13 +124,12 @@ impl KernelTimes {
         if !source.names().timer_ids().any(|id| source.names().timer(id).is_kernel()) {
             return Ok(None);
         }
-        let (mut times, was_folded) = (Self::default(), source.fold_kernel_rows(false));
-        let outcome = source.read_where(wanted, |thread, names| {
+        let mut times = Self::default();
+        source.read_where(Rows::AsWritten, wanted, |thread, names| {
             times.add(thread, names);
             Ok::<_, Error>(())
-        });
-        source.fold_kernel_rows(was_folded);
-        outcome.map(|_| (times.is_traced || times.is_basic).then_some(times))
+        })?;
+        Ok((times.is_traced || times.is_basic).then_some(times))
     }
 
     /// Those that have something to show.

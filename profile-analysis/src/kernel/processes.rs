@@ -3,7 +3,7 @@
 use rtau_writer::{groups, kernel};
 use serde::Serialize;
 
-use crate::{Error, Source, ThreadId};
+use crate::{Error, Rows, Source, ThreadId};
 
 /// The kernel's time for one process, or for a whole node.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -42,7 +42,7 @@ pub struct Activity {
 /// The one with the most time on a CPU comes first.
 pub fn read(source: &mut Source, wanted: impl Fn(ThreadId) -> bool) -> Result<Vec<Process>, Error> {
     let mut processes = Vec::new();
-    source.read_where(wanted, |thread, names| {
+    source.read_where(Rows::AsWritten, wanted, |thread, names| {
         let rows = thread.timers.iter().map(|row| (names.timer(row.id), row.values[0].exclusive));
         let rows_of_own = rows.clone().filter(|(timer, _)| !timer.is_kernel());
         let (off_cpu, on_cpu): (Vec<_>, Vec<_>) = (rows.filter(|(timer, _)| timer.is_kernel()))

@@ -1,11 +1,13 @@
 //! The names of a source's timers, call paths and events, each stored once.
 
+mod role;
 mod timer;
 
 use foldhash::HashMap;
 use rtau_writer::groups;
 use rtau_writer::names::PATH_SEPARATOR;
 
+pub(crate) use self::role::Role;
 pub use self::timer::{TimerKind, TimerName};
 use self::timer::{single_spaced, split_location};
 use crate::keys;

@@ -1,13 +1,13 @@
-//! What an MPI call can wait for, by its name.
+//! What a timer does in a parallel program. MPI calls are told apart by their names here, and nowhere else.
 
-use crate::{TimerKind, TimerName};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Role {
+/// What a timer does, and so what it can wait for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
     /// Not an MPI call.
     Work,
-    /// `MPI_Init` or `MPI_Finalize`, which the report leaves out.
-    Startup,
+    /// `MPI_Init` or `MPI_Init_thread`.
+    Init,
+    Finalize,
     /// Starts a transfer, and waits for nobody.
     Post,
     /// May wait for its receiver, and `MPI_Sendrecv` for its sender too.
@@ -20,18 +20,25 @@ pub(super) enum Role {
     Rendezvous,
     /// A blocking collective that some ranks may leave early.
     Collective,
+    /// Reads or writes a file without the other ranks.
+    OwnFile,
+    /// Any other file call. It may hold the wait for other ranks, so its longest time blames nobody.
+    SharedFile,
+    /// Can make a communicator of only some ranks.
+    Subgroup,
+    /// TAU's `MPI Collective Sync`, which is part of the inclusive time of the program's own call.
+    Sync,
     /// Any other MPI call.
     Other,
 }
 
 impl Role {
-    pub fn of(timer: &TimerName) -> Self {
-        match timer.kind {
-            TimerKind::Mpi => {}
-            TimerKind::MpiStartup => return Self::Startup,
-            _ => return Self::Work,
-        }
-        match operation(timer) {
+    pub(super) fn of_mpi_call(name: &str) -> Self {
+        let subgroups = ["Comm_split", "Comm_create", "Cart_sub", "Intercomm_", "Comm_spawn"];
+        match operation(name) {
+            _ if name == "MPI Collective Sync" => Self::Sync,
+            "Init" | "Init_thread" => Self::Init,
+            "Finalize" => Self::Finalize,
             "Isend" | "Issend" | "Irsend" | "Ibsend" | "Bsend" | "Irecv" | "Imrecv" | "Isendrecv"
             | "Isendrecv_replace" | "Start" | "Startall" => Self::Post,
             "Send" | "Ssend" | "Rsend" | "Sendrecv" | "Sendrecv_replace" => Self::Send,
@@ -40,26 +47,28 @@ impl Role {
             "Barrier" | "Allreduce" | "Allgather" | "Alltoall" | "Reduce_scatter_block" => Self::Rendezvous,
             "Bcast" | "Reduce" | "Gather" | "Gatherv" | "Scatter" | "Scatterv" | "Scan" | "Exscan" | "Allgatherv"
             | "Alltoallv" | "Alltoallw" | "Reduce_scatter" => Self::Collective,
-            _ => Self::Other,
+            "Comm_create_keyval" | "Comm_create_errhandler" => Self::Other,
+            call if subgroups.iter().any(|start| call.starts_with(start)) => Self::Subgroup,
+            call if !call.starts_with("File_") => Self::Other,
+            call if call.contains("_all") || call.contains("_ordered") => Self::SharedFile,
+            call if call.contains("read") || call.contains("write") => Self::OwnFile,
+            _ => Self::SharedFile,
         }
     }
 
+    pub fn is_startup(self) -> bool {
+        matches!(self, Self::Init | Self::Finalize)
+    }
+
+    /// Whether a trace can show whom it waits for.
     pub fn blocks(self) -> bool {
-        !matches!(self, Self::Work | Self::Post | Self::Other)
+        self.is_startup()
+            || matches!(self, Self::Send | Self::Receive | Self::Probe | Self::Rendezvous | Self::Collective)
     }
 }
 
-/// Whether the call can make a communicator of only some ranks.
-pub(super) fn makes_subgroups(timer: &TimerName) -> bool {
-    let starts = ["Comm_split", "Comm_create", "Cart_sub", "Intercomm_", "Comm_spawn"];
-    let operation = operation(timer);
-    timer.kind == TimerKind::Mpi
-        && starts.iter().any(|start| operation.starts_with(start))
-        && !matches!(operation, "Comm_create_keyval" | "Comm_create_errhandler")
-}
-
 /// `Send` for `MPI_Send()` and `MPI_Send_c()`.
-fn operation(timer: &TimerName) -> &str {
-    let name = timer.name.split(['(', ' ']).next().unwrap_or_default();
+fn operation(name: &str) -> &str {
+    let name = name.split(['(', ' ']).next().unwrap_or_default();
     name.trim_start_matches("MPI_").trim_end_matches("_c")
 }

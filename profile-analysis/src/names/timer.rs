@@ -3,6 +3,7 @@
 use rtau_writer::groups;
 use rtau_writer::names::{CONTEXT_MARK, SAMPLE_MARK};
 
+use super::role::Role;
 use crate::ROOT;
 
 /// What a timer's time means.
@@ -42,6 +43,7 @@ pub struct TimerName {
     pub group: String,
     /// What its time means.
     pub kind: TimerKind,
+    pub(crate) role: Role,
     /// Whether it was switched off during the run, so that later calls are missing.
     pub throttled: bool,
 }
@@ -79,21 +81,28 @@ impl TimerName {
             Some((name, file, line)) => (name, Some((file.to_owned(), line))),
             None => (full.to_owned(), None),
         };
-        let kind = kind_of(&name, "");
-        Self { full: full.to_owned(), name, location, group: String::new(), kind, throttled: false }
+        let (kind, role) = classify(&name, "");
+        Self { full: full.to_owned(), name, location, group: String::new(), kind, role, throttled: false }
     }
 
     /// TAU replaces a throttled timer's groups, so those of any other row are the better ones.
     pub(super) fn set_group(&mut self, groups: &str) {
         if self.group.is_empty() || self.group == "TAU_DISABLE" {
             self.group = groups.split('|').map(str::trim).collect::<Vec<_>>().join("|");
-            self.kind = kind_of(&self.name, &self.group);
+            (self.kind, self.role) = classify(&self.name, &self.group);
         }
     }
 }
 
 fn is_sample(name: &str) -> bool {
     [SAMPLE_MARK, CONTEXT_MARK, "[UNWIND] ", "[SUMMARY] "].iter().any(|mark| name.starts_with(mark))
+}
+
+fn classify(name: &str, groups: &str) -> (TimerKind, Role) {
+    match kind_of(name, groups) {
+        kind @ (TimerKind::Mpi | TimerKind::MpiStartup) => (kind, Role::of_mpi_call(name)),
+        kind => (kind, Role::Work),
+    }
 }
 
 fn kind_of(name: &str, groups: &str) -> TimerKind {

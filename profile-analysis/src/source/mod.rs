@@ -47,6 +47,17 @@ trait Store: Sync {
     }
 }
 
+/// Which rows a read hands on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Rows {
+    /// Those of the files.
+    #[default]
+    AsWritten,
+    /// With the kernel's time given back to the timers above it, and the time of what `MPI_Init` and `MPI_Finalize`
+    /// call to those two. Whatever tells work from waiting needs these.
+    Folded,
+}
+
 /// The profiles of one run. It holds their names but never their rows, and can be read any number of times.
 pub struct Source {
     path: PathBuf,
@@ -57,7 +68,6 @@ pub struct Source {
     /// What was noticed before any thread was read.
     caveats: Vec<Caveat>,
     keep_going: bool,
-    folds_kernel_rows: bool,
     progress: Box<dyn FnMut(usize, usize)>,
 }
 
@@ -84,7 +94,6 @@ impl Source {
             names: Names::default(),
             caveats: Vec::new(),
             keep_going: false,
-            folds_kernel_rows: false,
             progress: Box::new(|_, _| ()),
         }
     }
@@ -96,12 +105,6 @@ impl Source {
 
     pub(crate) fn keeps_going(&self) -> bool {
         self.keep_going
-    }
-
-    /// Whether later reads give the kernel's time back to the timers above it, and the time of what `MPI_Init` and
-    /// `MPI_Finalize` call to those two. Returns what held before.
-    pub fn fold_kernel_rows(&mut self, folds: bool) -> bool {
-        std::mem::replace(&mut self.folds_kernel_rows, folds)
     }
 
     /// Has each read call `progress(done, total)` after every thread.
@@ -139,7 +142,7 @@ impl Source {
         &mut self,
         visit: impl FnMut(&Thread, &Names) -> Result<(), E>,
     ) -> Result<Vec<Caveat>, E> {
-        self.read_with_caveats(|_| true, visit)
+        self.read_with_caveats(Rows::AsWritten, |_| true, visit)
     }
 
     /// Hands each thread to `visit` just as it is written, in ascending order. Any damage is an error.
@@ -163,11 +166,12 @@ impl Source {
     /// Like [`read`](Self::read) for some of the threads.
     pub fn read_with_caveats<E: From<Error>>(
         &mut self,
+        rows: Rows,
         wanted: impl Fn(ThreadId) -> bool,
         mut visit: impl FnMut(&Thread, &Names) -> Result<(), E>,
     ) -> Result<Vec<Caveat>, E> {
         let mut census = Census::default();
-        let Remarks { damaged, stale, stray } = self.read_with_remarks(wanted, |thread, names| {
+        let Remarks { damaged, stale, stray } = self.read_with_remarks(rows, wanted, |thread, names| {
             census.add(thread);
             visit(thread, names)
         })?;
@@ -185,14 +189,16 @@ impl Source {
     /// Like [`read`](Self::read) for some of the threads; the others' files are not opened. Returns the damaged ones.
     pub fn read_where<E: From<Error>>(
         &mut self,
+        rows: Rows,
         wanted: impl Fn(ThreadId) -> bool,
         visit: impl FnMut(&Thread, &Names) -> Result<(), E>,
     ) -> Result<Vec<(ThreadId, Error)>, E> {
-        Ok(self.read_with_remarks(wanted, visit)?.damaged)
+        Ok(self.read_with_remarks(rows, wanted, visit)?.damaged)
     }
 
     fn read_with_remarks<E: From<Error>>(
         &mut self,
+        rows: Rows,
         wanted: impl Fn(ThreadId) -> bool,
         mut visit: impl FnMut(&Thread, &Names) -> Result<(), E>,
     ) -> Result<Remarks, E> {
@@ -215,7 +221,7 @@ impl Source {
                 (Ok(mut raw), None) => {
                     stray.extend(raw.stray_text.take().map(|error| format!("The end of a file is passed over: {error}.")));
                     let thread = assembler.assemble(id, raw, self.metrics.len(), &mut self.names);
-                    if self.folds_kernel_rows {
+                    if rows == Rows::Folded {
                         crate::kernel::fold(thread, &self.names);
                         crate::startup::fold(thread, &self.names);
                     }

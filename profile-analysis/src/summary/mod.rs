@@ -12,7 +12,7 @@ pub use times::{Place, RankTimes};
 use crate::counters::Counts;
 use crate::overhead::Cost;
 use crate::{
-    Caveat, Error, EventId, Metadata, Metric, Names, PathId, Samples, Source, Thread, ThreadId, TimerId, keys,
+    Caveat, Error, EventId, Metadata, Metric, Names, PathId, Rows, Samples, Source, Thread, ThreadId, TimerId, keys,
 };
 
 /// The names of further threads are not kept.
@@ -34,6 +34,8 @@ pub enum Scope {
 /// A run's statistics. Its size depends on the number of distinct names, and hardly on the number of ranks.
 #[derive(Clone, Debug, Default)]
 pub struct Summary {
+    /// What it was made of.
+    pub rows: Rows,
     /// The ids are those of the source.
     pub names: Names,
     /// At least one. Wall-clock time comes first if it was measured.
@@ -80,15 +82,15 @@ impl Tables {
 }
 
 impl Summary {
-    /// Reads the whole source.
+    /// Reads the whole source as it is written.
     pub fn read(source: &mut Source) -> Result<Self, Error> {
-        Self::read_where(source, |_| true)
+        Self::read_where(source, Rows::AsWritten, |_| true)
     }
 
     /// Reads some of the threads.
-    pub fn read_where(source: &mut Source, wanted: impl Fn(ThreadId) -> bool) -> Result<Self, Error> {
-        let mut summary = Self::new(source.metrics());
-        summary.caveats = source.read_with_caveats(wanted, |thread, names| {
+    pub fn read_where(source: &mut Source, rows: Rows, wanted: impl Fn(ThreadId) -> bool) -> Result<Self, Error> {
+        let mut summary = Self { rows, ..Self::new(source.metrics()) };
+        summary.caveats = source.read_with_caveats(rows, wanted, |thread, names| {
             summary.add(thread, names);
             Ok::<_, Error>(())
         })?;

@@ -1,6 +1,7 @@
 //! Each rank's wall time, and where it ran.
 
 use super::Summary;
+use crate::names::Role;
 use crate::{Names, Thread, TimerKind, keys};
 
 /// Where one rank's main thread spent the first metric. That is microseconds if [`Summary::has_wall_time`].
@@ -52,7 +53,7 @@ impl Summary {
                 TimerKind::MpiStartup => {
                     times.startup += value.exclusive;
                     times.below_startup += value.inclusive - value.exclusive;
-                    if names.timer(row.id).name.to_ascii_lowercase().contains("finalize") {
+                    if names.timer(row.id).role == Role::Finalize {
                         times.finalize += value.exclusive;
                     }
                 }

@@ -85,6 +85,14 @@ fn endings_and_notes_are_said_once_with_their_ranks() {
 }
 
 #[test]
+fn only_a_merged_file_ends_normally_in_mpi_finalize() {
+    let ending = (keys::ENDING, "MPI_Finalize");
+    let killed = run(&[(0, 0)], &[ending]).caveats();
+    assert_eq!(killed, ["The profile was written on MPI_Finalize, and covers the run until then."]);
+    assert_eq!(run(&[(0, 0)], &[ending, (keys::MERGED_IN_FINALIZE, "early")]).caveats(), ["Merged profile: early."]);
+}
+
+#[test]
 fn a_damaged_file_fails_the_read_or_is_left_out_by_name() {
     let run = run(&[(1, 0)], &[]).file("profile.0.0.0", "");
     assert_eq!(run.error(), "profile.0.0.0:1: the file is empty");

@@ -70,7 +70,6 @@ impl Options {
     pub fn read(&self, paths: &[PathBuf]) -> Result<Vec<Run>> {
         let read = |path: &PathBuf| {
             let mut source = self.reading.open(path)?;
-            source.fold_kernel_rows(true);
             let metric = self.metric.index(source.metrics()).with_context(|| path.display().to_string())?;
             let run = Run::read(&mut source, metric)?;
             for caveat in &run.caveats {

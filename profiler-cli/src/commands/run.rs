@@ -1,23 +1,23 @@
 //! `rtau run`.
 
+use std::env;
 use std::ffi::{OsStr, OsString};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::{SystemTime, UNIX_EPOCH};
-use std::{env, fs};
 
 use anyhow::{Result, ensure};
-use rtau_writer::conf::Conf;
+use rtau_writer::conf::{Conf, RUN_START};
+use rtau_writer::launcher::Rank;
 use rtau_writer::runs::{Origin, RankFiles, RunDirectory};
 use rtau_writer::secrets;
 
 use crate::exit::Outcome;
-use crate::preload::{self, elf::Elf};
+use crate::preload::{self, Obstacle, obstacle};
 use crate::{inherited, input, terminal};
 
 const EXAMPLES: &str = "\
@@ -78,13 +78,18 @@ pub fn run(args: &Args) -> Outcome {
         return Ok(ExitCode::SUCCESS);
     };
     let id = format!("{:012x}", RandomState::new().hash_one(SystemTime::now()) >> 16);
-    if let Some(obstacle) = obstacle(program).filter(|_| is_first_rank()) {
-        terminal::complain("warning", &format!("{} runs, but {obstacle}", program.display()));
-        start_run_without_profile(&id, &args.command);
+    // One rank speaks for all. Under a launcher that is not known here, each does.
+    let launch = Rank::find(|name| env::var(name).ok());
+    let (is_first, size) = launch.map_or((true, Some(1)), |launch| (launch.rank == 0, launch.size));
+    if is_first && let Some(obstacle) = obstacle(program) {
+        if let Obstacle::Blind(reason) = obstacle {
+            terminal::complain("warning", &format!("{} runs, but {reason}", program.display()));
+        }
+        start_run_without_profile(&id, size, &args.command);
     }
     let mut command = inherited::command(program);
     preload(&mut command, &preload::runtime()?)?;
-    // A script that changes its directory no longer finds `./tau.conf`.
+    command.envs(env::current_dir().map(|here| (RUN_START, here)));
     let default = absolute(Conf::find(|_| true).value("PROFILEDIR").map(OsString::from));
     let directory = chosen("PROFILEDIR").map_or(default.clone(), |chosen| absolute(Some(chosen)));
     command.args(arguments).envs(args.settings()).env("PROFILEDIR", directory);
@@ -95,22 +100,24 @@ pub fn run(args: &Args) -> Outcome {
 
     let error = command.exec();
     terminal::complain("error", &format!("cannot run {}: {error}", program.display()));
-    if is_first_rank() {
-        start_run_without_profile(&id, &args.command);
+    if is_first {
+        start_run_without_profile(&id, size, &args.command);
     }
     // As a shell does.
     Ok(ExitCode::from(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }))
 }
 
 /// Does what the library would have done, so that the earlier run does not pass for this one.
-fn start_run_without_profile(id: &str, command: &[OsString]) {
+fn start_run_without_profile(id: &str, size: Option<u32>, command: &[OsString]) {
     let root = input::default_directory();
     if root.is_dir() {
         let started = SystemTime::now().duration_since(UNIX_EPOCH).ok().map(|time| time.as_micros() as u64);
         let origin = Origin { is_rtau: true, run: Some(id.to_owned()), size: Some(1), has_mpi: false, started };
         let words: Vec<_> = command.iter().map(|word| word.to_string_lossy()).collect();
+        let record = RunDirectory::open(&root, Origin { size, ..origin.clone() });
+        // As a job of one rank, since no other will move its own files.
         let files = RankFiles { directory: RunDirectory::open(&root, origin), rank: 0, folders: vec!["".into()] };
-        files.claim(false, |directory| _ = directory.write_record(&secrets::mask_command(&words), None));
+        files.claim(false, |_| _ = record.write_record(&secrets::mask_command(&words), None));
     }
 }
 
@@ -147,27 +154,4 @@ fn absolute(directory: Option<OsString>) -> OsString {
         Some(chosen) => Path::new(&here).join(chosen).into(),
         None => here,
     }
-}
-
-/// Why the loader will not preload anything into this program.
-fn obstacle(program: &OsStr) -> Option<&'static str> {
-    const SET_USER_ID: u32 = 0o4000;
-    let path = which::which(program).ok()?;
-    let (theirs, ours) = (Elf::read(&path).ok()?, Elf::read(Path::new("/proc/self/exe")).ok()?);
-    let (file, process) = (fs::metadata(&path).ok()?, fs::metadata("/proc/self").ok()?);
-    if theirs.is_static() {
-        Some("it is linked statically, so rtau cannot see into it; link it without -static")
-    } else if theirs.machine != ours.machine {
-        Some("it was built for another kind of processor than rtau, which cannot see into it")
-    } else if file.mode() & SET_USER_ID != 0 && file.uid() != process.uid() {
-        Some("it runs as another user (set-user-ID), so rtau cannot see into it")
-    } else {
-        None
-    }
-}
-
-/// One rank speaks for all. Under a launcher that is not known here, each does.
-fn is_first_rank() -> bool {
-    let rank = ["PMIX_RANK", "PMI_RANK", "SLURM_PROCID"].into_iter().find_map(env::var_os);
-    rank.is_none_or(|rank| rank == "0")
 }

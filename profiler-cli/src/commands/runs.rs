@@ -9,9 +9,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use rtau_analysis::history::{self, StoredRun};
-use rtau_analysis::{Error, Source, Thread, keys, words};
-use rtau_writer::runs::EARLIER_RUNS;
-use rtau_writer::{endings, secrets};
+use rtau_analysis::{Error, Rows, Source, Thread, keys, words};
+use rtau_writer::runs::{EARLIER_RUNS, Origin, RECORD};
+use rtau_writer::{endings, trace};
 use serde::Serialize;
 use walkdir::WalkDir;
 
@@ -114,14 +114,14 @@ fn read_main_threads(path: &Path, listed: &mut Listed) -> Result<(), Error> {
     let (mut source, mut endings) = (Source::open(path)?, BTreeSet::new());
     let visit = |thread: &Thread, _: &_| {
         if listed.ranks_with_profile == 0 {
-            listed.command = thread.metadata.get(keys::COMMAND_LINE).map(|line| secrets::mask_text(&line));
+            listed.command = thread.metadata.command_line();
             listed.ranks = thread.metadata.number(keys::JOB_SIZE);
         }
         listed.ranks_with_profile += 1;
         endings.insert(ending_of(thread));
         Ok::<_, Error>(())
     };
-    source.read_where(|id| id.thread == 0, visit)?;
+    source.read_where(Rows::AsWritten, |id| id.thread == 0, visit)?;
     listed.ranks = listed.ranks.or(Some(listed.ranks_with_profile));
     listed.ending = endings.pop_first().map_or("?".to_owned(), |(_, ending)| ending);
     Ok(())
@@ -153,14 +153,14 @@ fn prune(directory: &Path, args: &Args) -> Result<(usize, u64)> {
     doomed.sort_by(|a, b| a.path.cmp(&b.path));
     doomed.dedup_by(|a, b| a.path == b.path);
     let count = doomed.len();
-    // The same runs' traces and nodes.
-    let elsewhere = ["TRACEDIR", "RTAU_KERNEL_DIR"].into_iter().filter_map(input::directory_in);
-    let elsewhere = elsewhere.filter(|other| other.canonicalize().ok() != directory.canonicalize().ok());
-    let is_doomed =
-        |other: &StoredRun| other.is_aside && other.record.is_some() && doomed.iter().any(|run| run.id == other.id);
-    let others: Vec<_> = elsewhere.flat_map(|other| history::list_with_scripts(&other)).filter(is_doomed).collect();
-    doomed.extend(others);
-    let bytes = doomed.iter().map(size_of_run).sum();
+    let mut bytes = doomed.iter().map(size_of_run).sum();
+    for run in &doomed {
+        let elsewhere = ["TRACEDIR", "RTAU_KERNEL_DIR"].map(|setting| input::directory_of_run(setting, &run.id));
+        for other in elsewhere.iter().flatten().filter(|it| it.canonicalize().ok() != directory.canonicalize().ok()) {
+            bytes +=
+                prune_elsewhere(other, &run.id).with_context(|| format!("cannot delete in {}", other.display()))?;
+        }
+    }
     // A script's record goes with the last of its runs.
     let is_kept = |run: &&StoredRun| doomed.iter().all(|gone| gone.path != run.path);
     let parent = |run: &StoredRun| run.record.as_ref()?.parent.clone();
@@ -178,6 +178,30 @@ fn prune(directory: &Path, args: &Args) -> Result<(usize, u64)> {
     // This fails, as it should, while it holds a run.
     let _ = fs::remove_dir(directory.join(EARLIER_RUNS));
     Ok((count, bytes))
+}
+
+/// Deletes a run's trace or nodes from a directory of their own. Returns their bytes.
+fn prune_elsewhere(directory: &Path, id: &str) -> std::io::Result<u64> {
+    let is_its = |path: PathBuf| Origin::of(&path).is_some_and(|origin| origin.run.as_deref() == Some(id));
+    let (folder, mut bytes) = (directory.join(EARLIER_RUNS).join(id), 0);
+    if is_its(folder.join(RECORD)) && !folder.is_symlink() {
+        bytes += file_sizes(&folder).sum::<u64>();
+        fs::remove_dir_all(&folder)?;
+    }
+    // A later run that wrote no trace has not moved it aside.
+    if is_its(directory.join(RECORD)) && is_its(directory.join(trace::definitions_file(0))) {
+        for entry in fs::read_dir(directory)?.flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if name == RECORD || trace::rank_of_file(&name).is_some() || trace::thread_of_file(&name).is_some() {
+                bytes += entry.metadata()?.len();
+                fs::remove_file(entry.path())?;
+            }
+        }
+    }
+    // These fail, as they should, while they hold anything.
+    let _ = fs::remove_dir(directory.join(EARLIER_RUNS));
+    let _ = directory.ends_with(id).then(|| fs::remove_dir(directory));
+    Ok(bytes)
 }
 
 fn size_of_run(run: &StoredRun) -> u64 {

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::anyhow;
-use rtau_analysis::Summary;
 use rtau_analysis::overhead::{Rule, Tiny};
 use rtau_analysis::words::{self, Member};
+use rtau_analysis::{Rows, Summary};
 use rtau_writer::select::Pattern;
 
 use crate::exit::Outcome;
@@ -44,8 +44,7 @@ fn parse_time(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: &Args) -> Outcome {
     let mut source = args.input.open()?;
-    source.fold_kernel_rows(true);
-    let summary = Summary::read(&mut source)?;
+    let summary = Summary::read_where(&mut source, Rows::Folded, |_| true)?;
     if !summary.metrics[0].is_time() {
         let (path, metric) = (source.path().display(), &summary.metrics[0].name);
         Err(anyhow!("{path} measures {metric}, but it takes TIME to tell which functions are short"))?;

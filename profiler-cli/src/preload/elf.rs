@@ -1,7 +1,10 @@
 //! What a program or a library asks of the dynamic loader.
 
+use std::ffi::{CStr, OsStr};
 use std::fs::File;
-use std::path::Path;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use elf::endian::AnyEndian;
@@ -12,13 +15,18 @@ pub struct Elf {
     /// The sonames of the libraries that it is linked with.
     pub needed: Vec<String>,
     soname: Option<String>,
-    has_interpreter: bool,
+    pub interpreter: Option<PathBuf>,
 }
 
 impl Elf {
     pub fn read(path: &Path) -> Result<Self> {
-        let mut file = ElfStream::<AnyEndian, _>::open_stream(File::open(path)?)?;
-        let has_interpreter = file.segments().iter().any(|segment| segment.p_type == abi::PT_INTERP);
+        let bytes = File::open(path)?;
+        let mut file = ElfStream::<AnyEndian, _>::open_stream(&bytes)?;
+        let interpreter = file.segments().iter().find(|segment| segment.p_type == abi::PT_INTERP).map(|segment| {
+            let mut name = [0; 4096];
+            let _ = bytes.read_at(&mut name, segment.p_offset);
+            OsStr::from_bytes(CStr::from_bytes_until_nul(&name).unwrap_or_default().to_bytes()).into()
+        });
         let entries: Vec<_> = file.dynamic()?.into_iter().flatten().collect();
         let machine = file.ehdr.e_machine;
         let strings = file.section_header_by_name(".dynstr").ok().flatten().copied();
@@ -28,7 +36,7 @@ impl Elf {
             entries.filter_map(|entry| Some(strings.get(entry.d_val() as usize).ok()?.to_owned()))
         };
         let (needed, soname) = (names(abi::DT_NEEDED).collect(), names(abi::DT_SONAME).next());
-        Ok(Self { machine, needed, soname, has_interpreter })
+        Ok(Self { machine, needed, soname, interpreter })
     }
 
     /// The name by which programs ask for a library.
@@ -39,6 +47,6 @@ impl Elf {
 
     /// The loader, when it is run as a program, has no interpreter either. But it has a soname.
     pub fn is_static(&self) -> bool {
-        !self.has_interpreter && self.soname.is_none()
+        self.interpreter.is_none() && self.soname.is_none()
     }
 }

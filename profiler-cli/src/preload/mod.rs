@@ -6,7 +6,8 @@
 
 mod building;
 pub mod compilers;
-pub mod elf;
+mod elf;
+mod obstacle;
 
 use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -18,6 +19,7 @@ use anyhow::{Context, Result};
 use self::building::Builder;
 use self::compilers::Mpi;
 use self::elf::Elf;
+pub use self::obstacle::{Obstacle, obstacle};
 use crate::{sources, terminal};
 
 const LIBRARIES: &str = "lib/rtau";

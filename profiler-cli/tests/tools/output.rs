@@ -24,6 +24,15 @@ fn no_command_replaces_a_database_or_a_profile() {
 }
 
 #[test]
+fn no_document_takes_the_names_under_which_runs_are_kept() {
+    let folder = Folder::new();
+    folder.add_serial("run", &[("f", 1)]);
+    for name in [".rtau-run", ".rtau-runs"] {
+        folder.rtau(&format!("html run -o run/{name}")).fails(1, "is where rtau keeps its runs");
+    }
+}
+
+#[test]
 fn the_target_of_a_link_is_replaced_whole_or_not_at_all() {
     let folder = Folder::new();
     folder.add("run", [flat(0, 0, &[("f", 1)]), flat(1, 0, &[("f", 1)])]);
@@ -57,4 +66,9 @@ fn a_page_has_no_arguments_directories_or_user_name_unless_asked_and_never_a_sec
     };
     assert_eq!(found(""), [false, false, false, false, true, true]);
     assert_eq!(found("--personal"), [true, true, true, false, true, true]);
+    for command in ["report projectx --all", "report projectx --metadata", "export projectx --format json"] {
+        let outcome = folder.rtau(command);
+        let said = format!("{}{}", outcome.stdout, outcome.stderr);
+        assert!(said.contains("--token=***") && !said.contains("hunter"), "{command}: {said}");
+    }
 }

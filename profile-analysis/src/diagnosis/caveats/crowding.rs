@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::Summary;
 use crate::words::{self, code};
-use crate::{Caveat, CaveatKind, Summary};
 
 /// Linux supports no more.
 const MAX_CPUS: u32 = 8192;
 
-pub(super) fn caveat(summary: &Summary) -> Option<Caveat> {
+pub(super) fn note(summary: &Summary) -> Option<String> {
     let mut hosts = BTreeMap::<_, (usize, BTreeSet<_>)>::new();
     for place in &summary.places {
         let (ranks, cpu_lists) = hosts.entry(place.host.as_deref()?).or_default();
@@ -25,8 +25,7 @@ pub(super) fn caveat(summary: &Summary) -> Option<Caveat> {
         hosts => format!(", and it is alike on {}", words::counted(hosts, "more node")),
     };
     let (ranks, cpus, host) = (words::counted(ranks, "rank"), words::counted(cpus, "CPU"), code(host));
-    let text = format!("{ranks} share {cpus} on {host}{more}. Taking turns looks like waiting, and like imbalance.");
-    Some(Caveat { kind: CaveatKind::Note, text })
+    Some(format!("{ranks} share {cpus} on {host}{more}. Taking turns looks like waiting, and like imbalance."))
 }
 
 /// The size of the union of lists such as `0-3,8`.

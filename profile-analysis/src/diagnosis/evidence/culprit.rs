@@ -13,7 +13,7 @@ const NOTABLE_PART: f64 = 0.15;
 
 /// A timer's time on the slow ranks and on the others.
 #[derive(Clone, Copy)]
-pub(super) struct Suspect {
+pub struct Suspect {
     pub timer: TimerId,
     pub scope: Scope,
     pub time: Means,
@@ -31,7 +31,7 @@ impl Suspect {
     }
 }
 
-pub(super) enum Culprit {
+pub enum Culprit {
     /// The exclusive time of one timer of the thread that makes the MPI calls.
     Function(Suspect),
     /// The exclusive time of a timer of the workers, while the main thread is in `main`.
@@ -80,7 +80,7 @@ impl Culprit {
 }
 
 /// The timers that have a notable part of the extra time, the largest first.
-pub(super) fn notable(summary: &Summary, slow: &SlowRanks, scope: Scope) -> Vec<Suspect> {
+pub fn notable(summary: &Summary, slow: &SlowRanks, scope: Scope) -> Vec<Suspect> {
     let mut suspects = ranked(summary, slow, scope);
     suspects.retain(|suspect| suspect.time.extra() >= NOTABLE_PART * slow.work.extra());
     suspects
@@ -127,7 +127,7 @@ fn subtrees(summary: &Summary, slow: &SlowRanks, scope: Scope) -> Vec<Suspect> {
     timers.map(|timer| Suspect { timer, scope, time: times[timer.index()] }).collect()
 }
 
-pub(super) fn is_estimated(summary: &Summary, timer: TimerId, scope: Scope) -> bool {
+pub fn is_estimated(summary: &Summary, timer: TimerId, scope: Scope) -> bool {
     summary.timer(timer, scope, 0).is_some_and(|row| row.is_estimated)
 }
 

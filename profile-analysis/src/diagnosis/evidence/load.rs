@@ -1,13 +1,31 @@
 //! How long each rank works, and the efficiencies that follow from it.
 
-use super::Efficiency;
-use crate::{Caveat, CaveatKind, RankTimes, Scope, Spread, Summary, TimerKind, words};
+use serde::Serialize;
+
+use crate::{RankTimes, Scope, Spread, Summary, TimerKind};
 
 /// A loss below this many microseconds is the scheduler's jitter, whatever share of a run it is.
 const NOISE_FLOOR: f64 = 1000.0;
 
+/// How well the ranks used the run. The fractions leave out `MPI_Init`, `MPI_Finalize` and pauses.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Efficiency {
+    /// The longest time that a rank spent outside `MPI_Init`, `MPI_Finalize` and pauses.
+    pub run_us: f64,
+    /// What `MPI_Init`, `MPI_Finalize` and the time outside an only top-level timer add to the wall time.
+    pub startup_us: f64,
+    /// The ranks' time in MPI calls, as a fraction of their time.
+    pub mpi_share: f64,
+    /// The mean time outside MPI over the largest.
+    pub load_balance: f64,
+    /// The largest time outside MPI over `run_us`.
+    pub communication_efficiency: f64,
+    /// The product of the two.
+    pub parallel_efficiency: f64,
+}
+
 /// All times are wall-clock microseconds.
-pub(super) struct Load {
+pub struct Load {
     /// The longest life of a main thread.
     pub wall: f64,
     /// The longest without start-up, shutdown and pauses.
@@ -21,7 +39,8 @@ pub(super) struct Load {
     /// The threads whose MPI calls count as their rank's.
     pub mpi_scope: Scope,
     pub has_mpi: bool,
-    pub caveat: Option<Caveat>,
+    /// The most that a worker thread spends in MPI, if workers spend a notable time there.
+    pub worker_mpi: Option<f64>,
     /// The least time that any rank spends in MPI, with its wait in `MPI_Finalize`.
     pub least_mpi: f64,
     /// The mean time in `MPI_Finalize` beyond that of the quickest rank.
@@ -29,7 +48,7 @@ pub(super) struct Load {
     /// The same as `least_mpi` for the rank with the most work.
     busiest_mpi: f64,
     pub flushes: Spread,
-    below_startup: f64,
+    pub below_startup: f64,
     mpi_share: f64,
     startup: f64,
 }
@@ -45,13 +64,6 @@ impl Load {
         let workers_communicate = sum(&|times| times.worker_mpi) > 0.05 * sum(&run);
         let only_workers = workers_communicate && sum(&|times| times.mpi) < 0.01 * sum(&|times| times.worker_mpi);
         let mpi = |times: &RankTimes| (if only_workers { times.worker_mpi } else { times.mpi }).clamp(0.0, run(times));
-        let note = if only_workers {
-            "Worker threads make the MPI calls. A rank's time in MPI is that of the thread that has the most."
-                .to_owned()
-        } else {
-            let most = words::duration(max(&|times| times.worker_mpi));
-            format!("A worker thread spends up to {most} in MPI. The verdict counts only the main threads' MPI calls.")
-        };
 
         let work: Vec<_> = ranks.iter().map(|times| (times.rank, run(times) - mpi(times))).collect();
         let quickest_finalize = ranks.iter().map(|times| times.finalize).fold(f64::INFINITY, f64::min);
@@ -70,7 +82,7 @@ impl Load {
             work,
             mpi_scope: if only_workers { Scope::BusiestWorker } else { Scope::Main },
             has_mpi: summary.names.timer_ids().any(is_mpi),
-            caveat: workers_communicate.then_some(Caveat { kind: CaveatKind::Note, text: note }),
+            worker_mpi: workers_communicate.then(|| max(&|times| times.worker_mpi)),
             least_mpi: ranks.iter().map(all_mpi).fold(f64::INFINITY, f64::min),
             finalize_wait: sum(&finalize_wait) / ranks.len() as f64,
             busiest_mpi,
@@ -92,44 +104,9 @@ impl Load {
         })
     }
 
-    pub fn uneven_pauses(&self) -> Option<Caveat> {
-        let Spread { min, max, max_rank, .. } = self.paused;
-        let text = format!(
-            "Rank {max_rank} paused measuring for {} longer than another rank. \
-             What it did then is unknown, and others may have waited for it.",
-            words::duration(max - min)
-        );
-        self.matters(max - min, 0.05).then_some(Caveat { kind: CaveatKind::Note, text })
-    }
-
-    pub fn calls_in_startup(&self) -> Option<Caveat> {
-        let text = format!(
-            "`MPI_Init` and `MPI_Finalize` spend {} in other timers. Without their call paths, that counts as part of the run.",
-            words::duration(self.below_startup)
-        );
-        self.matters(self.below_startup, 0.05).then_some(Caveat { kind: CaveatKind::Note, text })
-    }
-
     /// What the run leaves out beside MPI's own start-up and pauses, unless that is too little to mention.
     pub fn notable_outside(&self) -> Option<f64> {
         Some(self.gross_run - self.run).filter(|&outside| outside > 0.01 * self.run)
-    }
-
-    pub fn long_flushes(&self, lacks_cpus: bool) -> Option<Caveat> {
-        let Spread { max, max_rank, .. } = self.flushes;
-        let others = if self.work.len() > 1 { ", and other ranks may have waited for it" } else { "" };
-        let advice = if lacks_cpus {
-            "It includes time without a CPU, so the disk need not be slow. Trace fewer functions."
-        } else {
-            "Trace fewer functions, or move `TRACEDIR` if its disk is slow."
-        };
-        let text = format!(
-            "Rank {max_rank} spent {} writing its trace, {} of the run. That counts as work outside every \
-             timer{others}. {advice}",
-            words::duration(max),
-            words::percent(max / self.run.max(max))
-        );
-        self.matters(max, 0.05).then_some(Caveat { kind: CaveatKind::Note, text })
     }
 
     /// What the run would gain if every rank had the mean load.

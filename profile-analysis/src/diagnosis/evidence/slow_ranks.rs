@@ -1,12 +1,12 @@
 //! The ranks that work longest, set against the others.
 
-use super::Load;
+use super::load::Load;
 use crate::{Error, PathId, RowSummary, Scope, Source, Spread, Summary, TimerId};
 
 /// The share of the run that an even load must be able to save before any rank is called slow.
 const IMBALANCE_THRESHOLD: f64 = 0.05;
 
-pub(super) struct SlowRanks<'a> {
+pub struct SlowRanks<'a> {
     /// In ascending order. Never empty, and never all.
     pub ranks: Vec<u32>,
     /// The time outside MPI.
@@ -18,7 +18,7 @@ pub(super) struct SlowRanks<'a> {
 
 /// One number's mean over the slow ranks, and over the others.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Means {
+pub struct Means {
     pub slow: f64,
     pub others: f64,
 }
@@ -30,10 +30,10 @@ impl Means {
 }
 
 /// Picks a column of a row.
-pub(super) type Column = fn(&RowSummary) -> Spread;
-pub(super) const CALLS: Column = |row| row.calls;
-pub(super) const EXCLUSIVE: Column = |row| row.exclusive;
-pub(super) const INCLUSIVE: Column = |row| row.inclusive;
+pub type Column = fn(&RowSummary) -> Spread;
+pub const CALLS: Column = |row| row.calls;
+pub const EXCLUSIVE: Column = |row| row.exclusive;
+pub const INCLUSIVE: Column = |row| row.inclusive;
 
 impl<'a> SlowRanks<'a> {
     /// A rank is slow if its work is nearer to the largest than to the mean.
@@ -45,7 +45,7 @@ impl<'a> SlowRanks<'a> {
         let (slow, others): (Vec<_>, Vec<_>) = load.work.iter().copied().partition(|&(_, work)| work >= bar);
         let ranks: Vec<u32> = slow.iter().map(|&(rank, _)| rank).collect();
         let work = Means { slow: Spread::of(slow).mean, others: Spread::of(others).mean };
-        let slow = Summary::read_where(source, |id| ranks.binary_search(&id.rank).is_ok())?;
+        let slow = Summary::read_where(source, all.rows, |id| ranks.binary_search(&id.rank).is_ok())?;
         Ok(Some(Self { ranks, work, all, slow }))
     }
 

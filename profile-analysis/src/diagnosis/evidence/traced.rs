@@ -24,7 +24,7 @@ pub enum TraceChoice {
 }
 
 /// The waits, and what there is to say about the trace.
-pub(super) fn waits(
+pub fn waits(
     choice: &TraceChoice,
     profiles: &Path,
     keep_going: bool,

@@ -2,9 +2,10 @@
 //!
 //! A core overlaps misses with each other and with work, so counts cannot say how much time a cure would save.
 
-use super::{Evidence, Finding, FindingKind};
 use crate::counters::Ratio;
 use crate::counters::ratios::*;
+use crate::diagnosis::claim::{Blamed, Claim, Subject, Words};
+use crate::diagnosis::evidence::Evidence;
 use crate::words::{code, percent};
 use crate::{Scope, TimerId, TimerKind};
 
@@ -26,7 +27,7 @@ const LOCALITY: &str = "Walk the data in order, make it smaller, or work on bloc
 const BRANCHES: &str = "Sort the data so that branches go the same way, or replace them with arithmetic.";
 
 /// The dearest kind of event comes first, since a miss in one cache is also a miss in those above it.
-const CAUSES: [Cause; 8] = [
+static CAUSES: [Cause; 8] = [
     Cause {
         ratio: FAULTS,
         threshold: 100_000.0,
@@ -57,7 +58,14 @@ const CAUSES: [Cause; 8] = [
     },
 ];
 
-pub(super) fn find(evidence: &Evidence) -> Option<Finding> {
+pub(super) struct Counters {
+    timer: TimerId,
+    /// Of all threads' time.
+    share: f64,
+    cause: &'static Cause,
+}
+
+pub(super) fn find(evidence: &Evidence) -> Option<Counters> {
     let summary = evidence.summary;
     summary.counts.ratios().next().filter(|_| !evidence.load.is_too_short())?;
     let of_kinds = |kinds: &'static [TimerKind]| {
@@ -71,27 +79,36 @@ pub(super) fn find(evidence: &Evidence) -> Option<Finding> {
     busy.into_iter().find_map(|(timer, time)| explain(evidence, timer, time / total))
 }
 
-fn explain(Evidence { summary, .. }: &Evidence, timer: TimerId, share: f64) -> Option<Finding> {
+fn explain(Evidence { summary, .. }: &Evidence, timer: TimerId, share: f64) -> Option<Counters> {
     let value = |ratio| summary.counts.ratio(timer, ratio);
     let keeps_busy = value(IPC).is_some_and(|ipc| ipc >= HEALTHY_IPC);
     // Faults are served in the kernel, which the instructions and cycles leave out.
     let fits = |cause: &&Cause| {
         value(cause.ratio).is_some_and(|value| value >= cause.threshold) && (cause.ratio == FAULTS || !keeps_busy)
     };
-    let cause = CAUSES.iter().find(fits)?;
-    let fact = |ratio: &'static Ratio| Some(format!("{} {}", ratio.show(value(ratio)?), ratio.meaning));
-    let facts: Vec<String> = [cause.ratio, IPC].into_iter().filter_map(fact).collect();
-    let mut details = vec![format!("In its own code: {}.", facts.join("; ")), cause.advice.to_owned()];
-    if summary.counts.least_share(timer) < 1.0 {
-        details.push("Some counters ran for only part of its time, so these are estimates.".to_owned());
+    Some(Counters { timer, share, cause: CAUSES.iter().find(fits)? })
+}
+
+impl Claim for Counters {
+    fn subject(&self) -> Subject {
+        Subject::Function
     }
-    let name = &summary.names.timer(timer).name;
-    Some(Finding {
-        kind: FindingKind::Counters,
-        saving_us: None,
-        headline: format!("{} takes {} of the time, and likely {}.", code(name), percent(share), cause.diagnosis),
-        details,
-        ranks: Vec::new(),
-        timer: Some(name.clone()),
-    })
+
+    fn timer(&self) -> Option<Blamed> {
+        Some(Blamed::Timer(self.timer))
+    }
+
+    fn words(&self, Evidence { summary, .. }: &Evidence) -> Words {
+        let Self { timer, share, cause } = *self;
+        let value = |ratio| summary.counts.ratio(timer, ratio);
+        let fact = |ratio: &'static Ratio| Some(format!("{} {}", ratio.show(value(ratio)?), ratio.meaning));
+        let facts: Vec<String> = [cause.ratio, IPC].into_iter().filter_map(fact).collect();
+        let mut details = vec![format!("In its own code: {}.", facts.join("; ")), cause.advice.to_owned()];
+        if summary.counts.least_share(timer) < 1.0 {
+            details.push("Some counters ran for only part of its time, so these are estimates.".to_owned());
+        }
+        let name = code(&summary.names.timer(timer).name);
+        let headline = format!("{name} takes {} of the time, and likely {}.", percent(share), cause.diagnosis);
+        Words { headline, details, gist: None }
+    }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use rtau_writer::trace::{Collective, Stage};
 
-use super::roles::Role;
 use super::tally::{Arrival, CallId, Part, Tally};
+use crate::names::Role;
 use crate::trace::matching::median;
 
 #[derive(Default)]

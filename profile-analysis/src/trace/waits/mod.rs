@@ -3,18 +3,17 @@
 mod collectives;
 mod history;
 mod replay;
-mod roles;
 mod tally;
 
 use std::collections::BTreeMap;
 
 use replay::Replay;
-use roles::Role;
 use rtau_writer::trace::Kind;
 use serde::Serialize;
 use tally::{Parts, Tally};
 
 use super::{Symbol, Trace};
+use crate::names::Role;
 use crate::{Caveat, CaveatKind, Error, ROOT};
 
 /// What a trace says about the time in MPI. Every time is a sum over all threads, divided by the number of ranks.
@@ -106,9 +105,9 @@ impl Waits {
         let meanings = || trace.symbols.all().iter();
         // TAU's records do not say which communicator a collective is on.
         let lacks_communicators = meanings().all(|meaning| meaning.kind != Kind::Collective)
-            && meanings().any(|meaning| matches!(Role::of(&meaning.name), Role::Rendezvous | Role::Collective));
+            && meanings().any(|meaning| matches!(meaning.name.role, Role::Rendezvous | Role::Collective));
         if lacks_communicators
-            && !meanings().any(|meaning| roles::makes_subgroups(&meaning.name))
+            && !meanings().any(|meaning| meaning.name.role == Role::Subgroup)
             && let (waits, true) = Self::replay(trace, true)?
         {
             return Ok(waits);

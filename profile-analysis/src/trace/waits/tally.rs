@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::history::History;
-use super::roles::Role;
+use crate::names::Role;
 use crate::trace::Symbol;
 
 pub(super) type CallId = u64;
@@ -127,7 +127,7 @@ impl Tally {
 
     fn book(&mut self, call: &Call, end: u64) {
         let Arrival { time: start, lane } = call.start;
-        if call.role == Role::Startup {
+        if call.role.is_startup() {
             self.released[lane] = end;
             return;
         }

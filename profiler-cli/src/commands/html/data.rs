@@ -71,38 +71,7 @@ fn heading(path: &Path, metadata: &Metadata, verdict: &Verdict, privacy: Privacy
 }
 
 fn figures(verdict: &Verdict) -> Value {
-    let mut figures = Vec::new();
-    let mut add = |label: &str, value: String, meaning: &str| {
-        figures.push(json!({"label": label, "value": value, "meaning": meaning}));
-    };
-    if let Some(wall) = verdict.wall_us {
-        let startup = verdict.efficiency.map(|efficiency| efficiency.startup_us - verdict.outside_us.unwrap_or(0.0));
-        let startup = startup.map(|startup| words::duration(startup.max(0.0)));
-        let meaning = startup.map(|startup| format!("{startup} of it start-up and shutdown"));
-        add("Wall time", words::duration(wall), meaning.as_deref().unwrap_or("of the longest rank"));
-    }
-    if let Some(outside) = verdict.outside_us {
-        add("Untimed part", words::duration(outside), Verdict::OUTSIDE_MEANING);
-    }
-    if verdict.paused_us > 0.0 {
-        add("Paused", words::duration(verdict.paused_us), "left out of the other figures");
-    }
-    if let Some(overhead) = &verdict.overhead {
-        let cost = words::duration(overhead.cost_us) + &verdict.overhead_basis();
-        let meaning = format!("about {cost} for {} calls", words::count(overhead.calls));
-        add("Profiler overhead", words::percent(overhead.share), &(meaning + &overhead.omission()));
-    }
-    if let Some(efficiency) = verdict.efficiency {
-        add("Time in MPI", words::percent(efficiency.mpi_share), "without start-up and shutdown");
-        add("Load balance", words::percent(efficiency.load_balance), "mean / max time outside MPI");
-        let communication = words::percent(efficiency.communication_efficiency);
-        add("Communication efficiency", communication, "max time outside MPI / run");
-        add("Parallel efficiency", words::percent(efficiency.parallel_efficiency), "the product of the two");
-    }
-    if let Some(peak) = verdict.peak_memory {
-        add("Peak memory", words::bytes(peak.max_bytes), &peak.remark(verdict.ranks));
-    }
-    figures.into()
+    verdict.figures().map(|it| json!({"label": it.label, "value": it.value, "meaning": it.remark})).collect()
 }
 
 /// Gathers what had to be left out, which the verdict's notes then say.
@@ -203,9 +172,9 @@ fn long_and_short(timer: &TimerName, privacy: Privacy) -> (String, String) {
     (format!("{name}{mark}{place}"), shorten(&name, SHORT_NAME_COLUMNS) + mark)
 }
 
-/// A finding's timer has no location. Of several with its name, this is the one that matters most.
+/// Where only its name is known, this is the one of that name that matters most.
 fn blamed_timer(finding: &Finding, names: &Names, binned: &Binned) -> Option<usize> {
     let name = finding.timer.as_ref()?;
     let mut timers = binned.views.iter().flat_map(|view| &view.rows).map(|&(id, _)| id);
-    Some(timers.find(|&id| names.timer(id).name == *name)?.index())
+    Some(timers.find(|&id| finding.timer_id.map_or(names.timer(id).name == *name, |blamed| blamed == id))?.index())
 }

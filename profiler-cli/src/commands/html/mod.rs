@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use rtau_analysis::binning::Binned;
 use rtau_analysis::kernel::KernelTimes;
-use rtau_analysis::{Summary, diagnose, words};
+use rtau_analysis::{Rows, Summary, diagnose, words};
 
 use self::privacy::Privacy;
 use crate::exit::Outcome;
@@ -42,8 +42,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Outcome {
     let mut source = args.input.open()?;
-    source.fold_kernel_rows(true);
-    let summary = Summary::read(&mut source)?;
+    let summary = Summary::read_where(&mut source, Rows::Folded, |_| true)?;
     let verdict = diagnose(&mut source, &summary)?;
     let binned = Binned::read(&mut source, &summary)?;
     let privacy = if args.personal { Privacy::Open } else { Privacy::Guarded };

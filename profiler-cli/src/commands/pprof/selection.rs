@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use rtau_analysis::{Caveat, Source, Thread};
+use rtau_analysis::{Caveat, Rows, Source, Thread};
 
 use super::Args;
 use crate::input;
@@ -51,7 +51,8 @@ impl Selection {
         }
         let mut caveats = Vec::new();
         for &rank in &self.ranks {
-            let of_rank = self.source.read_with_caveats(|id| id.rank == rank, |thread, _| visit(thread))?;
+            let of_rank =
+                self.source.read_with_caveats(Rows::AsWritten, |id| id.rank == rank, |thread, _| visit(thread))?;
             let unseen: Vec<_> = of_rank.into_iter().filter(|caveat| !caveats.contains(caveat)).collect();
             caveats.extend(unseen);
         }

@@ -72,7 +72,6 @@ pub fn run(args: &Args) -> Outcome {
 /// Writes one report, and returns whether every rank has written its last profile.
 fn write(args: &Args, mut out: impl Write) -> Result<bool> {
     let mut source = args.input.open()?;
-    source.fold_kernel_rows(!args.view.tree && args.view.timer.is_none());
     let run = Run::read(args, &mut source)?;
     let sections = views::sections(&run, &mut source)?;
     if args.json {

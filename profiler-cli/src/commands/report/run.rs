@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Result, bail};
 use rtau_analysis::words::{self, Member, RankSet};
-use rtau_analysis::{Metric, RowSummary, Scope, Source, Spread, Summary, TimerId, TimerKind};
+use rtau_analysis::{Metric, RowSummary, Rows, Scope, Source, Spread, Summary, TimerId, TimerKind};
 use serde::Serialize;
 
 use super::Args;
@@ -62,7 +62,8 @@ impl<'a> Run<'a> {
     pub fn read(args: &'a Args, source: &mut Source) -> Result<Self> {
         let metric = args.metric.index(source.metrics())?;
         check_selection(args, source)?;
-        let summary = Summary::read_where(source, |id| args.selects(id))?;
+        let rows = if args.view.tree || args.view.timer.is_some() { Rows::AsWritten } else { Rows::Folded };
+        let summary = Summary::read_where(source, rows, |id| args.selects(id))?;
         let mut name_uses = HashMap::new();
         for id in summary.names.timer_ids() {
             *name_uses.entry(summary.names.timer(id).name.clone()).or_default() += 1;

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use console::{Style, style};
-use rtau_analysis::words::{self, Member, duration, percent};
-use rtau_analysis::{CaveatKind, Finding, Source, Verdict, diagnose_with};
+use rtau_analysis::words::{Member, duration, percent};
+use rtau_analysis::{CaveatKind, Figure, Finding, Gauge, Source, Verdict, diagnose_with};
 
 use super::run::Run;
 use super::{Args, Section, waits};
@@ -28,49 +28,17 @@ pub struct Opening<'a> {
 impl<'a> Opening<'a> {
     pub fn new(run: &'a Run, source: &mut Source) -> Result<Self> {
         let verdict = diagnose_with(source, &run.summary, &run.args.trace_choice()?)?;
-        Ok(Self { args: run.args, verdict, member: run.member, command_line: run.summary.metadata.get("Command Line") })
+        Ok(Self { args: run.args, verdict, member: run.member, command_line: run.summary.metadata.command_line() })
     }
 
     fn write_figures(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Verdict { ranks, threads, wall_us, paused_us, efficiency, .. } = self.verdict;
         let command = self.command_line.as_deref().map(|line| format!("({})", without_directory(line)));
         let (size, command) = (self.verdict.size(self.member, ", "), terminal::plain(&command.unwrap_or_default()));
         // A command line can fill a screen.
         write_figure(out, "Run", &size, &console::truncate_str(&command, room_beside(&size).max(1), "…"))?;
-        if let Some(wall) = wall_us {
-            let apart = Some(self.verdict.left_out()).filter(|what| !what.is_empty());
-            let apart = apart.map(|what| format!("({} without {what})", duration(self.verdict.run_us)));
-            write_figure(out, "Wall time", &duration(wall), &apart.unwrap_or_default())?;
-        }
-        if let Some(outside) = self.verdict.outside_us {
-            write_figure(out, "Untimed part", &duration(outside), Verdict::OUTSIDE_MEANING)?;
-        }
-        if paused_us > 0.0 {
-            write_figure(out, "Paused", &duration(paused_us), "neither work nor MPI")?;
-        }
-        if let Some(overhead) = &self.verdict.overhead {
-            let (cost, calls) =
-                (duration(overhead.cost_us) + &self.verdict.overhead_basis(), words::count(overhead.calls));
-            let whose = if threads > 1 { " on the thread with the most" } else { "" };
-            let remark = format!("about {cost} for {calls} calls{whose}{}", overhead.omission());
-            write_figure(out, "Profiler overhead", &percent(overhead.share), &remark)?;
-        }
-        if let Some(peak) = self.verdict.peak_memory {
-            write_figure(out, "Peak memory", &words::bytes(peak.max_bytes), &peak.remark(ranks))?;
-        }
-        let Some(figures) = efficiency else { return Ok(()) };
-        write_figure(out, "Time in MPI", &gauge(figures.mpi_share, &Style::new().cyan()), "mean over the ranks")?;
-        for (label, fraction, meaning) in [
-            ("Load balance", figures.load_balance, "mean / max time outside MPI"),
-            ("Comm. efficiency", figures.communication_efficiency, "max time outside MPI / run"),
-            ("Parallel efficiency", figures.parallel_efficiency, "the product of the two"),
-        ] {
-            let look = match fraction {
-                0.8.. => Style::new().green(),
-                0.6.. => Style::new().yellow(),
-                _ => Style::new().red(),
-            };
-            write_figure(out, label, &gauge(fraction, &look), meaning)?;
+        for Figure { label, value, remark, gauge } in self.verdict.figures() {
+            let figure = gauge.map_or_else(|| value.clone(), |gauge| format!("{value:<6}{}", bar(gauge)));
+            write_figure(out, label, &figure, &remark)?;
         }
         Ok(())
     }
@@ -153,8 +121,14 @@ fn without_directory(command_line: &str) -> &str {
     &command_line[program.rfind('/').map_or(0, |slash| slash + 1)..]
 }
 
-fn gauge(fraction: f64, look: &Style) -> String {
+fn bar(gauge: Gauge) -> String {
+    let (fraction, look) = match gauge {
+        Gauge::Share(fraction) => (fraction, Style::new().cyan()),
+        Gauge::Efficiency(fraction @ 0.8..) => (fraction, Style::new().green()),
+        Gauge::Efficiency(fraction @ 0.6..) => (fraction, Style::new().yellow()),
+        Gauge::Efficiency(fraction) => (fraction, Style::new().red()),
+    };
     let filled = (fraction.clamp(0.0, 1.0) * BAR_WIDTH as f64).round() as usize;
     let (bar, rest) = (look.apply_to("█".repeat(filled)), style("░".repeat(BAR_WIDTH - filled)).dim());
-    format!("{:<6}{bar}{rest}", percent(fraction))
+    format!("{bar}{rest}")
 }

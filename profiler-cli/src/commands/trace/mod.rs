@@ -54,11 +54,11 @@ pub fn run(args: &Args) -> Outcome {
     if args.output.extension().is_some_and(|extension| extension == "trc" || extension == "edf") {
         refuse("-o names the file to write, and would replace a file of the trace");
     }
-    let path = args.path.clone().or_else(|| input::directory_in("TRACEDIR")).unwrap_or_else(input::default_directory);
-    let path = input::locate_trace(&path)?;
+    let latest = args.path.is_none().then(|| Record::read(&input::default_directory())?.origin.run).flatten();
+    let path = args.path.clone().or_else(|| input::directory_of_run("TRACEDIR", latest.as_deref().unwrap_or("%j")));
+    let path = input::locate_trace(&path.unwrap_or_else(input::default_directory))?;
     let trace = Trace::open(&path, args.keep_going)?;
     // A run without a trace leaves TRACEDIR as it was.
-    let latest = args.path.is_none().then(|| Record::read(&input::default_directory())?.origin.run).flatten();
     if trace.run_id().zip(latest.as_deref()).is_some_and(|(traced, latest)| traced != latest) {
         anyhow::bail!("the latest run has left no trace; to draw the earlier one, name {}", path.display());
     }

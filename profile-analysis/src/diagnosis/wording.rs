@@ -1,41 +1,49 @@
-//! The sentence that a report starts with.
+//! Puts the ranked claims into words, and writes the sentence that a report starts with.
 
-use super::{Evidence, Finding, FindingKind};
+use super::claim::{Blamed, Subject, Words};
+use super::evidence::Evidence;
+use super::phrases::place;
+use super::rules::Found;
+use super::verdict::Finding;
 use crate::hotspots::Hotspots;
-use crate::words::{self, RankSet, code, duration, percent};
+use crate::words::{code, duration, percent};
 use crate::{CaveatKind, Scope, TimerKind};
 
-pub(super) fn of(evidence: &Evidence, findings: &[Finding]) -> String {
-    // Which rank is slow is the question, so it is answered even where something else costs more.
-    let names_ranks = |finding: &&Finding| matches!(finding.kind, FindingKind::Imbalance | FindingKind::Late);
-    let slow = findings.iter().skip(1).filter(names_ranks);
-    let sentences: Vec<_> = findings.first().into_iter().chain(slow).map(|finding| gist(evidence, finding)).collect();
-    let headline = if sentences.is_empty() { without_findings(evidence) } else { sentences.join(" ") };
-    let is_partial = |kind| matches!(kind, CaveatKind::Absent | CaveatKind::Damaged);
-    if evidence.summary.caveats.iter().any(|caveat| is_partial(caveat.kind)) {
-        return headline + " Part of the run is missing, and could change that.";
+pub(super) fn word(claims: &[Found], evidence: &Evidence) -> (String, Vec<Finding>) {
+    let (mut gists, mut findings) = (Vec::new(), Vec::new());
+    for Found { kind, claim } in claims {
+        let Words { headline, details, gist } = claim.words(evidence);
+        gists.push((claim.subject(), gist.unwrap_or_else(|| headline.clone())));
+        let (timer, timer_id) = match claim.timer() {
+            Some(Blamed::Timer(id)) => (Some(evidence.summary.names.timer(id).name.clone()), Some(id)),
+            Some(Blamed::Named(name)) => (Some(name), None),
+            None => (None, None),
+        };
+        let (saving_us, ranks) = (claim.saving_us(), claim.ranks());
+        findings.push(Finding { kind: *kind, saving_us, headline, details, ranks, timer, timer_id });
     }
-    headline
+    (headline(gists, evidence), findings)
 }
 
-fn gist(evidence: &Evidence, finding: &Finding) -> String {
-    let timer = finding.timer.as_deref().map(code);
-    match (finding.kind, timer) {
-        (FindingKind::Imbalance, timer) => {
-            let who = words::capitalised(&finding.ranks.iter().copied().collect::<RankSet>().to_string());
-            let (is, it_spends) = if finding.ranks.len() == 1 { ("is", "it spends") } else { ("are", "they spend") };
-            let why = timer.map(|timer| format!(": {it_spends} the extra time in {timer}")).unwrap_or_default();
-            format!("{who} {is} slow{why}.")
-        }
-        (FindingKind::Waiting, Some(call)) if evidence.slow.is_none() => {
-            format!("No rank is slow overall, but all wait a lot, most of all in {call}.")
-        }
-        (FindingKind::Waiting, Some(call)) => format!("All ranks wait a lot, most of all in {call}."),
-        (FindingKind::Counters | FindingKind::KernelBound, _) if evidence.load.work.len() > 1 => {
-            format!("{} {}", without_findings(evidence), finding.headline)
-        }
-        _ => finding.headline.clone(),
+fn headline(gists: Vec<(Subject, String)>, evidence: &Evidence) -> String {
+    let mut gists = gists.into_iter().peekable();
+    let mut sentences = Vec::from_iter(gists.next_if(|gist| gist.0 == Subject::Ending).map(|gist| gist.1));
+    if evidence.ending.as_ref().is_some_and(|ending| !ending.leaves_an_answer()) {
+        return sentences.concat();
     }
+    match gists.next() {
+        None => sentences.push(without_findings(evidence)),
+        Some((Subject::Function, gist)) if evidence.load.work.len() > 1 => {
+            sentences.extend([without_findings(evidence), gist]);
+        }
+        Some((_, gist)) => sentences.push(gist),
+    }
+    // Which rank is slow is the question, so it is answered even where something else costs more.
+    sentences.extend(gists.filter(|gist| gist.0 == Subject::SlowRanks).map(|gist| gist.1));
+    if evidence.summary.caveats.iter().any(|caveat| matches!(caveat.kind, CaveatKind::Absent | CaveatKind::Damaged)) {
+        sentences.push("Part of the run is missing, and could change that.".to_owned());
+    }
+    sentences.join(" ")
 }
 
 fn without_findings(evidence: &Evidence) -> String {
@@ -67,8 +75,7 @@ fn busiest_timers(Evidence { summary, load, .. }: &Evidence) -> String {
     let Some((timer, time, row)) = busiest(Scope::Main, &[TimerKind::Code, TimerKind::Mpi, TimerKind::Root]) else {
         return "No time was measured.".to_owned();
     };
-    let place =
-        if timer.kind == TimerKind::Root { "outside every timer".into() } else { format!("in {}", code(&timer.name)) };
+    let place = place(&timer.name);
     let estimated = if row.is_estimated { "an estimated " } else { "" };
     let share = format!("{estimated}{}", percent(time / load.run.max(time)));
     match busiest(Scope::Workers, &[TimerKind::Code, TimerKind::Mpi]) {

@@ -1,0 +1,79 @@
+//! What limits the trust in a verdict.
+
+mod crowding;
+mod kernel;
+
+use super::evidence::{Distortion, Evidence, Load};
+use crate::{Caveat, CaveatKind, Scope, Spread, words};
+
+/// `advice` is about the profiler's overhead.
+pub(super) fn of(evidence @ Evidence { summary, load, .. }: &Evidence, advice: Option<String>) -> Vec<Caveat> {
+    let crowding = crowding::note(summary);
+    let lacks_cpus = crowding.is_some() || evidence.losses().iter().any(|loss| evidence.is_noisy(loss));
+    let notes = [
+        workers_in_mpi(load),
+        crowding,
+        uneven_pauses(load),
+        calls_in_startup(load),
+        long_flushes(load, lacks_cpus),
+        advice,
+    ];
+    let note = |text| Caveat { kind: CaveatKind::Note, text };
+    let mut caveats = summary.caveats.clone();
+    caveats.extend(notes.into_iter().flatten().chain(kernel::notes(evidence)).map(note));
+    caveats.extend(evidence.trace_caveats.iter().cloned());
+    caveats.extend(evidence.distortion().map(not_compared).map(note));
+    caveats
+}
+
+fn workers_in_mpi(load: &Load) -> Option<String> {
+    let most = words::duration(load.worker_mpi?);
+    Some(if load.mpi_scope == Scope::Main {
+        format!("A worker thread spends up to {most} in MPI. The verdict counts only the main threads' MPI calls.")
+    } else {
+        "Worker threads make the MPI calls. A rank's time in MPI is that of the thread that has the most.".to_owned()
+    })
+}
+
+fn uneven_pauses(load: &Load) -> Option<String> {
+    let Spread { min, max, max_rank, .. } = load.paused;
+    let text = format!(
+        "Rank {max_rank} paused measuring for {} longer than another rank. \
+         What it did then is unknown, and others may have waited for it.",
+        words::duration(max - min)
+    );
+    load.matters(max - min, 0.05).then_some(text)
+}
+
+fn calls_in_startup(load: &Load) -> Option<String> {
+    let text = format!(
+        "`MPI_Init` and `MPI_Finalize` spend {} in other timers. Without their call paths, that counts as part of the run.",
+        words::duration(load.below_startup)
+    );
+    load.matters(load.below_startup, 0.05).then_some(text)
+}
+
+fn long_flushes(load: &Load, lacks_cpus: bool) -> Option<String> {
+    let Spread { max, max_rank, .. } = load.flushes;
+    let others = if load.work.len() > 1 { ", and other ranks may have waited for it" } else { "" };
+    let advice = if lacks_cpus {
+        "It includes time without a CPU, so the disk need not be slow. Trace fewer functions."
+    } else {
+        "Trace fewer functions, or move `TRACEDIR` if its disk is slow."
+    };
+    let text = format!(
+        "Rank {max_rank} spent {} writing its trace, {} of the run. That counts as work outside every \
+         timer{others}. {advice}",
+        words::duration(max),
+        words::percent(max / load.run.max(max))
+    );
+    load.matters(max, 0.05).then_some(text)
+}
+
+fn not_compared(distortion: Distortion) -> String {
+    let reason = match distortion {
+        Distortion::Standstill => "the standstill is in their totals".to_owned(),
+        Distortion::Gap(gap) => format!("their profiles cover times that differ by up to {}", words::duration(gap)),
+    };
+    format!("The ranks' loads are not compared, because {reason}.")
+}

@@ -1,0 +1,66 @@
+//! Parts of sentences that several findings have.
+
+use super::evidence::{BlindSpot, CallSite, Diffuse, Laggards, TraceSplit};
+use crate::trace::waits::Waits;
+use crate::words::{self, RankSet, code, duration, percent};
+use crate::{Names, ROOT};
+
+pub(super) fn place(timer: &str) -> String {
+    if timer == ROOT { "outside every timer".to_owned() } else { format!("in {}", code(timer)) }
+}
+
+/// `Ranks 0-7`.
+pub(super) fn capitalised_ranks(ranks: impl IntoIterator<Item = u32>) -> String {
+    words::capitalised(&RankSet::from_iter(ranks).to_string())
+}
+
+/// ``412 ms in `MPI_Recv()` (called from `halo`)``, for each call.
+pub(super) fn times_in(names: &Names, calls: &[CallSite]) -> String {
+    let part = |site: &CallSite| {
+        let caller = site.caller.map(|id| names.timer(id)).map(|caller| {
+            format!(" ({} {})", if caller.is_phase() { "in the phase" } else { "called from" }, code(&caller.name))
+        });
+        format!("{} in {}{}", duration(site.time), code(&names.timer(site.call).name), caller.unwrap_or_default())
+    };
+    words::list(calls.iter().map(part), 3)
+}
+
+pub(super) fn the_trace(waits: &Waits) -> &'static str {
+    if waits.whole { "The trace" } else { "The traced part of the run" }
+}
+
+pub(super) fn who_is_late(late: &Laggards) -> String {
+    let who = RankSet::from_iter(late.ranks.iter().copied());
+    let (is, causes) = if who.len() == 1 { ("is", "causes") } else { ("are", "cause") };
+    let why = late.timer.as_deref().map(|timer| format!(", mostly {}", place(timer))).unwrap_or_default();
+    format!("{who} {is} late and {causes} {} of the waiting for ranks at work{why}", percent(late.share))
+}
+
+pub(super) fn trace_split(waits: &Waits, split: &TraceSplit) -> String {
+    let (waiting, transfer) = (percent(split.waiting), percent(split.transfer));
+    let other = split.other.map(|share| format!(" It does not explain the other {}.", percent(share)));
+    let spread = match &split.spread {
+        None => String::new(),
+        Some(Diffuse::PassedOn) => {
+            " No rank stands out as the late one: mostly the awaited rank was itself in MPI.".into()
+        }
+        Some(Diffuse::In(timer)) => {
+            format!(" No rank stands out as the late one, but most of the delay arises {}.", place(timer))
+        }
+        Some(Diffuse::Anywhere) => " No rank stands out as the late one.".into(),
+    };
+    format!(
+        "{} shows that {waiting} of the time in MPI is waiting for a late rank, and {transfer} is transfer.{}{spread}",
+        the_trace(waits),
+        other.unwrap_or_default()
+    )
+}
+
+pub(super) fn unexplained(waits: &Waits, blind_spot: &BlindSpot) -> String {
+    let why = match blind_spot {
+        BlindSpot::Call(name) => format!(": it does not show whom {} waited for", code(name)),
+        BlindSpot::Finalize => ": it leaves out `MPI_Finalize`".to_owned(),
+        BlindSpot::Unknown => String::new(),
+    };
+    format!("{} does not explain the waiting{why}.", the_trace(waits))
+}

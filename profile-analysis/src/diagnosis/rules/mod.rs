@@ -1,0 +1,45 @@
+//! One file for each kind of finding. Its `find` turns evidence into a [`Claim`]; `file_io.rs` is a short example.
+
+mod counters;
+mod file_io;
+mod imbalance;
+mod kernel_bound;
+mod late;
+mod noise;
+mod open_stacks;
+mod waiting;
+
+use super::claim::Claim;
+use super::evidence::Evidence;
+
+pub(super) struct Found<'a> {
+    pub kind: FindingKind,
+    pub claim: Box<dyn Claim + 'a>,
+}
+
+macro_rules! rules {
+    ($($kind:ident: $rule:ident, $meaning:literal;)*) => {
+        /// What a [`Finding`](crate::Finding) is about.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum FindingKind {
+            $(#[doc = $meaning] $kind,)*
+        }
+
+        pub(super) fn apply<'a>(evidence: &'a Evidence) -> Vec<Found<'a>> {
+            let all = [$($rule::find(evidence).map(|claim| Found { kind: FindingKind::$kind, claim: Box::new(claim) })),*];
+            all.into_iter().flatten().collect()
+        }
+    };
+}
+
+rules! {
+    OpenStacks: open_stacks, "The run did not end normally, or has not ended.";
+    Imbalance: imbalance, "Some ranks work longer than the others.";
+    Late: late, "A trace shows that some ranks keep the others waiting, which their totals do not.";
+    Waiting: waiting, "Even the busiest rank spends much time in MPI.";
+    FileIo: file_io, "Much time goes to `MPI_File_*` calls.";
+    Counters: counters, "Counters give a likely cause for the time of a busy timer.";
+    Noise: noise, "Ranks lose their CPU to other tasks.";
+    KernelBound: kernel_bound, "Page faults or system calls take much of a busy timer's time.";
+}
