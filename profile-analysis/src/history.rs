@@ -51,17 +51,19 @@ impl StoredRun {
             record,
         }
     }
+}
 
-    /// Its files and folders. In the directory itself, those are known by their names.
-    pub fn entries(&self) -> Vec<PathBuf> {
-        let is_of_run = |name: &str| {
-            is_profile(name)
-                || [METRIC_DIRECTORY_PREFIX, kernel::NODE_DIRECTORY_PREFIX].iter().any(|it| name.starts_with(it))
-                || trace::thread_of_file(name).is_some()
-                || trace::rank_of_file(name).is_some()
-        };
-        names_in(&self.path).filter(|name| self.is_aside || is_of_run(name)).map(|name| self.path.join(name)).collect()
-    }
+/// The files in `directory` that have the names of a run's. People keep their own beside them.
+pub fn files_in(directory: &Path) -> Box<dyn Iterator<Item = PathBuf>> {
+    let directory = directory.to_owned();
+    Box::new(names_in(&directory).flat_map(move |name| {
+        let path = directory.join(&name);
+        if [METRIC_DIRECTORY_PREFIX, kernel::NODE_DIRECTORY_PREFIX].iter().any(|it| name.starts_with(it)) {
+            return if path.is_symlink() { Box::new(std::iter::empty()) } else { files_in(&path) };
+        }
+        let is_trace = trace::thread_of_file(&name).is_some() || trace::rank_of_file(&name).is_some();
+        Box::new((is_profile(&name) || is_trace || name == RECORD).then_some(path).into_iter())
+    }))
 }
 
 /// The run that started last in `directory`, if it holds any.
@@ -97,6 +99,8 @@ pub fn list_with_scripts(directory: &Path) -> Vec<StoredRun> {
     let folders = names_in(&folders).map(|name| folders.join(name)).filter(|path| path.is_dir() && !path.is_symlink());
     let mut runs: Vec<StoredRun> = folders.map(|path| StoredRun::at(&path, true)).collect();
     runs.retain(|run| latest.as_ref().is_none_or(|latest| latest.path != run.path));
+    // Deleting a run leaves its folder if that holds other files.
+    runs.retain(|run| files_in(&run.path).next().is_some());
     runs.sort_by(|a, b| (b.time, &b.id).cmp(&(a.time, &a.id)));
     latest.into_iter().chain(runs).collect()
 }

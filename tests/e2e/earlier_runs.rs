@@ -229,6 +229,20 @@ fn a_trace_in_a_directory_of_its_run_is_named_and_deleted_with_it() {
 }
 
 #[test]
+fn pruning_leaves_what_people_have_put_beside_a_runs_files() {
+    let sandbox = with_serial();
+    let script = "rtau run --trace ./serial 1; rtau run --trace ./serial 2; rtau run ./serial 3
+        for folder in traces traces/.rtau-runs/* .rtau-runs/*; do
+            for name in notes.txt tautrace.7.0.0.trc events.7.edf; do echo mine >$folder/$name; done
+        done; rtau runs --keep 1";
+    sandbox.shell(script).env("TRACEDIR", "traces").run_cleanly();
+    let left = sandbox.shell("find traces .rtau-runs -type f | xargs cat").run().stdout;
+    assert_eq!(left, "mine\n".repeat(4 * 3));
+    sandbox.shell("rm .rtau-runs/*/*.7.*").run_cleanly();
+    assert_eq!(listed(&sandbox).len(), 1);
+}
+
+#[test]
 fn a_program_that_the_loader_refuses_is_the_latest_run() {
     let sandbox = with_serial();
     sandbox.compile(

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use rtau_analysis::history::{self, StoredRun};
 use rtau_analysis::{Error, Rows, Source, Thread, keys, words};
-use rtau_writer::runs::{EARLIER_RUNS, Origin, RECORD};
+use rtau_writer::runs::{EARLIER_RUNS, Origin};
 use rtau_writer::{endings, trace};
 use serde::Serialize;
 use walkdir::WalkDir;
@@ -101,7 +101,7 @@ fn describe((index, run): (usize, &StoredRun)) -> Listed {
         ranks: run.record.as_ref().and_then(|record| record.origin.size).map(|size| size as usize),
         ranks_with_profile: 0,
         ending: "no profile".to_owned(),
-        bytes: size_of_run(run),
+        bytes: history::files_in(&run.path).flat_map(|path| file_sizes(&path)).sum(),
     };
     if run.has_profiles && read_main_threads(&run.path, &mut listed).is_err() {
         listed.ending = "unreadable".to_owned();
@@ -153,12 +153,11 @@ fn prune(directory: &Path, args: &Args) -> Result<(usize, u64)> {
     doomed.sort_by(|a, b| a.path.cmp(&b.path));
     doomed.dedup_by(|a, b| a.path == b.path);
     let count = doomed.len();
-    let mut bytes = doomed.iter().map(size_of_run).sum();
+    let mut bytes = 0;
     for run in &doomed {
         let elsewhere = ["TRACEDIR", "RTAU_KERNEL_DIR"].map(|setting| input::directory_of_run(setting, &run.id));
         for other in elsewhere.iter().flatten().filter(|it| it.canonicalize().ok() != directory.canonicalize().ok()) {
-            bytes +=
-                prune_elsewhere(other, &run.id).with_context(|| format!("cannot delete in {}", other.display()))?;
+            bytes += prune_elsewhere(other, &run.id)?;
         }
     }
     // A script's record goes with the last of its runs.
@@ -172,8 +171,9 @@ fn prune(directory: &Path, args: &Args) -> Result<(usize, u64)> {
             .into_iter()
             .filter(|run| run.is_aside && !run.has_profiles && scripts.contains(&run.id)),
     );
-    for run in doomed.iter().filter(|run| run.path.exists()) {
-        fs::remove_dir_all(&run.path).with_context(|| format!("cannot delete {}", run.path.display()))?;
+    for run in &doomed {
+        bytes += delete_files(&run.path, |origin| origin.is_rtau || !run.is_rtau)?;
+        remove_empty_folders(&run.path);
     }
     // This fails, as it should, while it holds a run.
     let _ = fs::remove_dir(directory.join(EARLIER_RUNS));
@@ -181,31 +181,38 @@ fn prune(directory: &Path, args: &Args) -> Result<(usize, u64)> {
 }
 
 /// Deletes a run's trace or nodes from a directory of their own. Returns their bytes.
-fn prune_elsewhere(directory: &Path, id: &str) -> std::io::Result<u64> {
-    let is_its = |path: PathBuf| Origin::of(&path).is_some_and(|origin| origin.run.as_deref() == Some(id));
-    let (folder, mut bytes) = (directory.join(EARLIER_RUNS).join(id), 0);
-    if is_its(folder.join(RECORD)) && !folder.is_symlink() {
-        bytes += file_sizes(&folder).sum::<u64>();
-        fs::remove_dir_all(&folder)?;
-    }
-    // A later run that wrote no trace has not moved it aside.
-    if is_its(directory.join(RECORD)) && is_its(directory.join(trace::definitions_file(0))) {
-        for entry in fs::read_dir(directory)?.flatten() {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if name == RECORD || trace::rank_of_file(&name).is_some() || trace::thread_of_file(&name).is_some() {
-                bytes += entry.metadata()?.len();
-                fs::remove_file(entry.path())?;
-            }
+fn prune_elsewhere(directory: &Path, id: &str) -> Result<u64> {
+    let is_its = |origin: &Origin| origin.run.as_deref() == Some(id);
+    let mut bytes = 0;
+    // A later run that wrote nothing there has not moved this one aside.
+    for place in [directory.join(EARLIER_RUNS).join(id), directory.to_owned()] {
+        bytes += delete_files(&place, is_its)?;
+        if place.ends_with(id) {
+            remove_empty_folders(&place);
         }
     }
-    // These fail, as they should, while they hold anything.
     let _ = fs::remove_dir(directory.join(EARLIER_RUNS));
-    let _ = directory.ends_with(id).then(|| fs::remove_dir(directory));
     Ok(bytes)
 }
 
-fn size_of_run(run: &StoredRun) -> u64 {
-    run.entries().iter().flat_map(|path| file_sizes(path)).sum()
+/// Deletes the profiles, traces and records whose writer `is_wanted`. Returns their bytes.
+fn delete_files(directory: &Path, is_wanted: impl Fn(&Origin) -> bool) -> Result<u64> {
+    // A trace's records do not say who wrote them, but their definitions do.
+    let origin = |path: &Path| {
+        let thread = trace::thread_of_file(path.file_name()?.to_str()?);
+        Origin::of(&thread.map_or(path.to_owned(), |id| path.with_file_name(trace::definitions_file(id.rank))))
+    };
+    let files: Vec<_> = history::files_in(directory).filter(|it| is_wanted(&origin(it).unwrap_or_default())).collect();
+    let bytes = files.iter().flat_map(|path| file_sizes(path)).sum();
+    for path in files {
+        fs::remove_file(&path).with_context(|| format!("cannot delete {}", path.display()))?;
+    }
+    Ok(bytes)
+}
+
+fn remove_empty_folders(top: &Path) {
+    let entries = WalkDir::new(top).follow_root_links(false).contents_first(true).into_iter().flatten();
+    entries.filter(|entry| entry.file_type().is_dir()).for_each(|folder| _ = fs::remove_dir(folder.path()));
 }
 
 fn file_sizes(path: &Path) -> impl Iterator<Item = u64> + use<> {
