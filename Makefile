@@ -67,10 +67,10 @@ test-pmu:
 test-install: build-tests
 	$(CARGO:cargo=) scripts/test-install
 
-# These two take minutes, and so are not part of `make test`.
 test-model:
 	cargo test --manifest-path tests/model/Cargo.toml --target-dir $(CARGO_TARGET_DIR)/model
 
+# This takes minutes, and so is not part of `make test`.
 test-valgrind: setup-build
 	$(CARGO) build $(TESTED) --lib --bins
 	CARGO_BUILD_BUILD_DIR=$(abspath $(CARGO_TARGET_DIR)) $(CARGO) build -p rtau-examples --no-default-features \

@@ -94,8 +94,8 @@ fn neighbour_collectives_count_only_the_neighbours_that_exist() {
         ("neighbor-all-gather", 1, [3; 3]),
         ("neighbor-all-gatherv", 1, [2, 4, 2]),
         ("neighbor-all-to-all", 1, [10; 3]),
-        ("neighbor-all-to-allv", 1, [4, 8, 4]),
-        ("neighbor-all-to-allw", 1, [4, 2, 2]),
+        ("neighbor-all-to-allv", 1, [4, 2, 2]),
+        ("neighbor-all-to-allw", 1, [4, 8, 4]),
     ];
     assert_events(&profiles("neighbours"), &expected);
 }

@@ -16,7 +16,7 @@ const NOTABLE: f64 = 0.1;
 pub struct Overhead {
     /// In all.
     pub cost_us: f64,
-    /// As a fraction of the run and [`Verdict::outside_us`] together, since the cost falls in both.
+    /// As a fraction of the run and [`outside_us`](crate::Verdict::outside_us) together, since the cost falls in both.
     pub share: f64,
     /// For one timed call.
     pub timer_cost_ns: f64,

@@ -99,10 +99,11 @@ pub fn neighbours(rank: i32) {
         MPI_Neighbor_allgather(buffer(), 3, INT, buffer(), 3, INT, line);
         MPI_Neighbor_allgatherv(buffer(), 2, INT, buffer(), twos, offsets, INT, line);
         MPI_Neighbor_alltoall(buffer(), 5, INT, buffer(), 5, INT, line);
-        MPI_Neighbor_alltoallv(buffer(), twos, offsets, INT, buffer(), twos, offsets, INT, line);
+        // On the star, whose degrees in and out differ, MPICH 4.0 would read past its copy of the counts.
+        MPI_Neighbor_alltoallw(buffer(), twos, addresses, types, buffer(), twos, addresses, types, line);
         MPI_Dist_graph_create_adjacent(
             WORLD, sources, [1, 2].as_ptr(), twos, destinations, &0, twos, RSMPI_INFO_NULL, 0, &mut star
         );
-        MPI_Neighbor_alltoallw(buffer(), twos, addresses, types, buffer(), twos, addresses, types, star);
+        MPI_Neighbor_alltoallv(buffer(), twos, offsets, INT, buffer(), twos, offsets, INT, star);
     }
 }
