@@ -233,12 +233,11 @@ fn pruning_leaves_what_people_have_put_beside_a_runs_files() {
     let sandbox = with_serial();
     let script = "rtau run --trace ./serial 1; rtau run --trace ./serial 2; rtau run ./serial 3
         for folder in traces traces/.rtau-runs/* .rtau-runs/*; do
-            for name in notes.txt tautrace.7.0.0.trc events.7.edf; do echo mine >$folder/$name; done
+            for name in notes.txt tautrace.7.0.0.trc events.7.edf dump.7.0.0; do echo mine >$folder/$name; done
         done; rtau runs --keep 1";
     sandbox.shell(script).env("TRACEDIR", "traces").run_cleanly();
     let left = sandbox.shell("find traces .rtau-runs -type f | xargs cat").run().stdout;
-    assert_eq!(left, "mine\n".repeat(4 * 3));
-    sandbox.shell("rm .rtau-runs/*/*.7.*").run_cleanly();
+    assert_eq!(left, "mine\n".repeat(4 * 4));
     assert_eq!(listed(&sandbox).len(), 1);
 }
 

@@ -14,6 +14,8 @@ use crate::{METRIC_DIRECTORY_PREFIX, ThreadId, drafts, trace};
 pub const RECORD: &str = ".rtau-run";
 /// The folder that holds a folder for each earlier run.
 pub const EARLIER_RUNS: &str = ".rtau-runs";
+/// How the folders start that hold files which rtau did not write.
+pub const FOREIGN_PREFIX: &str = "before-";
 
 /// A directory of profiles, as one process writes to it.
 ///
@@ -140,7 +142,7 @@ impl RunDirectory {
         {
             return folder;
         }
-        let stem = if origin.is_rtau { origin.series() } else { format!("before-{}", self.writer.label()) };
+        let stem = if origin.is_rtau { origin.series() } else { format!("{FOREIGN_PREFIX}{}", self.writer.label()) };
         let of_rank = rank_of(name).filter(|_| origin.started.is_some()).into_iter().flat_map(|rank| {
             let first = ThreadId { rank, ..ThreadId::default() }.file_name();
             [name.with_file_name(first), trace::definitions_file(rank).into()]

@@ -20,7 +20,7 @@ mod origin;
 mod rank_files;
 mod record;
 
-pub use self::directory::{EARLIER_RUNS, RECORD, RunDirectory};
+pub use self::directory::{EARLIER_RUNS, FOREIGN_PREFIX, RECORD, RunDirectory};
 pub use self::origin::Origin;
 pub use self::rank_files::RankFiles;
 pub use self::record::Record;
