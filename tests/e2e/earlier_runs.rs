@@ -247,13 +247,14 @@ fn a_program_that_the_loader_refuses_is_the_latest_run() {
     sandbox.compile(
         "echo 'int f(void) { return 0; }' >f.c; echo 'int f(void); int main(void) { return f(); }' >app.c
          for v in 1 2; do mkdir v$v; echo \"V$v { f; };\" >map
-         cc -shared -fPIC f.c -Wl,--version-script=map -o v$v/libf.so; done; cc app.c -Lv2 -lf -o app",
+         cc -shared -fPIC f.c -Wl,--version-script=map -o v$v/libf.so; done; cc app.c -Lv2 -lf -Wl,-z,now -o app
+         mkdir v3; echo 'V2 { g; };' >map; cc -shared -fPIC -Df=g f.c -Wl,--version-script=map -o v3/libf.so",
     );
-    for libraries in ["", "LD_LIBRARY_PATH=v1"] {
+    for libraries in ["", "LD_LIBRARY_PATH=v1", "LD_LIBRARY_PATH=v3"] {
         let outcome = sandbox.shell(&format!("rtau run ./serial 1; {libraries} rtau run ./app || rtau report")).run();
         assert!(outcome.stderr.contains("the latest run (`./app`, started"), "{outcome:?}");
     }
-    assert_eq!(listed(&sandbox).len(), 4);
+    assert_eq!(listed(&sandbox).len(), 6);
 }
 
 #[test]

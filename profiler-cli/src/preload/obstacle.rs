@@ -27,17 +27,24 @@ pub fn obstacle(program: &OsStr) -> Option<Obstacle> {
     } else if file.mode() & SET_USER_ID != 0 && file.uid() != process.uid() {
         Some(Obstacle::Blind("it runs as another user (set-user-ID), so rtau cannot see into it"))
     } else {
-        // Only our own loader is known to take `--list`.
-        let loader = theirs.interpreter.filter(|loader| Some(loader) == ours.interpreter.as_ref())?;
+        // Any other loader than glibc's would run the program.
+        let loader = theirs
+            .interpreter
+            .filter(|loader| cfg!(target_env = "gnu") && Some(loader) == ours.interpreter.as_ref())?;
         is_refused(&loader, &path.canonicalize().ok()?).then_some(Obstacle::Unloadable)
     }
 }
 
-/// Whether a library or a version of one is missing. `program` must be free of links, or `$ORIGIN` would differ.
+/// Whether a library, a version or a symbol is missing. `program` must be free of links, or `$ORIGIN` would differ.
 fn is_refused(loader: &Path, program: &Path) -> bool {
-    let listing = Command::new(loader).arg("--list").arg(program).env_remove("LD_DEBUG").output();
-    listing.is_ok_and(|listing| {
-        let lacks_version = |line: &str| line.contains(": version `") && line.contains("' not found");
-        listing.status.code() == Some(127) || String::from_utf8_lossy(&listing.stderr).lines().any(lacks_version)
+    // As `ldd -d` does. glibc's loader then runs no code of the program.
+    let asked = [("LD_TRACE_LOADED_OBJECTS", "1"), ("LD_WARN", "1")];
+    Command::new(loader).arg(program).envs(asked).env_remove("LD_DEBUG").output().is_ok_and(|listing| {
+        let is_fatal = |line: &str| {
+            line.ends_with(" => not found")
+                || line.starts_with("undefined symbol: ")
+                || line.contains(": version `") && line.contains("' not found")
+        };
+        String::from_utf8_lossy(&[listing.stdout, listing.stderr].concat()).lines().any(is_fatal)
     })
 }
