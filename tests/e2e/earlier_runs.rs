@@ -258,6 +258,19 @@ fn a_program_that_the_loader_refuses_is_the_latest_run() {
 }
 
 #[test]
+fn a_program_that_finds_our_library_only_as_the_preloaded_one_is_one_run() {
+    let sandbox = Sandbox::new();
+    sandbox.compile(
+        "echo 'int main(void) { return 0; }' >app.c; cc -shared -x c /dev/null -Wl,-soname,librtau.so -o stub.so
+         cc -finstrument-functions app.c -Wl,--no-as-needed ./stub.so -o app",
+    );
+    sandbox.shell("rtau run ./app").run_cleanly();
+    assert_eq!(sandbox.all_files().iter().filter(|name| name.starts_with(".rtau-runs")).count(), 0);
+    sandbox.shell("rtau run ./app").env("PMI_RANK", "0").env("PMI_SIZE", "2").run_cleanly();
+    assert_eq!(sandbox.all_files().iter().filter(|name| name.ends_with("/.rtau-run")).count(), 1);
+}
+
+#[test]
 fn tau_conf_still_holds_after_a_script_has_changed_its_directory() {
     for (file, variable) in [("tau.conf", ""), ("my.conf", "TAU_CONF=my.conf")] {
         let sandbox = with_serial();

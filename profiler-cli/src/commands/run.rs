@@ -78,17 +78,17 @@ pub fn run(args: &Args) -> Outcome {
         return Ok(ExitCode::SUCCESS);
     };
     let id = format!("{:012x}", RandomState::new().hash_one(SystemTime::now()) >> 16);
+    let mut command = inherited::command(program);
+    preload(&mut command, &preload::runtime()?)?;
     // One rank speaks for all. Under a launcher that is not known here, each does.
     let launch = Rank::find(|name| env::var(name).ok());
     let (is_first, size) = launch.map_or((true, Some(1)), |launch| (launch.rank == 0, launch.size));
-    if is_first && let Some(obstacle) = obstacle(program) {
+    if is_first && let Some(obstacle) = obstacle(program, &command) {
         if let Obstacle::Blind(reason) = obstacle {
             terminal::complain("warning", &format!("{} runs, but {reason}", program.display()));
         }
         start_run_without_profile(&id, size, &args.command);
     }
-    let mut command = inherited::command(program);
-    preload(&mut command, &preload::runtime()?)?;
     command.envs(env::current_dir().map(|here| (RUN_START, here)));
     let default = absolute(Conf::find(|_| true).value("PROFILEDIR").map(OsString::from));
     let directory = chosen("PROFILEDIR").map_or(default.clone(), |chosen| absolute(Some(chosen)));

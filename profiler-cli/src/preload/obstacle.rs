@@ -15,7 +15,8 @@ pub enum Obstacle {
     Unloadable,
 }
 
-pub fn obstacle(program: &OsStr) -> Option<Obstacle> {
+/// `launch` has the variables that preload the library, which also serves a program that is linked with it.
+pub fn obstacle(program: &OsStr, launch: &Command) -> Option<Obstacle> {
     const SET_USER_ID: u32 = 0o4000;
     let path = which::which(program).ok()?;
     let (theirs, ours) = (Elf::read(&path).ok()?, Elf::read(Path::new("/proc/self/exe")).ok()?);
@@ -31,15 +32,17 @@ pub fn obstacle(program: &OsStr) -> Option<Obstacle> {
         let loader = theirs
             .interpreter
             .filter(|loader| cfg!(target_env = "gnu") && Some(loader) == ours.interpreter.as_ref())?;
-        is_refused(&loader, &path.canonicalize().ok()?).then_some(Obstacle::Unloadable)
+        let mut loader = Command::new(loader);
+        loader.envs(launch.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        is_refused(loader, &path.canonicalize().ok()?).then_some(Obstacle::Unloadable)
     }
 }
 
 /// Whether a library, a version or a symbol is missing. `program` must be free of links, or `$ORIGIN` would differ.
-fn is_refused(loader: &Path, program: &Path) -> bool {
+fn is_refused(mut loader: Command, program: &Path) -> bool {
     // As `ldd -d` does. glibc's loader then runs no code of the program.
     let asked = [("LD_TRACE_LOADED_OBJECTS", "1"), ("LD_WARN", "1")];
-    Command::new(loader).arg(program).envs(asked).env_remove("LD_DEBUG").output().is_ok_and(|listing| {
+    loader.arg(program).envs(asked).env_remove("LD_DEBUG").output().is_ok_and(|listing| {
         let is_fatal = |line: &str| {
             line.ends_with(" => not found")
                 || line.starts_with("undefined symbol: ")
