@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
-use crate::{PathId, Scope, Summary, TimerId, TimerKind};
+use crate::{CallTree, PathId, Scope, Summary, TimerId};
 
 /// The calls from one timer to another. Each number is the callee's, as a mean over the ranks.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,27 +25,24 @@ pub struct Edge {
 
 /// Every pair of caller and callee that `timer` is part of, the largest inclusive value first.
 pub fn edges(summary: &Summary, timer: TimerId, scope: Scope, metric: usize) -> Vec<Edge> {
-    let names = &summary.names;
-    let pair = |path: PathId| Some((names.leaf(names.parent(path)?), names.leaf(path)));
-    let mut children = BTreeMap::<_, Vec<_>>::new();
-    names.path_ids().for_each(|path| children.entry(names.parent(path)).or_default().push(path));
-
+    let tree = CallTree::of(summary, scope, metric, |_| true);
     let mut edges = BTreeMap::new();
     let mut open = HashSet::default();
-    let mut stack: Vec<_> = children.remove(&None).unwrap_or_default().into_iter().map(Step::Enter).collect();
+    let mut stack: Vec<_> = tree.tops().iter().copied().map(Step::Enter).collect();
     while let Some(step) = stack.pop() {
-        let path = match step {
-            Step::Enter(path) => path,
+        let node = match step {
+            Step::Enter(path) => tree.node(path),
             Step::Leave(pair) => {
                 open.remove(&pair);
                 continue;
             }
         };
-        if let Some((caller, callee)) = pair(path).filter(|&(caller, callee)| caller == timer || callee == timer) {
+        let pair = node.caller.map(|caller| (tree.node(caller).timer, node.timer));
+        if let Some((caller, callee)) = pair.filter(|&(caller, callee)| caller == timer || callee == timer) {
             let is_outermost = open.insert((caller, callee));
             stack.extend(is_outermost.then_some(Step::Leave((caller, callee))));
-            let is_repeat = callee != timer && names.timer(callee).kind == TimerKind::Detail;
-            if let Some(row) = summary.path(path, scope, metric).filter(|_| !is_repeat) {
+            let is_repeat = callee != timer && node.class.is_repeat();
+            if let Some(row) = node.row.filter(|_| !is_repeat) {
                 let empty = Edge { caller, callee, calls: 0.0, exclusive: 0.0, inclusive: 0.0, is_estimated: false };
                 let edge = edges.entry((caller, callee)).or_insert(empty);
                 edge.is_estimated |= row.is_estimated;
@@ -54,7 +51,7 @@ pub fn edges(summary: &Summary, timer: TimerId, scope: Scope, metric: usize) -> 
                 edge.inclusive += if is_outermost { row.inclusive.mean } else { 0.0 };
             }
         }
-        stack.extend(children.remove(&Some(path)).into_iter().flatten().map(Step::Enter));
+        stack.extend(node.callees.iter().copied().map(Step::Enter));
     }
     let mut edges: Vec<_> = edges.into_values().collect();
     edges.sort_by(|a, b| b.inclusive.total_cmp(&a.inclusive));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rtau_writer::names::{CONTEXT_MARK, SAMPLE_MARK};
 use serde::Serialize;
 
-use crate::{RowSummary, Scope, Summary, TimerId, TimerName, keys};
+use crate::{CallTree, Origin, RowSummary, Scope, Summary, TimerId, TimerName, keys};
 
 /// Some samples, as a mean over the ranks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -73,45 +73,33 @@ pub struct Hotspots {
     pub timers: Vec<Context>,
 }
 
-impl TimerName {
-    /// Whether the row comes from sampling.
-    pub fn is_sampled(&self) -> bool {
-        [SAMPLE_MARK, CONTEXT_MARK, "[SUMMARY] ", "[UNWIND] "].iter().any(|mark| self.name.starts_with(mark))
-    }
-}
-
 impl Hotspots {
     /// `None` if the scope has no samples.
     pub fn of(summary: &Summary, scope: Scope, metric: usize) -> Option<Self> {
         let (names, event) = (&summary.names, event_and_period(summary));
-        let marked = |id: TimerId, mark| names.timer(id).name.strip_prefix(mark);
         let weight = |row: RowSummary| Weight {
             samples: row.calls.mean,
             estimate: event.as_ref().map_or(row.inclusive.mean, |(_, period)| row.calls.mean * period),
         };
-        let flat = |mark| summary.timers(scope, metric).filter(move |&(id, _)| marked(id, mark).is_some());
-        let everywhere = functions(flat(SAMPLE_MARK).map(|(id, row)| (names.timer(id), weight(row))));
+        let flat = |origin| summary.timers(scope, metric).filter(move |&(id, _)| names.class(id).origin == origin);
+        let everywhere = functions(flat(Origin::Sample).map(|(id, row)| (names.timer(id), weight(row))));
         let mut total = Weight::default();
         everywhere.first()?;
         everywhere.iter().for_each(|function| total += function.weight);
 
         let mut below = BTreeMap::<TimerId, Vec<_>>::new();
-        for (path, row) in summary.paths(scope, metric) {
-            let sample = names.leaf(path);
-            // TAU's unwound frames and ParaProf's summaries can stand in between.
-            let mut frames = std::iter::successors(Some(path), |&path| names.parent(path)).map(|path| names.leaf(path));
-            if marked(sample, SAMPLE_MARK).is_some()
-                && let Some(context) = frames.find(|&id| marked(id, CONTEXT_MARK).is_some())
-            {
-                below.entry(context).or_default().push((names.timer(sample), weight(row)));
+        let tree = CallTree::of(summary, scope, metric, |class| class.origin != Origin::SampledFrame);
+        for (context, sample, row) in tree.calls() {
+            if (context.class.origin, sample.class.origin) == (Origin::SampleContext, Origin::Sample) {
+                below.entry(context.timer).or_default().push((names.timer(sample.timer), weight(row)));
             }
         }
         let context = |(id, row)| Context {
-            timer: marked(id, CONTEXT_MARK).unwrap_or_default().to_owned(),
+            timer: names.timer(id).name[CONTEXT_MARK.len()..].to_owned(),
             weight: weight(row),
             functions: functions(below.remove(&id).into_iter().flatten()),
         };
-        let mut timers: Vec<_> = flat(CONTEXT_MARK).map(context).collect();
+        let mut timers: Vec<_> = flat(Origin::SampleContext).map(context).collect();
         timers.sort_by(|a, b| b.weight.estimate.total_cmp(&a.weight.estimate));
         Some(Self { event: event.map(|(name, _)| name), weight: total, functions: everywhere, timers })
     }

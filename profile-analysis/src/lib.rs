@@ -14,6 +14,8 @@
 //! This crate serves the `rtau` command, whose arguments and JSON are the stable interface.
 
 pub mod binning;
+mod budget;
+mod call_tree;
 pub mod calls;
 mod census;
 pub mod compare;
@@ -37,15 +39,19 @@ pub mod trace;
 mod whereabouts;
 pub mod words;
 
+pub use budget::Budget;
+pub use call_tree::{CallTree, Node};
 pub use census::{Caveat, CaveatKind};
 pub use diagnosis::{
     Efficiency, Figure, Finding, FindingKind, Gauge, Overhead, TraceChoice, Verdict, diagnose, diagnose_with,
 };
 pub use metadata::Metadata;
-pub use names::{EventId, EventName, Names, PathId, Spelling, SpellingId, TimerId, TimerKind, TimerName};
+pub use names::{
+    Activity, Class, EventId, EventName, Names, Origin, Paradigm, PathId, Spelling, SpellingId, TimerId, TimerName,
+};
 pub use rtau_writer::{FileError as Error, ROOT, ThreadId, keys};
 pub use source::{Rows, Source};
 pub use spread::Spread;
 pub use summary::{Place, RankTimes, RowSummary, Scope, Summary};
-pub use thread::{EventRow, Metric, Row, Samples, Thread, Value};
+pub use thread::{EventRow, Metric, Row, Statistics, Thread, Value};
 pub use whereabouts::{OpenStack, PeakMemory, Wait, Whereabouts};

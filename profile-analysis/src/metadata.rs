@@ -53,6 +53,11 @@ impl Metadata {
         pairs
     }
 
+    /// The same without the data about rows, which are no reading matter.
+    pub fn readable_pairs(&self) -> Vec<(String, String)> {
+        self.pairs().into_iter().filter(|(key, _)| key != rtau_writer::row_data::KEY).collect()
+    }
+
     /// With its secrets masked.
     pub fn command_line(&self) -> Option<String> {
         self.get(keys::COMMAND_LINE).map(|line| rtau_writer::secrets::mask_text(&line))

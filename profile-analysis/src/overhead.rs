@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Names, Scope, Summary, Thread, TimerKind, keys};
+use crate::{Class, Names, Origin, Scope, Summary, Thread, keys};
 
 /// What a call that the throttle only counts costs, as a share of a timed one: 11 ns against 30 ns were measured.
 const UNTIMED_SHARE: f64 = 0.36;
@@ -24,8 +24,8 @@ impl Cost {
     pub(crate) fn of(thread: &Thread, names: &Names) -> Option<Self> {
         let number = |key| thread.metadata.number(key).filter(|n: &f64| n.is_finite() && *n >= 0.0);
         let timer_ns = number(keys::TIMER_COST)?;
-        let is_call = |kind| !matches!(kind, TimerKind::Root | TimerKind::Detail | TimerKind::Paused);
-        let calls = thread.timers.iter().filter(|row| is_call(names.timer(row.id).kind));
+        let is_call = |class: Class| class.origin == Origin::Timer && !class.is_paused();
+        let calls = thread.timers.iter().filter(|row| is_call(names.class(row.id)));
         let calls = calls.fold(0.0, |sum, row| sum + row.calls);
         let untimed_calls = number(keys::UNTIMED_CALLS).unwrap_or(0.0).min(calls);
         let us = (calls - untimed_calls + UNTIMED_SHARE * untimed_calls) * timer_ns / 1000.0;
@@ -65,7 +65,7 @@ impl Rule {
         for (id, row) in summary.timers(Scope::All, 0) {
             let timer = summary.names.timer(id);
             // Without its MPI calls, a rank that waits would seem to work.
-            let is_function = timer.kind == TimerKind::Code && !timer.is_phase() && !timer.name.starts_with("MPI_");
+            let is_function = timer.class.is_function() && !timer.is_phase() && !timer.name.starts_with("MPI_");
             let (name, per_call) = (timer.name.as_str(), row.inclusive.sum / row.calls.sum);
             let tiny = Tiny { name, calls: row.calls.max, per_call, is_estimated: row.is_estimated };
             by_name.entry(name).or_default().push((is_function && per_call < self.max_per_call).then_some(tiny));

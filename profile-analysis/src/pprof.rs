@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use crate::{Names, Row, Samples, SpellingId, Thread};
+use crate::{Names, Row, SpellingId, Statistics, Thread};
 
 /// Every timer, path and event of the threads that were read, in the order of their names' bytes.
 #[derive(Clone, Debug, Default)]
@@ -51,13 +51,13 @@ impl Catalog {
         }
         table.whole = table.lines.iter().map(|line| line.numbers.inclusive).fold(0.0, f64::max);
 
-        let mut events = BTreeMap::<usize, Samples>::new();
+        let mut events = BTreeMap::<usize, Statistics>::new();
         for row in &thread.events {
-            events.entry(*self.places.get(&row.spelling)?).or_default().merge(&row.samples);
+            events.entry(*self.places.get(&row.spelling)?).or_default().merge(&row.statistics);
         }
         table.events = (!events.is_empty()).then(|| {
-            let sampled = events.into_iter().filter(|(_, samples)| samples.count > 0.0);
-            sampled.map(|(event, samples)| EventLine { event, samples }).collect()
+            let sampled = events.into_iter().filter(|(_, statistics)| statistics.count > 0.0);
+            sampled.map(|(event, statistics)| EventLine { event, statistics }).collect()
         });
         Some(table)
     }
@@ -137,15 +137,15 @@ impl Numbers {
 pub struct EventLine {
     /// The index in [`Catalog::events`].
     pub event: usize,
-    samples: Samples,
+    statistics: Statistics,
 }
 
 impl EventLine {
     /// The count, maximum, minimum, mean and standard deviation.
     pub fn columns(&self) -> [f64; 5] {
-        let Samples { count, min, max, sum_of_squares, .. } = self.samples;
-        // Unlike `Samples::deviation`, this keeps pprof's rounding errors, which show in the digits of a dump.
-        let mean = self.samples.sum() / count;
+        let Statistics { count, min, max, sum_of_squares, .. } = self.statistics;
+        // Unlike `Statistics::deviation`, this keeps pprof's rounding errors, which show in the digits of a dump.
+        let mean = self.statistics.sum() / count;
         [count, max, min, mean, (sum_of_squares / count - mean * mean).abs().sqrt()]
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{ROOT, Scope, Summary, TimerId, TimerKind};
+use crate::{CallTree, ROOT, Scope, Summary, TimerId};
 
 /// Stands for callers that the profile does not record.
 const UNKNOWN_CALLERS: &str = "[callers not recorded]";
@@ -12,21 +12,23 @@ const UNKNOWN_CALLERS: &str = "[callers not recorded]";
 /// The values add up to those of the flat rows, whether the profile has whole paths, their last frames or none.
 pub fn stacks(summary: &Summary, metric: usize) -> BTreeMap<Vec<&str>, f64> {
     let names = &summary.names;
-    let is_detail = |timer: TimerId| names.timer(timer).kind == TimerKind::Detail;
+    let tree = CallTree::of_timers(summary, Scope::All, metric);
     let mut stacks = BTreeMap::new();
     let mut add = |frames: &[TimerId], value: f64| {
-        let is_whole = names.timer(frames[0]).kind == TimerKind::Root;
+        let is_whole = names.class(frames[0]).is_root();
         let start = if is_whole { &[][..] } else { &[ROOT, UNKNOWN_CALLERS] };
         let stack = start.iter().copied().chain(frames.iter().map(|&frame| names.timer(frame).name.as_str()));
         *stacks.entry(stack.collect()).or_default() += value;
     };
 
     let mut in_paths = vec![0.0; names.timer_ids().len()];
-    for (path, row) in summary.paths(Scope::All, metric).filter(|&(path, _)| !is_detail(names.leaf(path))) {
-        in_paths[names.leaf(path).index()] += row.exclusive.sum;
-        add(&names.frames(path), row.exclusive.sum);
+    for (_, node, row) in tree.calls() {
+        in_paths[node.timer.index()] += row.exclusive.sum;
+        let mut frames: Vec<_> = tree.upwards(node).map(|node| node.timer).collect();
+        frames.reverse();
+        add(&frames, row.exclusive.sum);
     }
-    for (timer, row) in summary.timers(Scope::All, metric).filter(|&(timer, _)| !is_detail(timer)) {
+    for (timer, row) in summary.timers(Scope::All, metric).filter(|&(timer, _)| !names.class(timer).is_repeat()) {
         let rest = row.exclusive.sum - in_paths[timer.index()];
         // Less than this is the rounding of the two sums.
         if rest > row.exclusive.sum.abs() * 1e-9 {

@@ -4,11 +4,11 @@
 
 use foldhash::{HashMap, HashMapExt};
 
-use crate::{Names, PathId, Row, Thread, TimerId, TimerKind};
+use crate::{Names, PathId, Row, Thread, TimerId};
 
 /// Only call paths tell which calls those are.
 pub(crate) fn fold(thread: &mut Thread, names: &Names) {
-    let is_startup = |id: TimerId| names.timer(id).kind == TimerKind::MpiStartup;
+    let is_startup = |id: TimerId| names.class(id).is_startup();
     if !thread.timers.iter().any(|row| row.values[0].inclusive > row.values[0].exclusive && is_startup(row.id)) {
         return;
     }
@@ -19,7 +19,7 @@ pub(crate) fn fold(thread: &mut Thread, names: &Names) {
     let (mut gains, mut emptied) = (HashMap::<PathId, Vec<f64>>::new(), Vec::new());
     thread.paths.retain(|row| {
         let leaf = names.leaf(row.id);
-        let Some(startup) = startup_above(row.id).filter(|_| names.timer(leaf).kind != TimerKind::Detail) else {
+        let Some(startup) = startup_above(row.id).filter(|_| !names.class(leaf).is_repeat()) else {
             return true;
         };
         let Some((&from, &to)) = flat.get(&leaf).zip(flat.get(&names.leaf(startup))) else { return true };

@@ -1,5 +1,6 @@
 //! One thread's rows, as a [`Source`](crate::Source) hands them out.
 
+use rtau_writer::row_data::Datum;
 use serde::Serialize;
 use smallvec::SmallVec;
 
@@ -59,7 +60,9 @@ pub struct Thread {
     pub timers: Vec<Row<TimerId>>,
     /// The call-path rows. They repeat the time of the flat rows, and the root has none.
     pub paths: Vec<Row<PathId>>,
-    /// The sampled values.
+    /// What the file says about flat rows besides.
+    pub row_data: Vec<(TimerId, Datum)>,
+    /// The user events.
     pub events: Vec<EventRow>,
 }
 
@@ -105,18 +108,18 @@ pub struct EventRow {
     pub id: EventId,
     /// The name as the file has it.
     pub spelling: SpellingId,
-    /// What was sampled.
-    pub samples: Samples,
+    /// Its values.
+    pub statistics: Statistics,
 }
 
-/// The statistics of a sampled value.
+/// The statistics of a user event.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Samples {
-    /// The number of samples.
+pub struct Statistics {
+    /// The number of values.
     pub count: f64,
-    /// The smallest sample.
+    /// The smallest value.
     pub min: f64,
-    /// The largest sample.
+    /// The largest value.
     pub max: f64,
     /// Their mean.
     pub mean: f64,
@@ -124,13 +127,13 @@ pub struct Samples {
     pub sum_of_squares: f64,
 }
 
-impl Samples {
-    /// The sum of the samples.
+impl Statistics {
+    /// The sum of the values.
     pub fn sum(&self) -> f64 {
         self.count * self.mean
     }
 
-    /// The standard deviation of the samples. `None` if it is lost in the rounding of the sum of their squares.
+    /// The standard deviation of the values. `None` if it is lost in the rounding of the sum of their squares.
     pub fn deviation(&self) -> Option<f64> {
         if self.count == 0.0 || self.min == self.max {
             return Some(0.0);
@@ -141,7 +144,7 @@ impl Samples {
         (variance > 100.0 * rounding).then(|| variance.sqrt())
     }
 
-    /// Takes in the samples of `other`.
+    /// Takes in the values of `other`.
     pub fn merge(&mut self, other: &Self) {
         if self.count == 0.0 {
             *self = *other;
@@ -166,7 +169,7 @@ mod tests {
     fn a_deviation_that_rounding_has_swallowed_is_not_given() {
         let deviation = |min: f64, max: f64| {
             let sum_of_squares = (0..500).fold(0.0, |sum, _| sum + min * min + max * max);
-            Samples { count: 1000.0, min, max, mean: min.midpoint(max), sum_of_squares }.deviation()
+            Statistics { count: 1000.0, min, max, mean: min.midpoint(max), sum_of_squares }.deviation()
         };
         assert_eq!(
             [deviation(1e3, 1e3 + 1.0), deviation(1e9, 1e9), deviation(1e9, 1e9 + 1.0)],

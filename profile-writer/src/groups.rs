@@ -2,6 +2,8 @@
 
 /// Every MPI call.
 pub const MPI: &str = "MPI";
+/// The C library's file calls.
+pub const IO: &str = "TAU_IO";
 /// A row that is a call path, or a timer within a phase.
 pub(crate) const CALL_PATH: &str = "TAU_CALLPATH";
 /// The part of a timer that had certain parameter values.

@@ -19,8 +19,6 @@ pub const LEVEL: &str = "rtau Kernel Level";
 pub const BASIC: &str = "basic";
 /// Also system calls and interrupts.
 pub const TRACED: &str = "traced";
-/// The key of a [`Split`] for each flat row in order, which holds with or without call paths.
-pub const SPLITS: &str = "rtau Kernel Splits";
 /// Followed by a task's name: the nanoseconds of the preemptions that began with that task taking the CPU.
 /// This key and the next leave out `MPI_Init` and `MPI_Finalize`.
 pub const PREEMPTED_BY_PREFIX: &str = "rtau Preempted By: ";
@@ -57,14 +55,3 @@ pub enum Part {
 
 /// The nanoseconds that were moved from a timer's exclusive time to kernel rows.
 pub type Split = [u64; 5];
-
-/// The value of [`SPLITS`]: commas between parts, and spaces between rows.
-pub fn write_splits(splits: &[Split]) -> String {
-    splits.iter().map(|split| split.map(|part| part.to_string()).join(",")).collect::<Vec<_>>().join(" ")
-}
-
-/// The inverse of [`write_splits`].
-pub fn read_splits(text: &str) -> Option<Vec<Split>> {
-    let split = |row: &str| row.split(',').map(|part| part.parse().ok()).collect::<Option<Vec<_>>>()?.try_into().ok();
-    text.split_ascii_whitespace().map(split).collect()
-}

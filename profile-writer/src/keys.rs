@@ -5,7 +5,7 @@ pub const METRIC: &str = "Metric Name";
 /// The version of rtau's conventions that the file follows. TAU's own files lack it.
 pub const FORMAT_VERSION: &str = "rtau Format Version";
 /// The value of [`FORMAT_VERSION`] in the files that this release writes.
-pub const CURRENT_FORMAT_VERSION: u32 = 1;
+pub const CURRENT_FORMAT_VERSION: u32 = 2;
 /// An id that all files of one run share. Absent under a launcher that offers none.
 pub const RUN_ID: &str = "rtau Run ID";
 /// The number of ranks in the job.
@@ -56,8 +56,7 @@ pub const UNTIMED_CALLS: &str = "rtau Untimed Calls";
 pub const NOTE_PREFIX: &str = "rtau Note: ";
 /// A note that marks a profile as the last one although it was written in `MPI_Finalize`.
 pub const MERGED_IN_FINALIZE: &str = "rtau Note: Merged profile";
-/// Followed by a metric that was not counted all the time. The value is [`NOT_COUNTED`], or a number for each flat
-/// row in order: the percentage of its exclusive time during which the metric was counted.
+/// Followed by a metric that a thread did not count. The value is [`NOT_COUNTED`].
 pub const COUNTED_PREFIX: &str = "rtau Counted: ";
 /// Says that a thread has no file for a metric.
 pub const NOT_COUNTED: &str = "never";

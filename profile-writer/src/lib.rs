@@ -15,11 +15,13 @@ pub mod launcher;
 pub mod merged;
 mod model;
 pub mod names;
+pub mod row_data;
 pub mod runs;
 pub mod secrets;
 pub mod select;
 mod text;
 pub mod trace;
+pub mod transport;
 pub mod typed_file;
 
 pub use drafts::replace_file;

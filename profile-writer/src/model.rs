@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::row_data::Datum;
+
 /// The timer that spans a thread's measured life and starts every call path.
 pub const ROOT: &str = ".TAU application";
 
@@ -47,11 +49,13 @@ pub struct Profile {
     pub metrics: Vec<Metric>,
     /// The flat rows. The first is [`ROOT`].
     pub timers: Vec<Timer>,
-    /// The call-path rows, each after its parent.
+    /// The call paths, each after its parent. Beside phase rows they are written as [`Datum::Path`].
     pub paths: Vec<Path>,
     /// The phase rows and parameter rows.
     pub shares: Vec<Share>,
-    /// The sampled values.
+    /// What is known of timers besides, each by its index in [`timers`](Self::timers).
+    pub row_data: Vec<(usize, Datum)>,
+    /// The user events.
     pub events: Vec<Event>,
 }
 
@@ -148,18 +152,18 @@ pub struct Value {
     pub inclusive: u64,
 }
 
-/// The statistics of a sampled value.
+/// The statistics of a user event.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
     /// The event's name.
     pub name: String,
-    /// The number of samples; at least 1.
+    /// The number of values; at least 1.
     pub count: u64,
-    /// The smallest sample.
+    /// The smallest value.
     pub min: f64,
-    /// The largest sample.
+    /// The largest value.
     pub max: f64,
-    /// The sum of the samples.
+    /// The sum of the values.
     pub sum: f64,
     /// The sum of their squares.
     pub sum_of_squares: f64,

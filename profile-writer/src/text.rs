@@ -2,31 +2,60 @@
 
 use std::io::{self, Write};
 
-use crate::model::{Breakdown, Event, Profile, Totals, Unit, Value};
+use crate::model::{Breakdown, Event, Metric, Path, Profile, Totals, Unit, Value};
 use crate::names::{self, DistinctNames, PATH_SEPARATOR};
+use crate::row_data::{self, Datum, RowData};
 use crate::{groups, keys};
+
+/// pprof takes what follows 64 KiB of line 2 for a row.
+const MAX_ATTRIBUTE_BYTES: usize = 60_000;
 
 /// A profile with its names prepared, ready to be written once for each metric.
 pub(crate) struct Text<'a> {
     profile: &'a Profile,
     timer_names: Vec<String>,
     groups: Vec<String>,
+    /// Those that get rows.
+    paths: &'a [Path],
+    /// The XML of every key but the metric's.
+    pub(crate) attributes: String,
 }
 
 impl<'a> Text<'a> {
     pub(crate) fn new(profile: &'a Profile) -> Self {
         let mut distinct = DistinctNames::default();
-        Self {
+        // ParaProf takes every path row for a phase row once there is a phase, so a file has rows of one kind.
+        let by_phase = profile.shares.iter().any(|share| matches!(share.of, Breakdown::Phase(_)));
+        let (paths, beside_phases) = profile.paths.split_at(if by_phase { 0 } else { profile.paths.len() });
+        let mut text = Self {
             profile,
             timer_names: profile.timers.iter().map(|timer| distinct.timer(timer)).collect(),
             groups: profile.timers.iter().map(|timer| names::group(&timer.group)).collect(),
+            paths,
+            attributes: attributes(&profile.metadata),
+        };
+        if !profile.row_data.is_empty() || !beside_phases.is_empty() {
+            text.attributes += &attribute(row_data::KEY, &text.row_data(beside_phases).text());
         }
+        text
+    }
+
+    fn row_data(&self, paths: &[Path]) -> RowData {
+        let Profile { metrics, row_data, .. } = self.profile;
+        let mut rows: Vec<_> = self.timer_names.iter().map(|name| (name.clone(), Vec::new())).collect();
+        row_data.iter().for_each(|(timer, datum)| rows[*timer].1.push(datum.clone()));
+        for (number, Path { parent, timer, totals }) in (1..).zip(paths) {
+            let numbers = TimerRow { name: "", groups: "", totals, is_first: false }.numbers(metrics);
+            let caller = parent.map_or(0, |parent| parent + 1);
+            rows[*timer].1.push(Datum::Path { number, caller, numbers: numbers.trim_start().to_owned() });
+        }
+        RowData { metrics: metrics.iter().map(|metric| metric.name.clone()).collect(), rows }
     }
 
     pub(crate) fn write(&self, metric: usize, out: &mut impl Write) -> io::Result<()> {
-        let Profile { timers, paths, shares, metrics, metadata, events, .. } = self.profile;
-        let rows = timers.len() + paths.len() + shares.len();
-        write_heading(rows, &metrics[metric].name, attributes(metadata).as_bytes(), out)?;
+        let Profile { timers, shares, metrics, events, .. } = self.profile;
+        let (heading, trailer) = split_attributes(self.attributes.as_bytes());
+        write_heading(timers.len() + self.paths.len() + shares.len(), &metrics[metric].name, heading, out)?;
         self.for_each_row(|row| {
             out.write_all(b"\"")?;
             out.write_all(row.name.as_bytes())?;
@@ -35,19 +64,19 @@ impl<'a> Text<'a> {
             row.write_values(metric, metrics[metric].unit, out)?;
             end_row(row.groups.as_bytes(), out)
         })?;
-        end_rows(events.len(), out)?;
+        end_rows(events.len(), trailer, out)?;
         let mut distinct = DistinctNames::default();
         for event in events {
             write!(out, "\"{}\"", distinct.event(&event.name))?;
-            write_samples(event, out)?;
+            write_statistics(event, out)?;
             out.write_all(b"\n")?;
         }
-        Ok(())
+        write_trailer(trailer, out)
     }
 
     /// The flat rows, the call paths and the shares, in the order of the file.
     pub(crate) fn for_each_row(&self, mut visit: impl FnMut(TimerRow) -> io::Result<()>) -> io::Result<()> {
-        let Profile { timers, paths, shares, .. } = self.profile;
+        let (Profile { timers, shares, .. }, paths) = (self.profile, self.paths);
         for (index, timer) in timers.iter().enumerate() {
             let (name, groups) = (&self.timer_names[index], &self.groups[index]);
             visit(TimerRow { name, groups, totals: &timer.totals, is_first: index == 0 })?;
@@ -98,12 +127,21 @@ pub(crate) struct TimerRow<'a> {
 }
 
 impl TimerRow<'_> {
-    pub(crate) fn write_calls(&self, out: &mut impl Write) -> io::Result<()> {
+    /// The calls, and the values of all metrics.
+    pub(crate) fn numbers(&self, metrics: &[Metric]) -> String {
+        let mut numbers = Vec::new();
+        // Writing to memory cannot fail.
+        let _ = self.write_calls(&mut numbers);
+        (0..metrics.len()).for_each(|metric| _ = self.write_values(metric, metrics[metric].unit, &mut numbers));
+        String::from_utf8(numbers).unwrap_or_default()
+    }
+
+    fn write_calls(&self, out: &mut impl Write) -> io::Result<()> {
         write_number(self.totals.calls, Unit::Count, out)?;
         write_number(self.totals.subrs, Unit::Count, out)
     }
 
-    pub(crate) fn write_values(&self, metric: usize, unit: Unit, out: &mut impl Write) -> io::Result<()> {
+    fn write_values(&self, metric: usize, unit: Unit, out: &mut impl Write) -> io::Result<()> {
         let Value { mut exclusive, mut inclusive } = self.totals.values[metric];
         if self.is_first && unit == Unit::Nanoseconds {
             // Hatchet needs integers in the first row. Rounding up keeps the root above its children.
@@ -113,6 +151,19 @@ impl TimerRow<'_> {
         write_number(exclusive, unit, out)?;
         write_number(inclusive, unit, out)
     }
+}
+
+/// The attributes for line 2, and those for the file's end: the row data, if line 2 has no room for them.
+pub(crate) fn split_attributes(attributes: &[u8]) -> (&[u8], &[u8]) {
+    let start = format!("<attribute><name>{}<", row_data::KEY);
+    let find = || attributes.windows(start.len()).position(|part| part == start.as_bytes());
+    attributes.split_at((attributes.len() > MAX_ATTRIBUTE_BYTES).then(find).flatten().unwrap_or(attributes.len()))
+}
+
+/// TAU's readers stop at the last event.
+pub(crate) fn write_trailer(attributes: &[u8], out: &mut impl Write) -> io::Result<()> {
+    let parts = [b"# <metadata>", attributes, b"</metadata>\n"];
+    parts.iter().filter(|_| !attributes.is_empty()).try_for_each(|part| out.write_all(part))
 }
 
 /// `attributes` are those after the metric's.
@@ -131,9 +182,12 @@ pub(crate) fn end_row(groups: &[u8], out: &mut impl Write) -> io::Result<()> {
 }
 
 /// What stands between the timer rows and the event rows.
-pub(crate) fn end_rows(events: usize, out: &mut impl Write) -> io::Result<()> {
+pub(crate) fn end_rows(events: usize, trailer: &[u8], out: &mut impl Write) -> io::Result<()> {
     out.write_all(b"0 aggregates\n")?;
-    if events == 0 { Ok(()) } else { writeln!(out, "{events} userevents\n# eventname numevents max min mean sumsqr") }
+    if events == 0 && trailer.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "{events} userevents\n# eventname numevents max min mean sumsqr")
 }
 
 fn write_number(number: u64, unit: Unit, out: &mut impl Write) -> io::Result<()> {
@@ -175,9 +229,9 @@ pub(crate) fn escape(text: &str) -> String {
 }
 
 /// An event row's numbers, each after a space.
-pub(crate) fn write_samples(event: &Event, out: &mut impl Write) -> io::Result<()> {
+pub(crate) fn write_statistics(event: &Event, out: &mut impl Write) -> io::Result<()> {
     write!(out, " {}", event.count)?;
-    // Rounding in a long sum can put the mean just outside the samples.
+    // Rounding in a long sum can put the mean just outside the values.
     let mean = (event.sum / event.count as f64).max(event.min).min(event.max);
     for number in [event.max, event.min, mean, event.sum_of_squares.min(f64::MAX)] {
         // pprof reads a row into a fixed buffer, so 1e300 must not be spelt out.
@@ -190,7 +244,7 @@ pub(crate) fn write_samples(event: &Event, out: &mut impl Write) -> io::Result<(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Location, Metric, Path, ROOT, Share, Timer};
+    use crate::model::{Location, ROOT, Share, Timer};
 
     fn totals(calls: u64, subrs: u64, exclusive: u64, inclusive: u64) -> Totals {
         Totals { calls, subrs, values: vec![Value { exclusive, inclusive }] }

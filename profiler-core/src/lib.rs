@@ -117,29 +117,23 @@ pub fn dump() {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::__if_enabled as if_enabled;
-    pub use crate::api::macros::{Sample, to_parameter};
+    pub use crate::api::macros::{EventValue, to_parameter};
     #[cfg(feature = "enable")]
     pub use crate::{
         api::future::{Output, Timed},
         api::polls::Polls,
         record::site::{EventSite, Location, Site},
         runtime::enter::enter,
-        runtime::named::{enter_named, enter_parameter, sample, sample_named},
+        runtime::named::{add_named_value, add_value, enter_named, enter_parameter},
     };
 
     #[cfg(feature = "enable")]
     pub mod mpi {
-        pub use crate::abi::Call;
-        pub use crate::abi::guest::{
-            align_clocks, around_init, control, enter, merge, note, save, save_and_exit, started, traces,
-            tracks_messages,
-        };
         pub use crate::abi::mpi::{Ending, Message};
+        pub use crate::abi::{Call, exit_at_once, host};
         pub use crate::output::place::World;
         pub use crate::record::trace::{Traffic, TrafficKind};
-        pub use crate::runtime::merging::MergeLink;
-        pub use crate::services::trace::clocks::{ClockLink, Packet};
-        pub use rtau_writer::merged::write_in_place;
+        pub use rtau_writer::transport;
     }
 
     #[cfg(feature = "enable")]

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! unsafe extern "C" fn MPI_Recv(.., source, tag, comm, status) -> c_int {
-//!     let Some(call) = &enter(&SITE) else { return PMPI_Recv(..) };
+//!     let Some(call) = &host().enter_mpi(&SITE) else { return PMPI_Recv(..) };
 //!     let status = /* ours, if the program ignores it */;
 //!     let real = move || PMPI_Recv(..);
 //!     let status = Status::new(status);
@@ -159,11 +159,11 @@ fn wrapper(function: &Function, plan: &Plan) -> String {
     let real = format!("P{name}({})", names.join(", "));
 
     let body = match &plan.code {
-        None => format!("let _call = enter(&SITE);\n{real}"),
+        None => format!("let _call = host().enter_mpi(&SITE);\n{real}"),
         Some(code) => {
             let start = match plan.runs_unrecorded {
-                true => "let _call = enter(&SITE);".to_owned(),
-                false => format!("let Some(call) = &enter(&SITE) else {{ return {real} }};"),
+                true => "let _call = host().enter_mpi(&SITE);".to_owned(),
+                false => format!("let Some(call) = &host().enter_mpi(&SITE) else {{ return {real} }};"),
             };
             let substitutes: String = given.iter().filter_map(|name| substitute(name)).collect();
             let views: String = given.iter().filter_map(|name| view(name)).collect();

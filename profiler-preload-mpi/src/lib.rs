@@ -56,7 +56,8 @@ static NEEDS_MPI: unsafe extern "C" fn(*const mpi_sys::MPI_Status, *mut std::ffi
 /// To be called before any wrapper, with the loader's handle for the MPI library.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn rtau_connect(host: &'static Host, mpi: *mut c_void) {
-    preload::forward_mpi_calls_to(host);
+    // SAFETY: the preloaded library passes its host, and no wrapper has run yet.
+    unsafe { preload::defer_to(host) };
     for (name, address) in TWINS {
         // SAFETY: the handle is open, and the name ends in a NUL.
         address.store(unsafe { libc::dlsym(mpi, name.as_ptr().cast()) }, Release);

@@ -20,20 +20,19 @@ unsafe fn with_text(text: *const c_char, record: impl FnOnce(&Host, Cow<str>)) {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn rtau_start(name: *const c_char) {
-    // SAFETY: the name is the caller's, and the handle is this host's.
-    unsafe { with_text(name, |host, name| host.named_timer(&name).map_or((), |timer| host.start(timer))) }
+    // SAFETY: the name is the caller's.
+    unsafe { with_text(name, |host, name| host.named_timer(&*name).map_or((), |timer| host.start(timer))) }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn rtau_stop(name: *const c_char) {
     static NOT_RUNNING: Once = Once::new();
     let stop = |host: &Host, name: Cow<str>| {
-        // SAFETY: the handle is this host's.
-        if host.named_timer(&name).is_some_and(|timer| !unsafe { host.stop(timer) }) {
+        if host.named_timer(&*name).is_some_and(|timer| !host.stop(timer)) {
             NOT_RUNNING.call_once(|| {
                 let sentence = format!("rtau_stop({name:?}) did nothing: no such timer was running on its thread");
                 preload::say(&sentence);
-                host.note("Timer not running", &sentence);
+                host.note("Timer not running", &*sentence);
             });
         }
     };
@@ -44,11 +43,11 @@ unsafe extern "C" fn rtau_stop(name: *const c_char) {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn rtau_event(name: *const c_char, value: f64) {
     // SAFETY: the name is the caller's.
-    unsafe { with_text(name, |host, name| host.sample(&name, value)) }
+    unsafe { with_text(name, |host, name| host.add_value(&*name, value)) }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn rtau_metadata(key: *const c_char, value: *const c_char) {
     // SAFETY: both strings are the caller's.
-    unsafe { with_text(key, |_, key| with_text(value, |host, value| host.metadata(&key, &value))) }
+    unsafe { with_text(key, |_, key| with_text(value, |host, value| host.metadata(&*key, &*value))) }
 }

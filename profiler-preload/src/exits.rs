@@ -28,10 +28,7 @@ pub fn prepare() {
 extern "C" fn _exit(status: c_int) -> ! {
     start::explain_if_starter();
     settled_host().before_sudden_exit(status);
-    loop {
-        // SAFETY: it ends the process, as the caller asked.
-        unsafe { libc::syscall(libc::SYS_exit_group, status) };
-    }
+    rtau::__private::preload::exit_at_once(status)
 }
 
 #[unsafe(no_mangle)]
@@ -51,7 +48,7 @@ pub unsafe fn before_write(descriptor: c_int, bytes: *const c_void, count: usize
     // SAFETY: the caller is about to write these bytes.
     let request = unsafe { std::slice::from_raw_parts(bytes.cast::<u8>(), count) };
     let code = request.strip_prefix(b"cmd=abort exitcode=").and_then(|rest| rest.split(u8::is_ascii_whitespace).next());
-    if let Some(status) = code.and_then(|code| str::from_utf8(code).ok()?.parse().ok()) {
+    if let Some(status) = code.and_then(|code| str::from_utf8(code).ok()?.parse::<c_int>().ok()) {
         keeping_errno(|| settled_host().before_sudden_exit(status));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
+use rtau::__private::Site;
 use rtau::__private::preload::{self, AddressMap, Handle};
 
 use crate::loader;
@@ -12,8 +13,7 @@ static TIMERS: AddressMap = AddressMap::new();
 #[unsafe(no_mangle)]
 extern "C" fn __cyg_profile_func_enter(function: *const c_void, _call_site: *const c_void) {
     if let Some(timer) = TIMERS.get(function.addr()).or_else(|| add_timer(function.addr())) {
-        // SAFETY: the map holds the host's timers.
-        unsafe { runtime::settled_host().start(timer) };
+        runtime::settled_host().start(timer);
     }
 }
 
@@ -21,22 +21,21 @@ extern "C" fn __cyg_profile_func_enter(function: *const c_void, _call_site: *con
 #[unsafe(no_mangle)]
 extern "C" fn __cyg_profile_func_exit(function: *const c_void, _call_site: *const c_void) {
     if let Some(timer) = TIMERS.get(function.addr()) {
-        // SAFETY: the map holds the host's timers.
-        unsafe { runtime::settled_host().stop(timer) };
+        runtime::settled_host().stop(timer);
     }
 }
 
 #[cold]
 #[inline(never)]
-fn add_timer(address: usize) -> Option<Handle> {
+fn add_timer(address: usize) -> Option<Handle<Site>> {
     if !start::may_record() {
         return None;
     }
     let host = runtime::host();
     let add = || {
         let function = symbols::function_at(address);
-        let source = function.source.as_ref().map(|(file, line)| (file.as_str(), *line));
-        host.timer(&function.name, "TAU_DEFAULT", source).inspect(|&timer| TIMERS.insert(address, timer))
+        let (file, line) = function.source.unwrap_or_default();
+        host.timer(&*function.name, "TAU_DEFAULT", &*file, line).inspect(|&timer| TIMERS.insert(address, timer))
     };
     runtime::keeping_errno(|| host.uncharged(add)?.inspect(|_| preload::take_part()))
 }

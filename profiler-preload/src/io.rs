@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use libc::{FILE, iovec, off_t, size_t, ssize_t};
+use rtau::__private::Site;
 use rtau::__private::preload::{AddressMap, Handle, unrecorded_file_mode};
 
 use crate::loader::hidden;
@@ -51,26 +52,24 @@ fn new_epoch(is_timed: bool) -> bool {
 }
 
 /// What MPI does within a call is part of that call.
-fn start(name: &'static str, is_on_file: impl FnOnce() -> bool) -> Option<Handle> {
+fn start(name: &'static str, is_on_file: impl FnOnce() -> bool) -> Option<Handle<Site>> {
     static TIMERS: AddressMap = AddressMap::new();
     let host = runtime::settled_host();
     if host.is_inside_mpi() || !is_on_file() {
         return None;
     }
     let key = name.as_ptr().addr();
-    let add = || host.timer(name, "TAU_IO", None).inspect(|&timer| TIMERS.insert(key, timer));
+    let add = || host.timer(name, "TAU_IO", "", 0_u32).inspect(|&timer| TIMERS.insert(key, timer));
     let timer = TIMERS.get(key).or_else(|| host.uncharged(add)?)?;
-    // SAFETY: the handle is the host's.
-    unsafe { host.start(timer) };
+    host.start(timer);
     Some(timer)
 }
 
-fn stop(timer: Handle, transfer: Option<(&str, ssize_t)>) {
+fn stop(timer: Handle<Site>, transfer: Option<(&str, ssize_t)>) {
     let host = runtime::settled_host();
-    // SAFETY: the handle is the host's.
-    unsafe { host.stop(timer) };
+    host.stop(timer);
     if let Some((event, bytes @ 0..)) = transfer {
-        host.sample(event, bytes as f64);
+        host.add_value(event, bytes as f64);
     }
 }
 

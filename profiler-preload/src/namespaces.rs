@@ -2,9 +2,8 @@
 
 use std::ffi::c_int;
 
-use rtau::__private::preload::without_saver;
-
 use crate::loader::hidden;
+use crate::runtime::settled_host;
 
 #[unsafe(no_mangle)]
 extern "C" fn unshare(flags: c_int) -> c_int {
@@ -27,7 +26,7 @@ fn alone(real: impl FnOnce() -> c_int) -> c_int {
     // SAFETY: the C library gives every thread its own `errno`.
     let errno = unsafe { libc::__errno_location() };
     // SAFETY: as above.
-    let (result, cause) = without_saver(|| (real(), unsafe { *errno }));
+    let (result, cause) = settled_host().without_saver(|| (real(), unsafe { *errno })).unwrap_or((-1, libc::EINVAL));
     // SAFETY: as above.
     unsafe { *errno = cause };
     result

@@ -213,7 +213,10 @@ fn twelve_multiplexed_events_are_scaled_and_marked_for_each_timer() {
         for (count, expected) in exclusive(&profile, ["loops", "loops => leaf"]).into_iter().zip([6e7, 12e7]) {
             assert!((count / expected - 1.0).abs() < 0.01, "{name}: {count} is not {expected}");
         }
-        let marks = profile.metadata[&format!("rtau Counted: {name}")].split(' ').map(|mark| mark.parse().unwrap());
+        let marks = profile.metadata["rtau Row Data"].split("&#10;").skip(1).map(|row| {
+            let mut marks = row.split("&#9;").filter_map(|datum| datum.strip_prefix("counted ")?.strip_suffix(name));
+            marks.next().unwrap().trim().parse().unwrap()
+        });
         let [_root, 40..=60, 40..=60, empty] = marks.collect::<Vec<u32>>()[..] else { panic!("{profile:?}") };
         marks_of_empty.push(empty);
     }

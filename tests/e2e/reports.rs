@@ -57,7 +57,16 @@ fn the_calls_of_all_workers_are_under_their_launcher() {
 
 #[test]
 fn phases_and_parameters_break_a_timer_down() {
-    assert!(rtau(&after("phases"), "report --timer kernel").contains("\nPhases  this timer within each\n"));
+    let phases = after("phases");
+    assert!(rtau(&phases, "report --timer kernel").contains("\nPhases  this timer within each\n"));
+    let timer = &report(&phases, "--timer kernel")["timer"][0];
+    let calls = |list: &str, name: &str| {
+        timer[list].as_array().unwrap().iter().find(|row| row["name"] == name).map(|row| row["calls"].as_f64().unwrap())
+    };
+    assert_eq!(
+        [calls("callers", "solve"), calls("phases", "step[1]"), calls("phases", "solve")],
+        [Some(3.0), Some(2.0), None]
+    );
     let timer = &report(&after("parameters"), "--timer send")["timer"][0];
     assert_eq!(timer["parameters"].as_array().unwrap().len(), 5);
 }

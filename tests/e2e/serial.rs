@@ -18,10 +18,10 @@ fn timers_events_and_metadata_reach_the_file() {
     assert_eq!(profile.paths["solve => step"].group, "TAU_CALLPATH|LOOP");
     assert_eq!(profile.events["residual"], Event { count: 3, max: 3.0, min: 0.0, mean: 1.5, sum_of_squares: 11.25 });
     assert_eq!((profile.events["parity 0"].count, profile.events["parity 1"].count), (2, 1));
-    assert_eq!(profile.metadata["rtau Note: Events"], "1 NaN or infinite samples were left out");
+    assert_eq!(profile.metadata["rtau Note: Events"], "1 NaN or infinite values were left out");
     assert_eq!(profile.metadata["mesh"], "a&lt;b&gt; &amp; &#35;1&#10;c");
     assert_eq!(profile.metadata["user: Starting Timestamp"], "never");
-    assert_eq!((&*profile.metadata["rtau Format Version"], &*profile.metadata["rtau Job Size"]), ("1", "1"));
+    assert_eq!((&*profile.metadata["rtau Format Version"], &*profile.metadata["rtau Job Size"]), ("2", "1"));
 }
 
 #[test]

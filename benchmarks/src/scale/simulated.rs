@@ -102,7 +102,7 @@ impl Observer for Accounts {
         Ok(())
     }
 
-    fn aside<R>(&self, work: impl FnOnce() -> R) -> R {
+    fn uncharged<R>(&self, work: impl FnOnce() -> R) -> R {
         let heap = HEAP.get();
         (work(), HEAP.set(heap)).0
     }
@@ -119,6 +119,7 @@ fn profile(rank: u32, size: u32) -> Profile {
     let event =
         |name| Event { name, count: 100, min: 1024.0, max: 1024.0, sum: 102_400.0, sum_of_squares: 104_857_600.0 };
     Profile {
+        row_data: Vec::new(),
         id: ThreadId { rank, context: 0, thread: 0 },
         metadata: (0..10).map(|key| (format!("Key {key}"), format!("the value on rank {rank}"))).collect(),
         metrics: vec![Metric { name: "TIME".into(), unit: Unit::Nanoseconds }],

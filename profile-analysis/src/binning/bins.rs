@@ -89,7 +89,7 @@ impl Binner {
         let binned_rows = view.rows.len().min(limits.binned_values / ranks.div_ceil(ranks_per_bin));
 
         let slots_of = |id| {
-            let kind = LayerKind::of(summary.names.timer(id).kind);
+            let kind = LayerKind::of(summary.names.class(id));
             let takes = |layer: &Layer| Some(layer.kind) == kind && layer.timer.is_none_or(|timer| timer == id);
             Slots { layer: view.layers.iter().position(takes).map(|layer| layer as u8), row: None }
         };

@@ -1,6 +1,6 @@
 //! Which timers are shown when not all can be.
 
-use crate::{Names, RowSummary, TimerId, TimerKind};
+use crate::{Class, Names, RowSummary, TimerId};
 
 /// A smaller share of a bar cannot be seen.
 const LEAST_VISIBLE_SHARE: f64 = 0.004;
@@ -30,13 +30,13 @@ pub enum LayerKind {
 
 impl LayerKind {
     /// `None` for a row that repeats part of another.
-    pub fn of(kind: TimerKind) -> Option<Self> {
-        match kind {
-            TimerKind::Root | TimerKind::Code => Some(Self::Compute),
-            TimerKind::Mpi => Some(Self::Mpi),
-            TimerKind::MpiStartup => Some(Self::Startup),
-            TimerKind::Paused => Some(Self::Paused),
-            TimerKind::Detail => None,
+    pub fn of(class: Class) -> Option<Self> {
+        match class {
+            _ if class.is_repeat() => None,
+            _ if class.is_useful() => Some(Self::Compute),
+            _ if class.is_startup() => Some(Self::Startup),
+            _ if class.is_paused() => Some(Self::Paused),
+            _ => Some(Self::Mpi),
         }
     }
 }
@@ -52,7 +52,7 @@ pub(super) fn rows(all: &[TimerRow], limit: usize) -> Vec<TimerRow> {
 }
 
 pub(super) fn layers(all: &[TimerRow], names: &Names) -> Vec<Layer> {
-    let kind_of = |id| LayerKind::of(names.timer(id).kind);
+    let kind_of = |id| LayerKind::of(names.class(id));
     let running = all.iter().filter(|&&(id, _)| matches!(kind_of(id), Some(LayerKind::Compute | LayerKind::Mpi)));
     let least = LEAST_VISIBLE_SHARE * running.map(|(_, row)| row.exclusive.mean).sum::<f64>();
     let mut layers = Vec::new();

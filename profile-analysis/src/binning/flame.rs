@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use super::add;
-use crate::structure::{Launchers, has_phase_rows};
-use crate::{PathId, Scope, Spread, Summary, Thread, TimerId, TimerKind, Value};
+use crate::structure::Launchers;
+use crate::{CallTree, PathId, Scope, Spread, Summary, Thread, TimerId, Value};
 
 /// The frames of a flame graph.
 #[derive(Clone, Debug, Default)]
@@ -43,30 +43,25 @@ pub struct Frame {
 
 impl Flame {
     pub(super) fn plan(summary: &Summary, scope: Scope, metric: usize, limit: usize) -> Self {
-        if has_phase_rows(summary) {
-            return Self::plan_phases(summary, scope, metric, limit);
+        let tree = CallTree::of_timers(summary, scope, metric);
+        if tree.by_phase {
+            return Self::plan_phases(summary, &tree, scope, metric, limit);
         }
-        let names = &summary.names;
         let launchers = Launchers::find(summary, metric);
         // Older TAU releases write no root timer, so a root is whatever nothing calls.
-        let callees: HashSet<_> = summary.paths(scope, metric).map(|(path, _)| names.leaf(path)).collect();
-        let row_of = |path| match names.parent(path) {
-            Some(_) => summary.path(path, scope, metric),
-            None if callees.contains(&names.leaf(path)) => None,
-            None => summary.timer(names.leaf(path), scope, metric),
-        };
+        let callees: HashSet<_> = tree.calls().map(|(_, callee, _)| callee.timer).collect();
 
         // The max keeps a path that one rank alone spends much in. No path outweighs its caller, so callers stay too.
         let mut flame = Self::default();
-        let mut weights = vec![None; names.path_ids().len()];
+        let mut weights = vec![None; summary.names.path_ids().len()];
         let mut rooted = Vec::new();
-        for path in names.path_ids().filter(|&path| names.timer(names.leaf(path)).kind != TimerKind::Detail) {
-            let Some(row) = row_of(path) else { continue };
-            match names.parent(path).map_or(Some(f64::INFINITY), |parent| weights[parent.index()]) {
+        for node in tree.nodes().filter(|node| node.caller.is_some() || !callees.contains(&node.timer)) {
+            let Some(row) = node.row else { continue };
+            match node.caller.map_or(Some(f64::INFINITY), |caller| weights[caller.index()]) {
                 Some(caller) => {
                     let weight = (row.inclusive.mean + row.inclusive.max).min(caller);
-                    weights[path.index()] = Some(weight);
-                    rooted.push((path, weight));
+                    weights[node.path.index()] = Some(weight);
+                    rooted.push((node, weight));
                 }
                 None => flame.unrooted += 1,
             }
@@ -74,13 +69,13 @@ impl Flame {
         rooted.sort_by(|(_, a), (_, b)| b.total_cmp(a));
         flame.left_out = rooted.len().saturating_sub(limit);
 
-        for (path, _) in rooted.into_iter().take(limit) {
-            let row = row_of(path).unwrap_or_default();
+        for (node, _) in rooted.into_iter().take(limit) {
+            let (path, row) = (node.path, node.row.unwrap_or_default());
             let mean = |scope| summary.path(path, scope, metric).unwrap_or_default().inclusive.mean;
             flame.places.insert(path, flame.frames.len());
             flame.frames.push(Frame {
-                parent: names.parent(path).and_then(|parent| flame.places.get(&parent).copied()),
-                timer: names.leaf(path),
+                parent: node.caller.and_then(|caller| flame.places.get(&caller).copied()),
+                timer: node.timer,
                 inclusive: row.inclusive,
                 exclusive: row.exclusive.mean,
                 on_busiest_rank: Value::default(),
@@ -92,15 +87,12 @@ impl Flame {
     }
 
     /// The timers of a phase may call each other, so only their exclusive values can stand side by side.
-    fn plan_phases(summary: &Summary, scope: Scope, metric: usize, limit: usize) -> Self {
+    fn plan_phases(summary: &Summary, tree: &CallTree, scope: Scope, metric: usize, limit: usize) -> Self {
         let names = &summary.names;
         let (mut members, mut homes) = (BTreeMap::<_, Vec<_>>::new(), HashMap::<_, usize>::default());
-        for (path, row) in summary.paths(scope, metric) {
-            let timer = names.leaf(path);
-            if let Some(phase) = names.parent(path).filter(|_| names.timer(timer).kind != TimerKind::Detail) {
-                members.entry(names.leaf(phase)).or_default().push((Some(path), timer, row));
-                *homes.entry(timer).or_default() += 1;
-            }
+        for (phase, member, row) in tree.calls() {
+            members.entry(phase.timer).or_default().push((Some(member.path), member.timer, row));
+            *homes.entry(member.timer).or_default() += 1;
         }
         let roots = members.keys().filter(|phase| !homes.contains_key(phase));
         let mut found: Vec<_> =

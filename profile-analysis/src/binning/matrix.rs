@@ -100,14 +100,14 @@ impl MatrixBinner {
         if std::mem::replace(&mut self.sender, sender) != sender {
             self.end_sender();
         }
-        for row in thread.events.iter().filter(|row| row.samples.count > 0.0) {
+        for row in thread.events.iter().filter(|row| row.statistics.count > 0.0) {
             // A running job may have rewritten its files since the summary was read.
             let Some(receiver) = names.event(row.id).sent_to.filter(|&rank| u64::from(rank) < self.ranks) else {
                 continue;
             };
             let pair = self.pending.entry(receiver).or_insert(Pair { sender, receiver, bytes: 0.0, messages: 0.0 });
-            pair.bytes += row.samples.sum();
-            pair.messages += row.samples.count;
+            pair.bytes += row.statistics.sum();
+            pair.messages += row.statistics.count;
         }
     }
 

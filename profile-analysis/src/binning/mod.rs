@@ -132,11 +132,11 @@ impl Binned {
 impl View {
     /// All that the summary alone can tell.
     fn plan(summary: &Summary, scope: Scope, metric: usize, limits: Limits) -> Self {
-        let is_summable = |id| LayerKind::of(summary.names.timer(id).kind).is_some();
+        let is_summable = |id| LayerKind::of(summary.names.class(id)).is_some();
         let all: Vec<_> = summary.timers(scope, metric).filter(|&(id, _)| is_summable(id)).collect();
         let rows = choice::rows(&all, limits.rows);
         let is_of_run =
-            |id| matches!(LayerKind::of(summary.names.timer(id).kind), Some(LayerKind::Compute | LayerKind::Mpi));
+            |id| matches!(LayerKind::of(summary.names.class(id)), Some(LayerKind::Compute | LayerKind::Mpi));
         Self {
             metric,
             scope,

@@ -124,7 +124,7 @@ impl DiffRow {
             name: row.name,
             threads: row.threads,
             judgement,
-            is_startup: row.kind.is_apart(),
+            is_startup: row.class.is_apart(),
             is_notable: false,
         }
     }

@@ -6,14 +6,14 @@ use foldhash::HashSet;
 use rtau_writer::names::PATH_SEPARATOR;
 
 use super::run::{Frame, Run, Threads};
-use crate::{Error, RowSummary, TimerKind};
+use crate::{Class, Error, RowSummary};
 
 /// A timer or a path in every run.
 pub(super) struct Matched {
     pub name: String,
     pub threads: Threads,
     pub is_path: bool,
-    pub kind: TimerKind,
+    pub class: Class,
     /// One for each run; `None` where it has no such row.
     pub numbers: Vec<Option<RowSummary>>,
 }
@@ -44,8 +44,8 @@ pub(super) fn match_rows(runs: &[&Run]) -> Result<Vec<Matched>, Error> {
         let labels: Vec<String> = run.frames.iter().map(label).collect();
         for row in &run.rows {
             let name = row.frames.iter().map(|&frame| labels[frame].as_str()).collect::<Vec<_>>().join(PATH_SEPARATOR);
-            let (threads, is_path, kind) = (row.threads, row.frames.len() > 1, row.kind);
-            let new = || Matched { name: name.clone(), threads, is_path, kind, numbers: vec![None; runs.len()] };
+            let (threads, is_path, class) = (row.threads, row.frames.len() > 1, row.class);
+            let new = || Matched { name: name.clone(), threads, is_path, class, numbers: vec![None; runs.len()] };
             matched.entry((threads, name.clone())).or_insert_with(new).numbers[index] = Some(row.numbers);
         }
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::summary::Table;
 use crate::words::Member;
-use crate::{Caveat, Error, Metric, Names, PathId, RowSummary, Rows, Source, Thread, TimerId, TimerKind, keys};
+use crate::{Budget, Caveat, Class, Error, Metric, Names, PathId, RowSummary, Rows, Source, Thread, TimerId, keys};
 
 /// Whose time a row is. The two are never added up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -74,7 +74,7 @@ pub(super) struct RunRow {
     /// Indices into the run's frames: one for a timer, more for a path.
     pub frames: Vec<usize>,
     /// That of the last frame.
-    pub kind: TimerKind,
+    pub class: Class,
     pub numbers: RowSummary,
 }
 
@@ -179,7 +179,7 @@ impl Reader {
 
         let (total, whole) = totals(thread, names, self.metric);
         self.sum = (self.sum.0 + total, self.sum.1 + whole);
-        let busiest = thread.timers.iter().filter(|row| names.timer(row.id).kind != TimerKind::Root);
+        let busiest = thread.timers.iter().filter(|row| !names.class(row.id).is_root());
         let busiest = busiest.map(|row| row.values[0].inclusive).fold(0.0, f64::max);
         let (life, working) = if is_main { (totals(thread, names, 0).1, 0) } else { self.current_threads };
         self.current_threads = (life, working + usize::from(is_main || busiest >= 0.01 * life));
@@ -214,21 +214,16 @@ impl Reader {
         let rows_of = |threads: Threads| {
             self.rows.iter().enumerate().filter_map(move |(index, (frames, leaf))| {
                 let numbers = self.tables[threads as usize].get(index, self.metric, self.ranks)?;
-                Some(RunRow { threads, frames: frames.clone(), kind: names.timer(*leaf).kind, numbers })
+                Some(RunRow { threads, frames: frames.clone(), class: names.class(*leaf), numbers })
             })
         };
-        rows_of(Threads::Main).chain(rows_of(Threads::Workers)).filter(|row| row.kind != TimerKind::Detail).collect()
+        rows_of(Threads::Main).chain(rows_of(Threads::Workers)).filter(|row| !row.class.is_repeat()).collect()
     }
 }
 
 /// A thread's share of a metric without and with start-up and pauses. Time outside every timer counts: it can
 /// regress too.
 fn totals(thread: &Thread, names: &Names, metric: usize) -> (f64, f64) {
-    let values = || thread.timers.iter().map(|row| (names.timer(row.id).kind, row.values[metric]));
-    let sum = |is_wanted: fn(TimerKind) -> bool| -> f64 {
-        values().filter(|&(kind, _)| is_wanted(kind)).map(|(_, value)| value.exclusive).sum()
-    };
-    let root = values().find(|&(kind, _)| kind == TimerKind::Root);
-    let whole = root.map_or_else(|| sum(|kind| kind != TimerKind::Detail), |(_, value)| value.inclusive);
-    ((whole - sum(TimerKind::is_apart)).max(0.0), whole)
+    let budget = Budget::of(thread, names, metric);
+    (budget.run(), budget.whole)
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::matching::match_rows;
 use super::noise::mean;
 use super::run::{Measure, Run, Threads};
-use crate::{Error, RowSummary, TimerKind, words};
+use crate::{Error, RowSummary, words};
 
 /// A timer that loses less than this share of the largest run is not named, however badly it scales.
 const SMALL_LOSS: f64 = 0.02;
@@ -112,9 +112,9 @@ impl Scaling {
         let curve = |values: Vec<f64>| Curve::new(runs.iter().map(|run| shape(run)).zip(values).collect(), mode);
         let total = curve(runs.iter().map(|run| run.total).collect());
         let mut timers = Vec::new();
-        for row in match_rows(&runs)?.into_iter().filter(|row| !row.is_path && !row.kind.is_apart()) {
+        for row in match_rows(&runs)?.into_iter().filter(|row| !row.is_path && !row.class.is_apart()) {
             // The root's inclusive value is the total again, but with start-up.
-            if row.kind == TimerKind::Root && measure == Measure::Inclusive {
+            if row.class.is_root() && measure == Measure::Inclusive {
                 continue;
             }
             // More workers share the same sum, and a run without workers does their part on its main thread.
@@ -125,7 +125,7 @@ impl Scaling {
             };
             let curve = curve(row.numbers.iter().zip(&runs).map(value).collect());
             let estimated = row.is_estimated();
-            let is_judged = !estimated && !(is_shared && (runs[0].threads == 1 || row.kind == TimerKind::Root));
+            let is_judged = !estimated && !(is_shared && (runs[0].threads == 1 || row.class.is_root()));
             let is_bottleneck =
                 is_judged && curve.stops_after.is_some() && curve.lost >= SMALL_LOSS * total.last().value;
             timers.push(TimerCurve { name: row.name, threads: row.threads, is_bottleneck, estimated, curve });

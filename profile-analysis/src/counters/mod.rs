@@ -2,9 +2,12 @@
 
 pub(crate) mod ratios;
 
-pub use ratios::{Quotient, Ratio};
+use std::collections::BTreeMap;
 
-use crate::{Metadata, Metric, Thread, TimerId, keys};
+pub use ratios::{Quotient, Ratio};
+use rtau_writer::row_data::Datum;
+
+use crate::{Metadata, Metric, Names, Thread, TimerId, keys};
 
 /// Each timer's exclusive counts, over all threads that were read.
 #[derive(Clone, Debug, Default)]
@@ -27,28 +30,21 @@ struct Sums {
 
 /// The metrics that a thread has no file for.
 pub(crate) fn never_counted(metadata: &Metadata) -> Vec<String> {
-    marks(metadata).filter(|(_, mark)| mark == keys::NOT_COUNTED).map(|(metric, _)| metric).collect()
+    let never = metadata.with_prefix(keys::COUNTED_PREFIX).into_iter().filter(|(_, mark)| mark == keys::NOT_COUNTED);
+    never.filter_map(|(key, _)| Some(key.strip_prefix(keys::COUNTED_PREFIX)?.to_owned())).collect()
 }
 
-fn marks(metadata: &Metadata) -> impl Iterator<Item = (String, String)> {
-    let pairs = metadata.with_prefix(keys::COUNTED_PREFIX).into_iter();
-    pairs.filter_map(|(key, mark)| Some((key.strip_prefix(keys::COUNTED_PREFIX)?.to_owned(), mark)))
-}
-
-/// A share for each flat row. Rows that break a timer down come last, and have no percentage of their own.
-fn shares(mark: &str, rows: usize) -> Vec<f64> {
-    if mark == keys::NOT_COUNTED {
-        return vec![0.0; rows];
-    }
-    let share = |percent: &str| percent.parse::<u8>().map_or(0.0, |percent| f64::from(percent.min(100)) / 100.0);
-    let mut shares: Vec<f64> = mark.split_whitespace().map(share).collect();
-    let mean = shares.iter().sum::<f64>() / shares.len().max(1) as f64;
-    // With fewer rows than were written, no percentage can be matched to its row.
-    if shares.len() > rows {
-        shares.clear();
-    }
-    shares.resize(rows, mean);
-    shares
+/// For each flat row, the share of its time during which a metric was counted. `None` if that was all of it.
+fn shares(thread: &Thread, names: &Names, wanted: &str) -> Option<Vec<f64>> {
+    let share = |(timer, datum): &(TimerId, Datum)| match datum {
+        Datum::Counted { percent, metric } if metric == wanted => Some((*timer, f64::from(*percent.min(&100)) / 100.0)),
+        _ => None,
+    };
+    let given: BTreeMap<_, _> = thread.row_data.iter().filter_map(share).collect();
+    // Rows that break a timer down have no share of their own, and counters are not sampled.
+    let mean = Some(given.values().sum::<f64>() / given.len() as f64).filter(|_| !given.is_empty())?;
+    let usual = |id| if names.class(id).is_sampled() { 0.0 } else { mean };
+    Some(thread.timers.iter().map(|row| given.get(&row.id).copied().unwrap_or_else(|| usual(row.id))).collect())
 }
 
 impl Counts {
@@ -56,16 +52,15 @@ impl Counts {
         Self { metrics: metrics.to_owned(), quotients: Ratio::among(metrics), timers: Vec::new() }
     }
 
-    pub(crate) fn add(&mut self, thread: &Thread) {
+    pub(crate) fn add(&mut self, thread: &Thread, names: &Names) {
         if self.metrics.len() == 1 {
             return;
         }
-        let mut shares_of_metric = vec![None; self.metrics.len()];
-        for (name, mark) in marks(&thread.metadata) {
-            if let Some(metric) = self.metrics.iter().position(|metric| metric.name == name) {
-                shares_of_metric[metric] = Some(shares(&mark, thread.timers.len()));
-            }
-        }
+        let never = never_counted(&thread.metadata);
+        let of_metric = |Metric { name }: &Metric| {
+            if never.contains(name) { Some(vec![0.0; thread.timers.len()]) } else { shares(thread, names, name) }
+        };
+        let shares_of_metric: Vec<_> = self.metrics.iter().map(of_metric).collect();
         let empty =
             Sums { time: 0.0, missed: vec![0.0; self.metrics.len()], parts: vec![(0.0, 0.0); self.quotients.len()] };
         for (position, row) in thread.timers.iter().enumerate() {

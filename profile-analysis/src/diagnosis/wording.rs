@@ -7,7 +7,7 @@ use super::rules::Found;
 use super::verdict::Finding;
 use crate::hotspots::Hotspots;
 use crate::words::{code, duration, percent};
-use crate::{CaveatKind, Scope, TimerKind};
+use crate::{CaveatKind, Class, Scope};
 
 pub(super) fn word(claims: &[Found], evidence: &Evidence) -> (String, Vec<Finding>) {
     let (mut gists, mut findings) = (Vec::new(), Vec::new());
@@ -67,18 +67,18 @@ fn hottest_function(evidence: &Evidence) -> Option<String> {
 }
 
 fn busiest_timers(Evidence { summary, load, .. }: &Evidence) -> String {
-    let busiest = |scope, kinds: &[TimerKind]| {
+    let busiest = |scope, is_wanted: fn(Class) -> bool| {
         let timers = summary.timers(scope, 0).map(|(id, row)| (summary.names.timer(id), row.exclusive.max, row));
-        let timers = timers.filter(|(timer, time, _)| kinds.contains(&timer.kind) && *time > 0.0);
+        let timers = timers.filter(|(timer, time, _)| is_wanted(timer.class) && *time > 0.0);
         timers.max_by(|a, b| a.1.total_cmp(&b.1))
     };
-    let Some((timer, time, row)) = busiest(Scope::Main, &[TimerKind::Code, TimerKind::Mpi, TimerKind::Root]) else {
+    let Some((timer, time, row)) = busiest(Scope::Main, Class::is_in_run) else {
         return "No time was measured.".to_owned();
     };
     let place = place(&timer.name);
     let estimated = if row.is_estimated { "an estimated " } else { "" };
     let share = format!("{estimated}{}", percent(time / load.run.max(time)));
-    match busiest(Scope::Workers, &[TimerKind::Code, TimerKind::Mpi]) {
+    match busiest(Scope::Workers, |class| class.is_in_run() && !class.is_root()) {
         Some((worker, _, row)) => format!(
             "The main thread spends {share} of the run {place}; the worker threads {}spend the most in {}{}.",
             if row.is_estimated { "are estimated to " } else { "" },

@@ -11,7 +11,7 @@ pub(crate) use preemption::{Loss, Preemption};
 use rtau_writer::kernel;
 use serde::Serialize;
 
-use crate::{Error, Names, Row, Rows, Source, Thread, ThreadId, TimerId, TimerKind, keys};
+use crate::{Class, Error, Names, Row, Rows, Source, Thread, ThreadId, TimerId, keys};
 
 /// Where a timer's time went, without that of the timers below it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -125,7 +125,7 @@ impl KernelTimes {
             return Ok(None);
         }
         let mut times = Self::default();
-        source.read_where(Rows::AsWritten, wanted, |thread, names| {
+        source.read_where(Rows::ByCaller, wanted, |thread, names| {
             times.add(thread, names);
             Ok::<_, Error>(())
         })?;
@@ -149,13 +149,13 @@ impl KernelTimes {
         sums.ranks += usize::from(sums.latest_rank.replace(thread.id.rank) != Some(thread.id.rank));
 
         let mut preemption = Preemption::of(thread);
-        for (row, split) in thread.timers.iter().zip(splits) {
+        for (row, &split) in thread.timers.iter().filter_map(|row| Some((row, splits.get(&row.id)?))) {
             let parts = sums.timers.entry(row.id).or_default();
             parts.add(row.values[0].exclusive, split);
-            if names.timer(row.id).kind == TimerKind::Root {
+            if names.class(row.id).is_root() {
                 parts.unsplit_us += unsplit(row, thread, names);
             }
-            preemption.add(names.timer(row.id).kind, row.values[0].exclusive, split);
+            preemption.add(names.class(row.id), row.values[0].exclusive, split);
         }
         self.preemptions.extend(thread.is_main().then_some(preemption));
         let mut events = 0.0;
@@ -167,7 +167,9 @@ impl KernelTimes {
         for row in thread.paths.iter().filter(|row| names.timer(names.leaf(row.id)).is_kernel()) {
             let callers = std::iter::successors(names.parent(row.id), |&path| names.parent(path));
             let owner = callers.map(|path| names.leaf(path)).find(|&timer| !names.timer(timer).is_kernel());
-            if let Some(owner) = owner.filter(|&owner| !names.timer(owner).is_phase()) {
+            // A phase row says nothing of what lies between the two.
+            let is_direct = |&owner: &TimerId| !names.timer(owner).is_phase() || names.frames(row.id).len() > 2;
+            if let Some(owner) = owner.filter(is_direct) {
                 self.below.entry((owner, names.leaf(row.id))).or_default().add(row.calls, row.values[0].exclusive);
             }
         }
@@ -178,10 +180,10 @@ impl KernelTimes {
 /// else is left there.
 fn unsplit(root: &Row<TimerId>, thread: &Thread, names: &Names) -> f64 {
     let timers = || thread.timers.iter().map(|row| names.timer(row.id));
-    let has = |kind| timers().any(|timer| timer.kind == kind);
+    let has = |is_wanted: fn(Class) -> bool| timers().any(|timer| is_wanted(timer.class));
     let has_main = timers().any(|timer| timer.name.rsplit("::").next() == Some("main"));
     let own = root.values[0].exclusive;
-    if thread.is_main() && root.subrs == 1.0 && (has_main || has(TimerKind::Code) && has(TimerKind::MpiStartup)) {
+    if thread.is_main() && root.subrs == 1.0 && (has_main || has(Class::is_function) && has(Class::is_startup)) {
         own
     } else {
         own.min(thread.metadata.number::<u64>(keys::FLUSH_TIME).unwrap_or(0) as f64)
@@ -209,8 +211,8 @@ impl Sums {
             preempted_us: parts.preempted_us / ranks,
         };
         let mut rows: Vec<_> = self.timers.iter().map(|(&id, parts)| (id, mean(parts))).collect();
-        rows.retain(|(id, parts)| parts.total() > 0.0 && names.timer(*id).kind != TimerKind::Paused);
-        let is_startup = |id| names.timer(id).kind == TimerKind::MpiStartup;
+        rows.retain(|(id, parts)| parts.total() > 0.0 && !names.class(*id).is_paused());
+        let is_startup = |id| names.class(id).is_startup();
         rows.sort_by(|a, b| is_startup(a.0).cmp(&is_startup(b.0)).then(b.1.total().total_cmp(&a.1.total())));
         rows
     }

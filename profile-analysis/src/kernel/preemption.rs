@@ -3,7 +3,7 @@
 use rtau_writer::kernel::{self, Split};
 
 use super::Parts;
-use crate::{RankTimes, Thread, TimerKind};
+use crate::{Class, RankTimes, Thread};
 
 /// Over the thread's whole life.
 #[derive(Clone, Debug, Default)]
@@ -51,13 +51,13 @@ impl Preemption {
         }
     }
 
-    pub(super) fn add(&mut self, kind: TimerKind, own_us: f64, split: Split) {
-        match kind {
-            TimerKind::Root => self.root.add(own_us, split),
-            TimerKind::Code => self.code.add(own_us, split),
-            TimerKind::Mpi => self.mpi.add(own_us, split),
-            TimerKind::MpiStartup => self.mpi_startup.add(own_us, split),
-            TimerKind::Paused | TimerKind::Detail => {}
+    pub(super) fn add(&mut self, class: Class, own_us: f64, split: Split) {
+        match class {
+            _ if class.is_root() => self.root.add(own_us, split),
+            _ if class.is_useful() => self.code.add(own_us, split),
+            _ if class.is_coordination() => self.mpi.add(own_us, split),
+            _ if class.is_startup() => self.mpi_startup.add(own_us, split),
+            _ => {}
         }
     }
 

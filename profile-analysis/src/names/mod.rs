@@ -1,5 +1,6 @@
 //! The names of a source's timers, call paths and events, each stored once.
 
+mod class;
 mod role;
 mod timer;
 
@@ -7,8 +8,9 @@ use foldhash::HashMap;
 use rtau_writer::groups;
 use rtau_writer::names::PATH_SEPARATOR;
 
+pub use self::class::{Activity, Class, Origin, Paradigm};
 pub(crate) use self::role::Role;
-pub use self::timer::{TimerKind, TimerName};
+pub use self::timer::TimerName;
 use self::timer::{single_spaced, split_location};
 use crate::keys;
 
@@ -54,7 +56,7 @@ impl EventName {
         self.full.split(PATH_SEPARATOR).map(frame).collect::<Vec<_>>().join(PATH_SEPARATOR)
     }
 
-    /// Whether this repeats, for one call path, samples that the plain event has too.
+    /// Whether this repeats, for one call path, values that the plain event has too.
     pub fn is_context(&self) -> bool {
         self.full.contains(" : ")
     }
@@ -93,6 +95,16 @@ impl Names {
     /// The timer behind an id.
     pub fn timer(&self, id: TimerId) -> &TimerName {
         &self.timers[id.index()]
+    }
+
+    /// What a timer's time means.
+    pub fn class(&self, id: TimerId) -> Class {
+        self.timer(id).class
+    }
+
+    /// The timer with this whole name.
+    pub(crate) fn find_timer(&self, full: &str) -> Option<TimerId> {
+        self.timer_ids.get(&single_spaced(full)).copied()
     }
 
     /// The event behind an id.

@@ -7,6 +7,7 @@ mod open;
 mod overlay;
 mod parallel;
 mod raw;
+mod row_data;
 mod sheets;
 mod text;
 mod xml;
@@ -53,7 +54,9 @@ pub enum Rows {
     /// Those of the files.
     #[default]
     AsWritten,
-    /// With the kernel's time given back to the timers above it, and the time of what `MPI_Init` and `MPI_Finalize`
+    /// With call paths in place of phase rows, where a file has both.
+    ByCaller,
+    /// The same, with the kernel's time given back to the timers above it, and the time of what `MPI_Init` and `MPI_Finalize`
     /// call to those two. Whatever tells work from waiting needs these.
     Folded,
 }
@@ -209,7 +212,13 @@ impl Source {
         let (mut assembler, mut damaged, mut done) = (Assembler::default(), Vec::new(), 0);
         let (store, mut stale, mut stray, mut rank_start) =
             (&*self.store, Vec::new(), Vec::new(), RankStart::default());
-        load_in_order(&|id| store.load(id), &threads, |id, loaded| {
+        let (path, call_paths_for) = (&self.path, (rows != Rows::AsWritten).then_some(&self.metrics[..]));
+        let load = |id| {
+            let mut thread = store.load(id)?;
+            let blame = |cause| Error::new(path, format!("thread {id}: {cause}"));
+            row_data::read(&mut thread, call_paths_for).map_err(blame).map(|()| thread)
+        };
+        load_in_order(&load, &threads, |id, loaded| {
             let age = loaded.as_ref().ok().and_then(|raw| rank_start.since_end_of(id, raw, store, &self.threads));
             match (loaded, age) {
                 (Ok(_), Some(age)) => stale.push(format!(
@@ -221,6 +230,7 @@ impl Source {
                 (Ok(mut raw), None) => {
                     stray.extend(raw.stray_text.take().map(|error| format!("The end of a file is passed over: {error}.")));
                     let thread = assembler.assemble(id, raw, self.metrics.len(), &mut self.names);
+                    thread.row_data.extend(row_data::of_version_1(thread));
                     if rows == Rows::Folded {
                         crate::kernel::fold(thread, &self.names);
                         crate::startup::fold(thread, &self.names);

@@ -1,6 +1,6 @@
 //! The columns of numbers that the text and the XML format share.
 
-use crate::{Samples, Value};
+use crate::{Statistics, Value};
 
 /// Far above any count or time, and low enough that sums of squares stay finite.
 const LARGEST: f64 = 1e100;
@@ -76,15 +76,15 @@ impl Columns<'_> {
         Ok(Value { exclusive: self.value("exclusive value")?, inclusive: self.value("inclusive value")? })
     }
 
-    pub fn samples(&mut self) -> Result<Samples, String> {
-        let samples = Samples {
+    pub fn statistics(&mut self) -> Result<Statistics, String> {
+        let statistics = Statistics {
             count: self.count("number of samples")?,
             max: self.any("maximum")?,
             min: self.any("minimum")?,
             mean: self.any("mean")?,
             sum_of_squares: self.any("sum of squares")?,
         };
-        self.end().map(|()| samples)
+        self.end().map(|()| statistics)
     }
 
     #[inline]

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use rtau_writer::groups;
+use rtau_writer::row_data::Datum;
 use smallvec::smallvec;
 
 use crate::names::RowKey;
-use crate::{EventRow, Metadata, Names, Row, Samples, SpellingId, Thread, ThreadId, Value};
+use crate::{EventRow, Metadata, Names, Row, SpellingId, Statistics, Thread, ThreadId, Value};
 
 /// What a [`Store`](super::Store) knows of one thread, with names as they were written.
 #[derive(Debug, Default)]
@@ -16,7 +17,9 @@ pub(super) struct RawThread {
     /// Rows point into this, so that a file's names are never copied.
     pub text: Vec<u8>,
     pub rows: Vec<RawRow>,
-    pub events: Vec<(Range<usize>, Samples)>,
+    pub events: Vec<(Range<usize>, Statistics)>,
+    /// By the rows' names.
+    pub row_data: Vec<(String, Vec<Datum>)>,
     /// Where text follows the last row that the file announces.
     pub stray_text: Option<crate::Error>,
 }
@@ -49,9 +52,9 @@ impl RawThread {
     }
 
     /// Adds an event.
-    pub fn push_event(&mut self, name: &str, samples: Samples) {
+    pub fn push_event(&mut self, name: &str, statistics: Statistics) {
         let name = self.push_text(name);
-        self.events.push((name, samples));
+        self.events.push((name, statistics));
     }
 
     fn push_text(&mut self, text: &str) -> Range<usize> {
@@ -101,13 +104,18 @@ impl Assembler {
                 }
             }
         }
-        for (name, samples) in raw.events {
+        for (name, statistics) in raw.events {
             let (id, spelling) = names.intern_event(&raw.text[name]);
             let position = self.events.of(id.index()).get_or_insert_with(|| {
-                thread.events.push(EventRow { id, spelling, samples: Samples::default() });
+                thread.events.push(EventRow { id, spelling, statistics: Statistics::default() });
                 Position { row: thread.events.len() - 1, first_metric: 0 }
             });
-            thread.events[position.row].samples.merge(&samples);
+            thread.events[position.row].statistics.merge(&statistics);
+        }
+        thread.row_data.clear();
+        for (name, data) in raw.row_data {
+            let timer = names.find_timer(&name);
+            thread.row_data.extend(data.into_iter().filter_map(|datum| Some((timer?, datum))));
         }
         thread.timers.iter().for_each(|row| *self.timers.of(row.id.index()) = None);
         thread.paths.iter().for_each(|row| *self.paths.of(row.id.index()) = None);

@@ -9,6 +9,10 @@ use super::numbers::{Columns, excerpt};
 use super::raw::{RawNumbers, RawRow, RawThread};
 use crate::{Error, Metadata, keys};
 
+/// Starts a last line, with the attributes that line 2 had no room for.
+const TRAILER: &[u8] = b"# <metadata>";
+const METADATA_END: &[u8] = b"</metadata>";
+
 /// What a file says of its metric.
 pub(super) struct Heading {
     /// The name on line 1.
@@ -46,21 +50,29 @@ pub(super) fn parse(path: &Path, thread: &mut RawThread, start: usize, metric: u
         let count = event_count(&mut lines, heading.rows)?;
         for row in 0..count {
             let (name, numbers) = quoted_name(text, lines.row("event", row, count)?)?;
-            let samples = Columns(&text[numbers]).samples()?;
+            let statistics = Columns(&text[numbers]).statistics()?;
             if metric == 0 {
-                events.push((name, samples));
+                events.push((name, statistics));
             }
         }
         Ok(heading)
     };
-    let parsed = parse_all().map_err(|cause: String| Error::at_line(path, lines.number, cause));
+    let mut parsed = parse_all().map_err(|cause: String| Error::at_line(path, lines.number, cause));
     // Zeros can join the start of one row to the end of another, and leave a file that parses.
     let read = &text[start..lines.position.min(text.len())];
     if let Some(at) = memchr(0, read).filter(|_| parsed.is_ok() || lines.number > 1) {
         return Err(Error::at_line(path, 1 + memchr::memchr_iter(b'\n', &read[..at]).count(), super::ZEROED));
     }
     // Two processes that write one file leave the end of the longer text behind. ParaProf never looks at it.
-    if let Some(line) = lines.next().filter(|_| parsed.is_ok()) {
+    let mut rest = lines.next().filter(|_| parsed.is_ok());
+    if let (Some(more), Ok(heading)) = (rest.clone().and_then(|line| text[line].strip_prefix(TRAILER)), &mut parsed) {
+        let (Some(first), true) = (heading.metadata.xml().strip_suffix(METADATA_END), more.ends_with(METADATA_END))
+        else {
+            return Err(Error::at_line(path, lines.number, "the file is cut short: it ends within its metadata"));
+        };
+        (heading.metadata, rest) = (Metadata::from_xml(&[first, more].concat()), lines.next());
+    }
+    if let Some(line) = rest {
         let cause = format!("expected the end of the file, found {}", excerpt(&text[line]));
         *stray_text = Some(Error::at_line(path, lines.number, cause));
     }
@@ -132,7 +144,7 @@ fn heading(lines: &mut Lines) -> Result<Heading, String> {
         return Err(format!("expected `# Name Calls Subrs Excl Incl`, found {}", excerpt(second)));
     }
     let (columns, xml) = second.split_at(memchr(b'<', second).unwrap_or(second.len()));
-    if !xml.is_empty() && !xml.ends_with(b"</metadata>") && xml != b"<metadata/>" {
+    if !xml.is_empty() && !xml.ends_with(METADATA_END) && xml != b"<metadata/>" {
         return Err("the metadata does not end on this line with `</metadata>`".to_owned());
     }
     let has_squares_column = memmem::find(columns, b"SumExclSqr").is_some();

@@ -97,7 +97,7 @@ impl Store for XmlFiles {
             columns.end()
         })?;
         part.for_each_row(&profile.events, |id, mut columns| {
-            thread.push_event(&part.event(id)?.name, columns.samples()?);
+            thread.push_event(&part.event(id)?.name, columns.statistics()?);
             Ok(())
         })?;
         Ok(thread)
@@ -124,7 +124,7 @@ impl Store for XmlFiles {
         })?;
         part.for_each_row(profile.exact_events.as_ref().unwrap_or(&profile.events), |id, mut columns| {
             sheet.events.push(text_row(part.event(id)?, &columns)?);
-            columns.samples().map(drop)
+            columns.statistics().map(drop)
         })?;
         for span in &part.index.exact_metadata {
             let exact = from_exact(&part.read(span)?).filter(|exact| !exact.contains(&b'\n'));

@@ -12,7 +12,7 @@ pub use times::{Place, RankTimes};
 use crate::counters::Counts;
 use crate::overhead::Cost;
 use crate::{
-    Caveat, Error, EventId, Metadata, Metric, Names, PathId, Rows, Samples, Source, Thread, ThreadId, TimerId, keys,
+    Caveat, Error, EventId, Metadata, Metric, Names, PathId, Rows, Source, Statistics, Thread, ThreadId, TimerId, keys,
 };
 
 /// The names of further threads are not kept.
@@ -62,7 +62,7 @@ pub struct Summary {
     pub worker_names: BTreeSet<String>,
     /// Indexed by [`Scope`].
     scopes: [Tables; 4],
-    events: Vec<Samples>,
+    events: Vec<Statistics>,
     current_rank: Option<u32>,
     ranks_with_any_thread: usize,
     has_workers: bool,
@@ -82,9 +82,9 @@ impl Tables {
 }
 
 impl Summary {
-    /// Reads the whole source as it is written.
+    /// Reads the whole source, with its call paths.
     pub fn read(source: &mut Source) -> Result<Self, Error> {
-        Self::read_where(source, Rows::AsWritten, |_| true)
+        Self::read_where(source, Rows::ByCaller, |_| true)
     }
 
     /// Reads some of the threads.
@@ -124,7 +124,7 @@ impl Summary {
         self.tables(scope).paths.get(id.index(), metric, self.rank_count(scope))
     }
 
-    /// Every timer that has a row in the scope, [`TimerKind::Detail`](crate::TimerKind::Detail) included.
+    /// Every timer that has a row in the scope, [repeats](crate::Class::is_repeat) included.
     pub fn timers(&self, scope: Scope, metric: usize) -> impl Iterator<Item = (TimerId, RowSummary)> {
         self.names.timer_ids().filter_map(move |id| Some((id, self.timer(id, scope, metric)?)))
     }
@@ -134,9 +134,9 @@ impl Summary {
         self.names.path_ids().filter_map(move |id| Some((id, self.path(id, scope, metric)?)))
     }
 
-    /// Every event that has samples, over all threads.
-    pub fn events(&self) -> impl Iterator<Item = (EventId, Samples)> {
-        self.names.event_ids().zip(self.events.iter().copied()).filter(|(_, samples)| samples.count > 0.0)
+    /// Every event that has values, over all threads.
+    pub fn events(&self) -> impl Iterator<Item = (EventId, Statistics)> {
+        self.names.event_ids().zip(self.events.iter().copied()).filter(|(_, statistics)| statistics.count > 0.0)
     }
 
     fn tables(&self, scope: Scope) -> &Tables {
@@ -164,14 +164,14 @@ impl Summary {
         self.threads += 1;
         self.whereabouts.add(thread);
         self.add_rows(thread);
-        self.counts.add(thread);
+        self.counts.add(thread, names);
         self.add_times(thread, names);
         self.cost = self.cost.into_iter().chain(Cost::of(thread, names)).max_by(|a, b| a.us.total_cmp(&b.us));
         if !thread.is_main() && self.worker_names.len() < MAX_THREAD_NAMES {
             self.worker_names.extend(thread.metadata.get(keys::THREAD_NAME).filter(|name| !name.is_empty()));
         }
-        self.events.resize(names.event_ids().len(), Samples::default());
-        thread.events.iter().for_each(|row| self.events[row.id.index()].merge(&row.samples));
+        self.events.resize(names.event_ids().len(), Statistics::default());
+        thread.events.iter().for_each(|row| self.events[row.id.index()].merge(&row.statistics));
     }
 
     fn add_rows(&mut self, thread: &Thread) {

@@ -2,7 +2,7 @@
 
 use super::Summary;
 use crate::names::Role;
-use crate::{Names, Thread, TimerKind, keys};
+use crate::{Budget, Class, Names, Thread, Value, keys};
 
 /// Where one rank's main thread spent the first metric. That is microseconds if [`Summary::has_wall_time`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -25,9 +25,9 @@ pub struct RankTimes {
     pub flushes: f64,
     /// While all measurement was paused.
     pub paused: f64,
-    /// In all other MPI calls.
+    /// In [coordination](Budget::coordination) with the other ranks.
     pub mpi: f64,
-    /// The most that any one other thread spent in those other MPI calls.
+    /// The most that any one other thread spent on that.
     pub worker_mpi: f64,
 }
 
@@ -42,28 +42,17 @@ pub struct Place {
 
 impl Summary {
     pub(super) fn add_times(&mut self, thread: &Thread, names: &Names) {
-        let mut times = RankTimes { rank: thread.id.rank, threads: 1, ..RankTimes::default() };
-        let (mut root, mut exclusive_sum, mut has_code) = (None, 0.0, false);
-        for row in &thread.timers {
-            let value = row.values[0];
-            match names.timer(row.id).kind {
-                TimerKind::Detail => continue,
-                TimerKind::Root => root = Some(row),
-                TimerKind::Mpi => times.mpi += value.exclusive,
-                TimerKind::MpiStartup => {
-                    times.startup += value.exclusive;
-                    times.below_startup += value.inclusive - value.exclusive;
-                    if names.timer(row.id).role == Role::Finalize {
-                        times.finalize += value.exclusive;
-                    }
-                }
-                TimerKind::Paused => times.paused += value.exclusive,
-                TimerKind::Code => has_code = true,
-            }
-            exclusive_sum += value.exclusive;
+        let Budget { whole: wall, coordination: mpi, startup, paused, .. } = Budget::of(thread, names, 0);
+        let mut times =
+            RankTimes { rank: thread.id.rank, threads: 1, wall, mpi, startup, paused, ..Default::default() };
+        let rows =
+            |is_wanted: fn(Class) -> bool| thread.timers.iter().filter(move |row| is_wanted(names.class(row.id)));
+        for row in rows(Class::is_startup) {
+            let Value { exclusive, inclusive } = row.values[0];
+            times.below_startup += inclusive - exclusive;
+            times.finalize += if names.class(row.id).role == Role::Finalize { exclusive } else { 0.0 };
         }
-        // Older TAU releases write no root.
-        times.wall = root.map_or(exclusive_sum, |root| root.values[0].inclusive);
+        let (root, has_code) = (rows(Class::is_root).next(), rows(Class::is_function).next().is_some());
         let flushes = thread.metadata.number::<u64>(keys::FLUSH_TIME);
         times.flushes = flushes.filter(|_| self.has_wall_time()).unwrap_or(0) as f64;
         // What a rank does before `main` or after it cannot keep the others waiting in between. Flushes can.

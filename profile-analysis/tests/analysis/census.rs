@@ -101,8 +101,8 @@ fn a_damaged_file_fails_the_read_or_is_left_out_by_name() {
 
 #[test]
 fn a_newer_format_is_refused_even_if_its_rows_cannot_be_parsed() {
-    let refusal = "written in format version 2, but this rtau reads only up to version 1; use a newer rtau";
-    let newer = [(keys::FORMAT_VERSION, "2")];
+    let refusal = "written in format version 3, but this rtau reads only up to version 2; use a newer rtau";
+    let newer = [(keys::FORMAT_VERSION, "3")];
     assert_eq!(run(&[(0, 0)], &newer).error(), format!("profile.0.0.0:2: {refusal}"));
     let unknown_rows = Run::new().file("profile.0.0.0", crate::support::text(&["something new"], &newer));
     assert_eq!(unknown_rows.error(), format!("profile.0.0.0:2: {refusal}"));

@@ -28,7 +28,7 @@ fn run(row: (&str, usize, &str), calls: u64, timers: Timers, rivals: &[(&str, u6
         rows.push(line(name, 1, if index == 0 { 1 } else { below.len() }, own, inclusive, group));
         let mut split = [0; 5];
         split[part] = in_kernel * 1_000_000;
-        splits.push(split);
+        splits.push(split.map(|part: u64| part.to_string()).join(","));
     }
     let (all, group) = (timers.iter().map(|timer| timer.2).sum(), format!("TAU_KERNEL_MERGE|{kernel_group}"));
     rows.push(line(symbol, calls, 0, all, all, &group));
@@ -36,7 +36,7 @@ fn run(row: (&str, usize, &str), calls: u64, timers: Timers, rivals: &[(&str, u6
     rows.push(line(&format!("{ROOT} => {name} => {symbol}"), calls, 0, in_kernel, in_kernel, &group));
 
     let mut metadata = vec![
-        ("rtau Kernel Splits".to_owned(), rtau_writer::kernel::write_splits(&splits)),
+        ("rtau Kernel Splits".to_owned(), splits.join(" ")),
         (rtau_writer::keys::FLUSH_TIME.to_owned(), (1000 * flushes).to_string()),
         (rtau_writer::keys::TIMER_COST.to_owned(), "50".to_owned()),
         ("rtau Preempted On CPU: 0".to_owned(), rivals.iter().map(|rival| rival.1).sum::<u64>().to_string()),

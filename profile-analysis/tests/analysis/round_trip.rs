@@ -62,6 +62,7 @@ prop_compose! {
         };
         let event = |(name, count, min): (_, _, f64)| Event { name, count, min, max: min + 1.0, sum: min, sum_of_squares: 1.0 };
         Profile {
+            row_data: Vec::new(),
             shares: Vec::new(),
             id: ThreadId { rank, context: 0, thread },
             metadata: vec![("Key".into(), value)],
@@ -109,7 +110,7 @@ proptest! {
             prop_assert_eq!(&as_written(row), &path.totals);
             prop_assert_eq!((names.leaf(row.id), names.frames(row.id).len()), (thread.timers[path.timer].id, depth + 2));
         }
-        let events: Vec<_> = thread.events.iter().map(|row| (row.samples.count as u64, row.samples.min, row.samples.max)).collect();
+        let events: Vec<_> = thread.events.iter().map(|row| (row.statistics.count as u64, row.statistics.min, row.statistics.max)).collect();
         prop_assert_eq!(events, profile.events.iter().map(|event| (event.count, event.min, event.max)).collect::<Vec<_>>());
     }
 

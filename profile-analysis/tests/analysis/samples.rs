@@ -60,7 +60,7 @@ fn read_by_us(case: &str) -> Rows {
                 );
             }
             for row in &thread.events {
-                let (name, samples) = (names.event(row.id).without_locations(), row.samples);
+                let (name, samples) = (names.event(row.id).without_locations(), row.statistics);
                 let numbers = [samples.count, samples.max, samples.min, samples.mean, samples.deviation().unwrap()];
                 rows.insert((metric, thread.id.to_string(), name), numbers.map(four_digits).to_vec());
             }

@@ -125,7 +125,7 @@ pub fn rows(path: &Path) -> Vec<String> {
             lines.push(format!("{} {name}: {calls} {subrs}{values}", thread.id));
         }
         for row in &thread.events {
-            let (name, samples) = (&names.event(row.id).full, row.samples);
+            let (name, samples) = (&names.event(row.id).full, row.statistics);
             lines.push(format!("{} {name}: {} from {} to {}", thread.id, samples.count, samples.min, samples.max));
         }
         Ok::<_, Error>(())

@@ -1,6 +1,6 @@
 //! The forms of a text profile, and its damage.
 
-use rtau_analysis::{Scope, Source, TimerKind};
+use rtau_analysis::{Origin, Paradigm, Scope, Source};
 
 use crate::support::{Run, rows, text};
 
@@ -105,8 +105,12 @@ fn parameter_rows_are_kept_but_never_added_to_a_rank() {
         [r#""MPI_Send()" 2 0 9 9 0 GROUP="MPI""#, r#""MPI_Send() [ <size> = <8> ]" 1 0 4 4 0 GROUP="TAU_PARAM | MPI""#];
     let summary = one_file(text(&rows, &[])).summary();
     assert_eq!((summary.ranks[0].wall, summary.ranks[0].mpi), (9.0, 9.0));
-    let kinds: Vec<_> = summary.timers(Scope::Main, 0).map(|(id, _)| summary.names.timer(id).kind).collect();
-    assert_eq!(kinds, [TimerKind::Mpi, TimerKind::Detail]);
+    let kinds: Vec<_> = summary.timers(Scope::Main, 0).map(|(id, _)| summary.names.class(id)).collect();
+    let [call, detail] = kinds[..] else { panic!("{kinds:?}") };
+    assert_eq!(
+        (call.paradigm, call.origin, call.is_mpi(), detail.is_repeat()),
+        (Paradigm::Mpi, Origin::Timer, true, true)
+    );
 }
 
 #[test]

@@ -12,7 +12,6 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, SeekFrom};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::task::{Context, Poll, Waker};
 
@@ -22,65 +21,29 @@ use super::wire::{Packer, Unpacker};
 use super::{FILE_NAME, Sheet, xml};
 use crate::model::Profile;
 use crate::runs::RunDirectory;
+use crate::transport::Transport;
 
 /// One rank in so many opens the file, and writes for those after it.
 const RANKS_PER_WRITER: u32 = 128;
 /// Rows travel in pieces of this size, and a writer holds less than two.
 const PIECE: usize = 4 << 20;
 
-/// What a rank needs of the job. No call may wait without bound for another rank.
-#[allow(async_fn_in_trait, reason = "no future leaves its thread")]
-pub trait Transport {
-    /// This rank, and the number of ranks.
-    fn place(&self) -> (u32, u32);
-    /// Messages from one rank to another keep their order.
-    fn send(&self, to: u32, message: Vec<u8>) -> io::Result<()>;
-    /// The next message from a rank.
-    async fn receive(&self, from: u32) -> io::Result<Vec<u8>>;
-    /// Writes all of the bytes into a file that exists, whatever other ranks do.
-    fn write_at(&self, path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()>;
-}
-
-/// The transport of a process that is the whole job.
-pub struct Alone;
-
-impl Transport for Alone {
-    fn place(&self) -> (u32, u32) {
-        (0, 1)
-    }
-
-    fn send(&self, _: u32, _: Vec<u8>) -> io::Result<()> {
-        Err(io::ErrorKind::NotConnected.into())
-    }
-
-    async fn receive(&self, _: u32) -> io::Result<Vec<u8>> {
-        Err(io::ErrorKind::NotConnected.into())
-    }
-
-    fn write_at(&self, path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        write_in_place(path, offset, bytes).map(drop)
-    }
-}
-
-/// [`Transport::write_at`] by plain system calls. The file is returned for those who want to flush it.
-pub fn write_in_place(path: &Path, offset: u64, bytes: &[u8]) -> io::Result<File> {
-    let file = File::options().write(true).open(path)?;
-    file.write_all_at(bytes, offset).map(|()| file)
-}
-
-/// Runs [`write_together`] on a transport that does its waiting inside its calls.
-pub fn finish_now(work: impl Future<Output = io::Result<()>>) -> io::Result<()> {
-    match std::pin::pin!(work).poll(&mut Context::from_waker(Waker::noop())) {
+/// Every rank calls this with its own threads. `Ok` means that the whole file is in place.
+///
+/// After an error the file is absent as a rule. It is there, whole, if only the news of it failed to arrive.
+pub fn write_together(
+    transport: &dyn Transport,
+    run: &RunDirectory,
+    profiles: &mut dyn Iterator<Item = Profile>,
+) -> io::Result<()> {
+    match std::pin::pin!(take_part(transport, run, profiles)).poll(&mut Context::from_waker(Waker::noop())) {
         Poll::Ready(outcome) => outcome,
         Poll::Pending => Err(io::ErrorKind::WouldBlock.into()),
     }
 }
 
-/// Every rank calls this with its own threads. `Ok` means that the whole file is in place.
-///
-/// After an error the file is absent as a rule. It is there, whole, if only the news of it failed to arrive.
-pub async fn write_together(
-    transport: &impl Transport,
+pub(super) async fn take_part(
+    transport: &dyn Transport,
     run: &RunDirectory,
     profiles: impl Iterator<Item = Profile>,
 ) -> io::Result<()> {
@@ -119,8 +82,8 @@ pub async fn write_together(
     outcome
 }
 
-struct Tree<'a, T> {
-    transport: &'a T,
+struct Tree<'a> {
+    transport: &'a dyn Transport,
     rank: u32,
     size: u32,
 }
@@ -128,8 +91,8 @@ struct Tree<'a, T> {
 /// A file's name in the directory, and an offset in it.
 type Place = (String, u64);
 
-impl<'a, T: Transport> Tree<'a, T> {
-    fn new(transport: &'a T) -> Self {
+impl<'a> Tree<'a> {
+    fn new(transport: &'a dyn Transport) -> Self {
         let (rank, size) = transport.place();
         Self { transport, rank, size }
     }
@@ -222,7 +185,7 @@ fn unpack_news(message: &[u8]) -> io::Result<Place> {
 
 /// The outer error is the transport's, and the inner one the file's.
 async fn write_rows(
-    transport: &impl Transport,
+    transport: &dyn Transport,
     path: &Path,
     mut offset: u64,
     mut pending: Vec<u8>,

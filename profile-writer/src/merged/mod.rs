@@ -15,7 +15,7 @@ mod wire;
 mod xml;
 
 pub use assembly::Assembly;
-pub use collective::{Alone, Transport, finish_now, is_temporary, write_in_place, write_together};
+pub use collective::{is_temporary, write_together};
 pub use sheet::{Row, Sheet};
 pub use spelling::from_exact;
 

@@ -37,32 +37,23 @@ pub struct Row {
 impl Sheet {
     /// What the text files of this profile would hold.
     pub fn of(profile: &Profile) -> Self {
-        let row = |name: &str, group: &str, numbers: &[u8]| Row {
-            name: name.into(),
-            group: group.into(),
-            numbers: String::from_utf8_lossy(numbers).into_owned(),
-        };
-        let (mut timers, mut events, mut numbers) = (Vec::new(), Vec::new(), Vec::new());
+        let row = |name: &str, group: &str, numbers| Row { name: name.into(), group: group.into(), numbers };
+        let (text, mut timers, mut events) = (Text::new(profile), Vec::new(), Vec::new());
         // Writing to memory cannot fail.
-        let _ = Text::new(profile).for_each_row(|timer| {
-            numbers.clear();
-            timer.write_calls(&mut numbers)?;
-            for (index, metric) in profile.metrics.iter().enumerate() {
-                timer.write_values(index, metric.unit, &mut numbers)?;
-            }
-            timers.push(row(timer.name, timer.groups, &numbers));
+        let _ = text.for_each_row(|timer| {
+            timers.push(row(timer.name, timer.groups, timer.numbers(&profile.metrics)));
             Ok(())
         });
         let mut distinct = DistinctNames::default();
         for event in &profile.events {
-            numbers.clear();
-            let _ = text::write_samples(event, &mut numbers);
-            events.push(row(&distinct.event(&event.name), "", &numbers));
+            let mut numbers = Vec::new();
+            let _ = text::write_statistics(event, &mut numbers);
+            events.push(row(&distinct.event(&event.name), "", String::from_utf8(numbers).unwrap_or_default()));
         }
         Self {
             id: profile.id,
             metrics: profile.metrics.iter().map(|metric| metric.name.clone()).collect(),
-            metadata: vec![Self::attributes(&profile.metadata).into()],
+            metadata: vec![text.attributes.into()],
             sound_metadata: None,
             timers,
             events,
@@ -77,7 +68,8 @@ impl Sheet {
     /// Writes the text profile of one of [`Self::metrics`].
     pub fn write_text(&self, metric: usize, out: &mut impl Write) -> io::Result<()> {
         let attributes = self.metadata.get(metric).or(self.metadata.first()).map_or(&[][..], Vec::as_slice);
-        text::write_heading(self.timers.len(), &self.metrics[metric], attributes, out)?;
+        let (heading, trailer) = text::split_attributes(attributes);
+        text::write_heading(self.timers.len(), &self.metrics[metric], heading, out)?;
         for row in &self.timers {
             row.write_name(out)?;
             let numbers = row.numbers.split_ascii_whitespace();
@@ -85,8 +77,9 @@ impl Sheet {
             numbers.try_for_each(|number| write!(out, " {number}"))?;
             text::end_row(&row.group, out)?;
         }
-        text::end_rows(self.events.len(), out)?;
-        self.events.iter().try_for_each(|row| row.write_name(out).and_then(|()| writeln!(out, "{}", row.numbers)))
+        text::end_rows(self.events.len(), trailer, out)?;
+        self.events.iter().try_for_each(|row| row.write_name(out).and_then(|()| writeln!(out, "{}", row.numbers)))?;
+        text::write_trailer(trailer, out)
     }
 }
 

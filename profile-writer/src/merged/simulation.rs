@@ -1,4 +1,4 @@
-//! Runs [`write_together`] for any number of ranks on one thread, for tests and benchmarks.
+//! Runs [`write_together`](super::write_together) for any number of ranks on one thread, for tests and benchmarks.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, VecDeque};
@@ -6,8 +6,9 @@ use std::io;
 use std::path::Path;
 use std::task::{Context, Poll, Waker};
 
-use super::{Transport, write_in_place, write_together};
+use super::collective::take_part;
 use crate::model::Profile;
+use crate::transport::{Received, Transport, write_in_place};
 
 /// Sees what the ranks do, and can make it fail. Only one rank runs at a time.
 pub trait Observer {
@@ -31,7 +32,7 @@ pub trait Observer {
     }
 
     /// Runs the simulation's own bookkeeping during a rank's turn.
-    fn aside<R>(&self, work: impl FnOnce() -> R) -> R {
+    fn uncharged<R>(&self, work: impl FnOnce() -> R) -> R {
         work()
     }
 }
@@ -60,25 +61,24 @@ impl<O: Observer> Transport for Rank<'_, O> {
         message.shrink_to_fit();
         let Self(from, Network { observer, mail, runnable, .. }) = self;
         let stamp = observer.sent(*from, &message).ok_or(io::ErrorKind::TimedOut)?;
-        observer.aside(|| {
+        observer.uncharged(|| {
             mail.borrow_mut().entry((*from, to)).or_default().push_back((message, stamp));
             runnable.borrow_mut().push_front(to);
         });
         Ok(())
     }
 
-    async fn receive(&self, from: u32) -> io::Result<Vec<u8>> {
+    fn poll_receive(&self, from: Option<u32>) -> Poll<Received> {
         let Self(to, Network { observer, mail, has_timed_out, .. }) = self;
-        let take = || mail.borrow_mut().get_mut(&(from, *to))?.pop_front();
-        let look = |_: &mut Context| match observer.aside(take) {
+        let Some(from) = from else { return Poll::Ready(Err(io::ErrorKind::Unsupported.into())) };
+        match observer.uncharged(|| mail.borrow_mut().get_mut(&(from, *to))?.pop_front()) {
             Some((message, stamp)) => {
                 observer.received(*to, &message, stamp);
-                Poll::Ready(Ok(message))
+                Poll::Ready(Ok((from, message)))
             }
             None if has_timed_out.get() => Poll::Ready(Err(io::ErrorKind::TimedOut.into())),
             None => Poll::Pending,
-        };
-        std::future::poll_fn(look).await
+        }
     }
 
     fn write_at(&self, path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()> {
@@ -98,7 +98,7 @@ pub fn run<I: Iterator<Item = Profile>>(
     let network = Network { size, observer, mail, runnable, has_timed_out };
     let run = crate::runs::RunDirectory::open(directory, Default::default());
     let ranks: Vec<_> = (0..size).map(|rank| Rank(rank, &network)).collect();
-    let mut work: Vec<_> = ranks.iter().map(|rank| Box::pin(write_together(rank, &run, profiles_of(rank.0)))).collect();
+    let mut work: Vec<_> = ranks.iter().map(|rank| Box::pin(take_part(rank, &run, profiles_of(rank.0)))).collect();
     let mut outcomes: Vec<_> = ranks.iter().map(|_| None).collect();
     for has_timed_out in [false, true] {
         network.has_timed_out.set(has_timed_out);

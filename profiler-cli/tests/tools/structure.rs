@@ -1,9 +1,9 @@
 //! The report on work that was handed to other threads, on phases and on parameters.
 
-use rtau_writer::{Breakdown, Share, Totals, Value};
+use rtau_writer::{Breakdown, ROOT, Share, Totals, Value};
 use serde_json::json;
 
-use crate::runs::{handover, phased};
+use crate::runs::{handover, in_group, phased, thread};
 use crate::support::{Folder, flat};
 
 #[test]
@@ -74,6 +74,39 @@ fn a_phase_is_not_taken_for_a_caller() {
         .says("Phases this timer within each inclusive exclusive calls phase 600 ms 600 ms 1 step");
     let tree = folder.rtau("report run --tree --rank 1");
     tree.says("1 step 98% 620 ms 20.0 ms 1 ├ solve 95% 600 ms 600 ms 1 └ kernel A phase lists its timers however deep");
+}
+
+#[test]
+fn call_paths_beside_phase_rows_come_through_every_format_whatever_their_size() {
+    let folder = Folder::new();
+    for (run, padding) in [("small", 0), ("large", 2000)] {
+        let names: Vec<_> = (0..padding).map(|number| format!("one of very many functions {number}")).collect();
+        let mut outline = vec![(0, "step", 10), (1, "solve", 20), (2, "kernel", 600)];
+        outline.extend(names.iter().map(|name| (1, name.as_str(), 0)));
+        let mut profile = in_group(thread(0, 0, &outline), "TAU_PHASE", &[ROOT, "step"]);
+        let of = |path: &rtau_writer::Path| Breakdown::Phase(usize::from(path.parent.is_some()));
+        let shares =
+            profile.paths.iter().map(|path| Share { timer: path.timer, of: of(path), totals: path.totals.clone() });
+        profile.shares = shares.collect();
+        folder.add(run, [profile]);
+
+        let written = folder.read(&format!("{run}/profile.0.0.0"));
+        assert!(written.lines().nth(1).unwrap().len() < 64_000 && !written.contains("solve => kernel"));
+        folder.rtau(&format!("merge {run} -o {run}.xml")).ok();
+        folder.rtau(&format!("split {run}.xml -o {run}-again")).ok();
+        assert!(folder.read(&format!("{run}-again/profile.0.0.0")) == written);
+        folder.rtau(&format!("export {run} --format sqlite -o {run}.db")).ok();
+        for input in [run.to_owned(), format!("{run}.xml"), format!("{run}.db")] {
+            let stacks = ".TAU application;step 10000\n.TAU application;step;solve 20000\n\
+                          .TAU application;step;solve;kernel 600000\n";
+            assert_eq!(folder.rtau(&format!("export {input} --format folded")).ok(), stacks);
+            let timer = folder.rtau(&format!("report {input} --timer kernel"));
+            timer.says("caller 600 ms 600 ms 1 solve Callees");
+            timer.says("phase 600 ms 600 ms 1 step");
+            folder.rtau(&format!("report {input} --phases")).says("1 ├ solve 95% 600 ms 600 ms 1 └ kernel");
+            assert!(!folder.rtau(&format!("report {input} --metadata")).ok().contains("Row Data"));
+        }
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use super::Handle;
 use crate::record::meter::Counter;
+use crate::record::site::Site;
 use crate::record::table::{Entry, Table, mix};
 use crate::sys::sync::lock;
 
@@ -39,15 +40,15 @@ impl AddressMap {
 
     /// What was last inserted for the address.
     #[inline(always)]
-    pub fn get(&self, address: usize) -> Option<Handle> {
-        Handle::from_bits(self.find(address)?.handle.get())
+    pub fn get(&self, address: usize) -> Option<Handle<Site>> {
+        Handle::load(&self.find(address)?.handle)
     }
 
     /// Adds or replaces an entry.
-    pub fn insert(&self, address: usize, handle: Handle) {
+    pub fn insert(&self, address: usize, handle: Handle<Site>) {
         let _inserting = lock(&self.inserting);
         let known = self.find(address).unwrap_or_else(|| self.table.insert(Known { address, handle: Counter::new() }));
-        known.handle.set(handle.to_bits());
+        handle.store(&known.handle);
     }
 
     /// Whether nothing was ever inserted.

@@ -4,7 +4,6 @@
 //! library's MPI layer. One of them records, the *host*. The others reach it through its [`Host`] table.
 
 mod addresses;
-pub(crate) mod guest;
 #[allow(unsafe_code)]
 mod host;
 #[allow(unsafe_code)]
@@ -15,12 +14,11 @@ mod unguarded;
 pub use rtau_perf::kernel::unrecorded_file_mode;
 
 pub use self::addresses::AddressMap;
-pub use self::guest::forward_mpi_calls_to;
-pub use self::host::{Call, Handle, Host, OWN_HOST};
+pub use self::host::{Call, Handle, Host, defer_to, host, is_own};
 pub use crate::output::helpers::withhold_profile;
 pub use crate::output::run::{Run, is_first_rank};
-pub use crate::runtime::saver::without_saver;
 pub use crate::runtime::start::{stand_by, take_part};
+pub use crate::sys::os::exit_at_once;
 pub use crate::sys::symbols::{Frame, Symbol, SymbolFile, readable};
 
 /// Writes a line of the profiler's to stderr.

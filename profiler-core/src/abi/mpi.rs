@@ -2,16 +2,13 @@
 
 use rtau_writer::keys;
 
-use crate::output::place::World;
 use crate::record::events::UNKNOWN_PEER;
 use crate::record::recorder::{NO_TOKEN, Start, Token};
 use crate::record::site::{EventSite, Site};
 use crate::record::trace::Traffic;
-use crate::runtime::state::{Runtime, as_profiler};
 use crate::runtime::thread::{self, Thread};
-use crate::runtime::{control, ending, enter, mode, save, start, tracing};
+use crate::runtime::{control, ending, enter, mode, save, tracing};
 use crate::services::messages::{EXCLUDED, PAUSED};
-use crate::services::trace::clocks::ClockLink;
 use crate::services::trace::number_of_event;
 
 /// A point-to-point message.
@@ -85,14 +82,14 @@ pub(crate) fn sent(thread: &Thread, peer: u32, bytes: u64) {
     if counts_messages(thread) {
         // Without the matrix, one cell for all peers keeps the memory small.
         let peer = if thread.keeps_matrix { peer } else { UNKNOWN_PEER };
-        thread.recorder.events.sent_to(peer).sample(size(bytes));
+        thread.recorder.events.sent_to(peer).add(size(bytes));
     }
 }
 
 #[inline(always)]
 pub(crate) fn received(thread: &Thread, bytes: u64) {
     if counts_messages(thread) {
-        thread.recorder.events.received_at_once.sample(size(bytes));
+        thread.recorder.events.received_at_once.add(size(bytes));
     }
 }
 
@@ -100,7 +97,7 @@ pub(crate) fn received(thread: &Thread, bytes: u64) {
 pub(crate) fn received_in_wait(thread: &Thread, bytes: u64) {
     static IN_WAIT: EventSite = EventSite::new(keys::RECEIVED_IN_WAIT);
     if counts_messages(thread) {
-        thread.recorder.events.received_in_wait.sample(size(bytes));
+        thread.recorder.events.received_in_wait.add(size(bytes));
         trace_size(thread, &IN_WAIT, bytes);
     }
 }
@@ -109,7 +106,7 @@ pub(crate) fn received_in_wait(thread: &Thread, bytes: u64) {
 #[inline(always)]
 pub(crate) fn event(thread: &Thread, site: &'static EventSite, bytes: u64) {
     if !thread.mpi_call.is_paused() {
-        thread.recorder.events.named(site).sample(size(bytes));
+        thread.recorder.events.named(site).add(size(bytes));
         trace_size(thread, site, bytes);
     }
 }
@@ -134,29 +131,8 @@ fn size(bytes: u64) -> f64 {
 #[inline(always)]
 fn trace_size(thread: &Thread, site: &'static EventSite, bytes: u64) {
     if thread.gauge.trace.is_some() {
-        sample_in_call(site, size(bytes));
+        trace_value(site, size(bytes));
     }
-}
-
-/// Whether point-to-point messages are wanted (`TAU_TRACK_MESSAGE`).
-#[inline]
-pub(crate) fn tracks_messages() -> bool {
-    Runtime::get().is_some_and(|runtime| runtime.settings.track_messages)
-}
-
-/// Whether there is a trace (`TAU_TRACE`).
-pub(crate) fn traces() -> bool {
-    Runtime::get().is_some_and(|runtime| runtime.settings.trace)
-}
-
-/// Brings the trace to rank 0's clock. To be called after [`started`], and again before MPI is finalised.
-pub(crate) fn align_clocks(link: &ClockLink, is_end: bool) {
-    as_profiler(|runtime| tracing::align_clocks(runtime, link, is_end));
-}
-
-/// To be called once `MPI_Init` or `MPI_Init_thread` has succeeded.
-pub(crate) fn started(world: World) {
-    as_profiler(|runtime| start::join_world(runtime, world));
 }
 
 /// Obeys `MPI_Pcontrol`, whose levels the standard defines as off, on, and flush.
@@ -170,6 +146,7 @@ pub(crate) fn control(level: i32) {
 
 /// An MPI call after which the process may never reach its exit handlers.
 #[derive(Clone, Copy)]
+#[repr(u32)]
 pub enum Ending {
     /// `MPI_Finalize`, which waits for the other ranks.
     Finalize,
@@ -192,7 +169,7 @@ pub(crate) fn save(ending: Ending) {
 /// Puts an event's value in the trace, from within an MPI call. It leaves the flush to the next timer.
 #[cold]
 #[inline(never)]
-extern "C" fn sample_in_call(site: &'static EventSite, value: f64) {
+extern "C" fn trace_value(site: &'static EventSite, value: f64) {
     enter::record(|thread| {
         thread.gauge.trace.map(|trace| trace.buffer.event(thread.gauge.ticks(), number_of_event(site), value))
     });

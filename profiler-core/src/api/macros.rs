@@ -57,10 +57,10 @@ macro_rules! parameter {
 #[macro_export]
 macro_rules! event {
     ($name:literal, $value:expr $(,)?) => {
-        $crate::__event!(literal $name, $crate::__private::Sample::to_f64($value))
+        $crate::__event!(literal $name, $crate::__private::EventValue::to_f64($value))
     };
     ($name:expr, $value:expr $(,)?) => {
-        $crate::__event!(computed $name, $crate::__private::Sample::to_f64($value))
+        $crate::__event!(computed $name, $crate::__private::EventValue::to_f64($value))
     };
 }
 
@@ -113,7 +113,7 @@ mod enabled {
     #[macro_export]
     macro_rules! __event {
         (literal $name:expr, $value:expr) => {
-            $crate::__private::sample(
+            $crate::__private::add_value(
                 {
                     static __RTAU_EVENT: $crate::__private::EventSite = $crate::__private::EventSite::new($name);
                     &__RTAU_EVENT
@@ -122,7 +122,7 @@ mod enabled {
             )
         };
         (computed $name:expr, $value:expr) => {
-            $crate::__private::sample_named(::core::convert::AsRef::<str>::as_ref(&$name), $value)
+            $crate::__private::add_named_value(::core::convert::AsRef::<str>::as_ref(&$name), $value)
         };
     }
 
@@ -181,14 +181,14 @@ pub fn to_parameter(value: impl TryInto<i64>) -> i64 {
 
 /// A number that `event!` accepts.
 #[diagnostic::on_unimplemented(message = "an event's value must be a primitive number, not `{Self}`")]
-pub trait Sample {
+pub trait EventValue {
     /// The nearest `f64`.
     fn to_f64(self) -> f64;
 }
 
 macro_rules! samples {
     ($($number:ty)*) => {$(
-        impl Sample for $number {
+        impl EventValue for $number {
             #[inline]
             fn to_f64(self) -> f64 {
                 self as f64
@@ -199,7 +199,7 @@ macro_rules! samples {
 
 samples!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64);
 
-impl<T: Sample + Copy> Sample for &T {
+impl<T: EventValue + Copy> EventValue for &T {
     #[inline]
     fn to_f64(self) -> f64 {
         (*self).to_f64()

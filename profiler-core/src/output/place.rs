@@ -19,6 +19,7 @@ use crate::sys::os;
 
 /// This process's place in `MPI_COMM_WORLD`.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct World {
     /// Counted from 0.
     pub rank: u32,

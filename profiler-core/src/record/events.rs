@@ -1,4 +1,4 @@
-//! A thread's sampled values: user events and message sizes.
+//! A thread's user events and message sizes.
 
 use std::collections::BTreeMap;
 use std::ptr;
@@ -11,8 +11,8 @@ use super::table::{Entry, Table, address, mix};
 
 /// Count, minimum, maximum, sum and sum of squares.
 ///
-/// A sample goes into the copy that the count does not point at, and the count follows. A snapshot thus finds a
-/// whole copy even while the owner is stopped in the middle of a sample.
+/// A value goes into the copy that the count does not point at, and the count follows. A snapshot thus finds a
+/// whole copy even while the owner is stopped in the middle of one.
 pub(crate) struct Statistics {
     count: Counter,
     copies: [[Counter; 4]; 2],
@@ -37,7 +37,7 @@ impl Statistics {
 
     /// The value must be finite.
     #[inline]
-    pub(crate) fn sample(&self, value: f64) {
+    pub(crate) fn add(&self, value: f64) {
         let count = self.count.get();
         let [min, max, sum, squares] = self.load(count);
         let min = if value < min { value } else { min };
@@ -94,7 +94,7 @@ pub(crate) struct Events {
     pub(crate) received_in_wait: Statistics,
     peers: Table<Peer>,
     named: Table<Named>,
-    /// Samples that were left out because they were NaN or infinite.
+    /// Values that were left out because they were NaN or infinite.
     pub(crate) not_finite: Counter,
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use rtau_writer::row_data::Datum;
 use rtau_writer::{Breakdown, Path, Share, Totals, Value, groups};
 
 use super::site::Timer;
@@ -13,6 +14,7 @@ pub(crate) struct Rows {
     pub(crate) timers: Vec<rtau_writer::Timer>,
     pub(crate) paths: Vec<Path>,
     pub(crate) shares: Vec<Share>,
+    pub(crate) data: Vec<(usize, Datum)>,
     /// Calls that passed a bound of the tree, and so are in no path row of their own.
     pub(crate) spilled_calls: u64,
     /// Calls for which the throttle read no clock.

@@ -222,7 +222,7 @@ impl Timer {
     }
 }
 
-/// A place that samples an event.
+/// A place that adds values to a user event.
 pub struct EventSite {
     pub(crate) name: &'static str,
     /// As in a [`Site`].

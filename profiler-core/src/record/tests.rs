@@ -201,9 +201,9 @@ fn events_keep_their_statistics_and_the_matrix_sums_threads() {
     static QUEUE: [super::site::EventSite; 2] = [const { super::site::EventSite::new("queue") }; 2];
     let (first, second, mut matrix) = (Run::of(""), Run::of(""), BTreeMap::new());
     let events = &first.recorder.events;
-    [(0, 4.5), (1, -1.5), (0, 3.0)].into_iter().for_each(|(site, value)| events.named(&QUEUE[site]).sample(value));
-    [(1, 8.0), (2, 2.0), (u32::MAX, 1.0)].into_iter().for_each(|(peer, bytes)| events.sent_to(peer).sample(bytes));
-    second.recorder.events.sent_to(1).sample(4.0);
+    [(0, 4.5), (1, -1.5), (0, 3.0)].into_iter().for_each(|(site, value)| events.named(&QUEUE[site]).add(value));
+    [(1, 8.0), (2, 2.0), (u32::MAX, 1.0)].into_iter().for_each(|(peer, bytes)| events.sent_to(peer).add(bytes));
+    second.recorder.events.sent_to(1).add(4.0);
 
     let brief =
         |e: &rtau_writer::Event| format!("{} {} {} {} {} {}", e.name, e.count, e.min, e.max, e.sum, e.sum_of_squares);

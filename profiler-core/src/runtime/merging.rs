@@ -3,10 +3,10 @@
 //! Ordinary files remain the fallback throughout. A rank gives them up only once it knows the file to be in place.
 
 use std::io;
-use std::path::Path;
 use std::time::Duration;
 
-use rtau_writer::merged::{self, Alone, FILE_NAME, Transport};
+use rtau_writer::merged::{self, FILE_NAME};
+use rtau_writer::transport::{Alone, Transport};
 use rtau_writer::{Profile, endings, keys};
 
 use super::ending::{self, Ending};
@@ -18,42 +18,10 @@ use crate::settings::{Format, warnings};
 use crate::sys::sync::hash_of;
 use crate::sys::{progress, signal};
 
-/// The MPI layer's way to the other ranks. No call waits for them longer than the limit.
-pub trait MergeLink {
-    /// Comes first, and succeeds if all ranks call it with the same `purpose`.
-    fn arrive(&self, limit: Duration, purpose: u64) -> io::Result<()>;
-    /// As in [`Transport`].
-    fn send(&self, to: u32, message: Vec<u8>) -> io::Result<()>;
-    /// As in [`Transport`].
-    fn receive(&self, from: u32) -> io::Result<Vec<u8>>;
-    /// As in [`Transport`].
-    fn write_at(&self, path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()>;
-}
-
-struct Job<'a>(&'a Place, &'a dyn MergeLink);
-
-impl Transport for Job<'_> {
-    fn place(&self) -> (u32, u32) {
-        (self.0.rank, self.0.size.unwrap_or(1))
-    }
-
-    fn send(&self, to: u32, message: Vec<u8>) -> io::Result<()> {
-        self.1.send(to, message)
-    }
-
-    async fn receive(&self, from: u32) -> io::Result<Vec<u8>> {
-        self.1.receive(from)
-    }
-
-    fn write_at(&self, path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        self.1.write_at(path, offset, bytes)
-    }
-}
-
 /// To be called on entering `MPI_Finalize`, before the ordinary save, which then has nothing to do if this succeeds.
 ///
 /// The output stays unlocked while ranks wait for each other, so that a signal can still save.
-pub(crate) fn in_finalize(link: &dyn MergeLink) {
+pub(crate) fn in_finalize(job: &dyn Transport) {
     let is_wanted = |runtime: &&Runtime| runtime.settings.format == Format::Merged && !mode::is_off();
     let Some(runtime) = Runtime::get().filter(is_wanted) else { return };
     ending::note_if_panicking();
@@ -68,12 +36,11 @@ pub(crate) fn in_finalize(link: &dyn MergeLink) {
     let limit = Duration::from_secs(runtime.settings.merge_timeout.get().into());
     let purpose = hash_of((FILE_NAME, env!("CARGO_PKG_VERSION"), &place.directory, &runtime.settings.metrics));
     // This wait is the program's, as it would be in the real `MPI_Finalize`, so the snapshots come after it.
-    let arrival = link.arrive(limit, purpose);
+    let arrival = job.connect(limit, purpose);
     as_profiler(|_| {
         let write = || {
-            let profiles = runtime.profiles(&place, endings::FINALIZE).map(mark_later_work_as_left_out);
-            let job = Job(&place, link);
-            merged::finish_now(merged::write_together(&job, &place.files(), profiles))
+            let profiles = &mut runtime.profiles(&place, endings::FINALIZE).map(mark_later_work_as_left_out);
+            merged::write_together(job, &place.files(), profiles)
         };
         let outcome = arrival.and_then(|()| signal::without_file_size_signal(write));
         if is_in_place(runtime, &place, outcome)
@@ -98,8 +65,8 @@ pub(super) fn at_exit(runtime: &Runtime, place: &Place) -> bool {
         return false;
     }
     let outcome = if place.size == Some(1) {
-        let profiles = runtime.profiles(place, endings::EXIT).inspect(|_| progress::note());
-        merged::finish_now(merged::write_together(&Alone, &place.files(), profiles))
+        let profiles = &mut runtime.profiles(place, endings::EXIT).inspect(|_| progress::note());
+        merged::write_together(&Alone, &place.files(), profiles)
     } else if helpers::is_helper() {
         return false;
     } else {

@@ -25,27 +25,27 @@ pub fn enter_parameter(name: &str, value: i64) -> Guard {
     Guard::new(token.flatten().unwrap_or(NO_TOKEN))
 }
 
-/// Adds a sample to an event.
+/// Adds a value to a user event.
 #[inline]
-pub fn sample(site: &'static EventSite, value: f64) {
+pub fn add_value(site: &'static EventSite, value: f64) {
     if !mode::is_off() {
-        record(|thread| sample_on(thread, site, value));
+        record(|thread| add_value_on(thread, site, value));
     }
 }
 
-/// Adds a sample to an event whose name is made at run time.
-pub fn sample_named(name: &str, value: f64) {
-    record(|thread| sample_on(thread, &RunTimeName::get(name, "").event, value));
+/// Adds a value to a user event whose name is made at run time.
+pub fn add_named_value(name: &str, value: f64) {
+    record(|thread| add_value_on(thread, &RunTimeName::get(name, "").event, value));
 }
 
-fn sample_on(thread: &Thread, site: &'static EventSite, value: f64) {
+fn add_value_on(thread: &Thread, site: &'static EventSite, value: f64) {
     let events = &thread.recorder.events;
     if control::all_is_paused() {
         return;
     }
     if value.is_finite() {
-        events.named(site).sample(value);
-        tracing::sample(thread, site, value);
+        events.named(site).add(value);
+        tracing::event(thread, site, value);
     } else {
         events.not_finite.add(1);
     }

@@ -41,7 +41,6 @@ impl Runtime {
         let Thread { recorder, gauge, .. } = thread;
         let rate = self.clock.rate();
         let to_metrics = |totals: &[u64]| gauge.to_metrics(rate, totals);
-        // ParaProf takes every path row for a phase row once there is a phase, so a profile holds one kind.
         let by_phase = self.settings.phases && Timer::all().any(|timer| groups::has(timer.site.group, groups::PHASE));
         let depth = if by_phase { u32::MAX } else { self.settings.path_depth() };
         let kernel_time = Bookings::of(&gauge.watch, gauge.kernel_tallies());
@@ -56,7 +55,7 @@ impl Runtime {
             metadata.push(warnings::as_metadata("Call paths", folded_paths_note(rows.spilled_calls)));
         }
         if let count @ 1.. = recorder.events.not_finite.get() {
-            metadata.push(warnings::as_metadata("Events", format!("{count} NaN or infinite samples were left out")));
+            metadata.push(warnings::as_metadata("Events", format!("{count} NaN or infinite values were left out")));
         }
         if let Some(nanoseconds @ 1..) = gauge.trace.map(|trace| trace.flush_time.get()) {
             metadata.push((keys::FLUSH_TIME.to_owned(), nanoseconds.div_ceil(1000).to_string()));
@@ -77,6 +76,7 @@ impl Runtime {
             timers: rows.timers,
             paths: rows.paths,
             shares: rows.shares,
+            row_data: rows.data,
             events: recorder.events.snapshot(matrix),
         };
         gauge.probe.finish(&mut profile);
@@ -89,7 +89,8 @@ impl Runtime {
             &mut profile,
         );
         if by_phase {
-            profile.shares.extend(phase_rows(&profile.timers, &std::mem::take(&mut profile.paths)));
+            profile.shares.extend(phase_rows(&profile.timers, &profile.paths));
+            profile.paths.retain(|_| self.settings.callpath);
             groups::add(&mut profile.timers[0].group, groups::PHASE);
         } else {
             profile.timers.iter_mut().for_each(|timer| groups::remove(&mut timer.group, groups::PHASE));

@@ -30,7 +30,7 @@ pub(super) fn start() -> io::Result<()> {
 }
 
 /// Runs `work` while this thread does not exist, for the system calls that only a process with one thread may make.
-pub fn without_saver<R>(work: impl FnOnce() -> R) -> R {
+pub(crate) fn without_saver<R>(work: impl FnOnce() -> R) -> R {
     if !is_available() || Runtime::of_this_process().is_none() {
         return work();
     }

@@ -5,6 +5,7 @@ use std::ptr;
 use std::time::Duration;
 
 use rtau_writer::trace::End;
+use rtau_writer::transport::Transport;
 
 use super::state::Runtime;
 use super::thread::Thread;
@@ -12,7 +13,7 @@ use super::{allocator_trial, ending, save_requests};
 use crate::output::saves::Output;
 use crate::record::site::EventSite;
 use crate::record::trace::Buffer;
-use crate::services::trace::clocks::{self, ClockLink};
+use crate::services::trace::clocks;
 use crate::services::trace::{Occasion, Target, ThreadTrace, number_of_event};
 use crate::sys::thread::now;
 use crate::sys::{os, progress, signal};
@@ -39,16 +40,16 @@ pub(super) fn save(runtime: &Runtime, target: &Target, end: End, is_last: bool) 
     any_stopped
 }
 
-pub(crate) fn align_clocks(runtime: &Runtime, link: &ClockLink, is_end: bool) -> Option<()> {
+pub(crate) fn align_clocks(runtime: &Runtime, job: &dyn Transport, is_end: bool) -> Option<()> {
     let (tracer, Runtime { settings, clock, .. }) = (runtime.tracer.as_ref()?, runtime);
     if is_end {
-        clocks::align_at_end(tracer, clock, link, runtime.rank())?;
+        clocks::align_at_end(tracer, clock, job, runtime.rank())?;
     } else if let Some(patience) = settings.trace_wait.0.filter(|_| settings.synchronize_clocks)
-        && let Some(size @ 2..) = runtime.job_size()
+        && let Some(2..) = runtime.job_size()
     {
         let place = runtime.output()?.meeting_place().clone();
         let shared = (!place.is_per_process()).then_some((place.directory.as_path(), place.run_id.as_deref()));
-        clocks::align_at_start(tracer, clock, link, (place.rank, size), shared, patience);
+        clocks::align_at_start(tracer, clock, job, shared, patience);
     }
     // The files may have the wrong times now, or the wrong rank.
     with_signals_deferred(|| {
@@ -124,7 +125,7 @@ fn with_signals_deferred<R>(write: impl FnOnce() -> R) {
 
 /// To be called within the profiler's work.
 #[inline]
-pub(crate) fn sample(thread: &Thread, site: &'static EventSite, value: f64) {
+pub(crate) fn event(thread: &Thread, site: &'static EventSite, value: f64) {
     if let Some(trace) = thread.gauge.trace {
         flush_if_due(thread);
         trace.buffer.event(thread.gauge.ticks(), number_of_event(site), value);

@@ -39,7 +39,7 @@ pub(crate) fn keeping_errno_uncancelled<R>(work: impl FnOnce() -> R) -> R {
 }
 
 /// `_exit`, without the C library's function, for which rtau stands in.
-pub(crate) fn exit_at_once(status: c_int) -> ! {
+pub fn exit_at_once(status: c_int) -> ! {
     loop {
         // SAFETY: it ends the process.
         unsafe { libc::syscall(libc::SYS_exit_group, status) };

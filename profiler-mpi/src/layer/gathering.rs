@@ -98,30 +98,22 @@ impl Gathering {
         })
     }
 
-    /// A world rank whose message has arrived.
-    pub fn next_sender(&self) -> Result<u32, Failure> {
-        // SAFETY: a status is plain integers, and the outputs are ours.
-        self.attempt(|| unsafe {
-            let mut status: MPI_Status = std::mem::zeroed();
-            poll(self.limit, |is_there| PMPI_Iprobe(query::any_source(), TAG, self.comm, is_there, &mut status))?;
-            Ok(status.MPI_SOURCE.cast_unsigned())
-        })
-    }
-
-    /// The next message from a world rank.
-    pub fn receive(&self, from: u32) -> Result<Vec<u8>, Failure> {
+    /// The next message from a world rank or from any, with its sender.
+    pub fn receive(&self, from: Option<u32>) -> Result<(u32, Vec<u8>), Failure> {
         self.attempt(|| {
-            let (from, mut count) = (from.cast_signed(), 0);
+            let (from, mut count) = (from.map_or(query::any_source(), u32::cast_signed), 0);
             // SAFETY: a status is plain integers, and the outputs are ours.
-            unsafe {
+            let from = unsafe {
                 let mut status: MPI_Status = std::mem::zeroed();
                 poll(self.limit, |is_there| PMPI_Iprobe(from, TAG, self.comm, is_there, &mut status))?;
                 check(PMPI_Get_count(&status, RSMPI_UINT8_T, &mut count))?;
-            }
+                status.MPI_SOURCE
+            };
             // SAFETY: there is room for `count` bytes, and `complete` keeps it in place.
-            complete(self.limit, vec![0_u8; count.max(0) as usize], |bytes, request| unsafe {
+            let received = complete(self.limit, vec![0_u8; count.max(0) as usize], |bytes, request| unsafe {
                 PMPI_Irecv(bytes.cast(), count, RSMPI_UINT8_T, from, TAG, self.comm, request)
-            })
+            });
+            received.map(|bytes| (from.cast_unsigned(), bytes))
         })
     }
 

@@ -1,13 +1,14 @@
 //! The start and the end of MPI.
 
 use super::shared::HAS_WORLD;
+use super::transport::Ranks;
 use super::{Real, communicators, on_success, query, requests, shared, tracing};
-use rtau::__private::mpi::{self, Ending, World};
+use rtau::__private::mpi::{Ending, World, exit_at_once, host};
 use std::ffi::c_int;
 use std::sync::atomic::Ordering::Relaxed;
 
 pub fn init(real: impl Real) -> c_int {
-    let real = || mpi::around_init(real);
+    let real = || around_init(real);
     on_success(real, || {
         if HAS_WORLD.swap(true, Relaxed) {
             return;
@@ -15,16 +16,27 @@ pub fn init(real: impl Real) -> c_int {
         shared::set_thread_level(query::allows_concurrent_calls());
         communicators::note_alive(query::comm_self());
         let (rank, size) = (query::rank(query::world()), query::size(query::world()));
-        mpi::started(World { rank: rank.cast_unsigned(), size: size.cast_unsigned(), spawned: query::was_spawned() });
+        host().join_world(World {
+            rank: rank.cast_unsigned(),
+            size: size.cast_unsigned(),
+            spawned: query::was_spawned(),
+        });
         tracing::start();
     })
+}
+
+fn around_init(real: impl Real) -> c_int {
+    host().set_in_mpi_init(true);
+    let code = real();
+    host().set_in_mpi_init(false);
+    code
 }
 
 /// Each session has a thread level of its own.
 #[allow(dead_code, reason = "sessions came with MPI 4")]
 pub fn init_session(real: impl Real) -> c_int {
     shared::set_thread_level(true);
-    mpi::around_init(real)
+    around_init(real)
 }
 
 /// Saves first, because finalising waits for the other ranks and may never return.
@@ -32,22 +44,22 @@ pub fn finalize(real: impl Real) -> c_int {
     if HAS_WORLD.swap(false, Relaxed) {
         requests::forget_all();
         communicators::forget_all();
-        super::merging::write_if_wanted();
+        host().merge(&Ranks::default());
     }
-    mpi::save(Ending::Finalize);
+    host().save(Ending::Finalize);
     tracing::finish();
     real()
 }
 
 /// Saves first, because an abort runs no exit handlers.
 pub fn abort(real: impl Real) -> c_int {
-    mpi::save(Ending::Abort);
+    host().save(Ending::Abort);
     real()
 }
 
 /// The program's way to pause, resume and save.
 pub fn control(level: c_int, real: impl Real) -> c_int {
-    mpi::control(level);
+    host().control(level);
     real()
 }
 
@@ -55,5 +67,6 @@ pub fn control(level: c_int, real: impl Real) -> c_int {
 #[allow(unsafe_code, reason = "it stands in for the C library's function")]
 #[unsafe(no_mangle)]
 extern "C" fn _exit(status: c_int) -> ! {
-    mpi::save_and_exit(status)
+    host().before_sudden_exit(status);
+    exit_at_once(status)
 }

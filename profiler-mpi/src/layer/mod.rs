@@ -16,7 +16,6 @@ mod gathering;
 mod identities;
 mod life_cycle;
 mod lost_errors;
-mod merging;
 mod partitioned;
 mod point_to_point;
 mod probes;
@@ -29,6 +28,7 @@ mod table;
 mod traced_requests;
 mod tracing;
 mod transfers;
+mod transport;
 mod wrappers;
 
 use std::ffi::c_int;

@@ -10,7 +10,7 @@ use super::status::Status;
 use super::tracing::{self, Ticket};
 use super::{Real, on_success, query};
 use mpi_sys::{MPI_Comm, MPI_Request};
-use rtau::__private::mpi::{self, Call, Message, tracks_messages};
+use rtau::__private::mpi::{Call, Message, host};
 use std::{ffi::c_int, sync::Once};
 
 /// The other end of a message, as a call names it.
@@ -88,7 +88,7 @@ fn names_a_process(rank: c_int) -> bool {
 pub fn count_received(call: &Call, status: Status, world_rank: impl FnOnce(c_int) -> u32) -> Option<Message> {
     let bytes = received_bytes(status)?;
     call.received(bytes);
-    (tracing::is_on() && tracks_messages()).then(|| Message {
+    (tracing::is_on() && host().tracks_messages()).then(|| Message {
         peer: world_rank(status.source()),
         tag: status.tag(),
         bytes,
@@ -175,7 +175,7 @@ pub fn post_exchange(
     }
     // MPICH completes this request with the status of whichever request last used its memory.
     static NOTED: Once = Once::new();
-    NOTED.call_once(|| mpi::note("MPI_Isendrecv", "its receives are not counted with this MPI"));
+    NOTED.call_once(|| host().note("MPI_Isendrecv", "its receives are not counted with this MPI"));
     // The receive still takes a message, and with it a number in the trace.
     on_success(|| requests::create(request, send), || drop(from.receive_request().map(Request::posted)))
 }

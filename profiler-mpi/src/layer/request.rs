@@ -6,7 +6,7 @@ use super::query;
 use super::status::Status;
 use super::tracing::Ticket;
 use rtau::__private::EventSite;
-use rtau::__private::mpi::{Call, Message, tracks_messages};
+use rtau::__private::mpi::{Call, Message, host};
 use std::{ffi::c_int, sync::Arc};
 
 pub struct Request {
@@ -153,7 +153,7 @@ impl Request {
             _ => None,
         };
         if let Some(ticket) = &self.ticket {
-            ticket.complete(call, bytes.filter(|_| tracks_messages()).map(|bytes| self.received(status, bytes)));
+            ticket.complete(call, bytes.filter(|_| host().tracks_messages()).map(|bytes| self.received(status, bytes)));
         }
         if let Some(bytes) = bytes {
             call.received_in_wait(bytes);

@@ -17,6 +17,6 @@ use super::{
     probes, query, requests, traced_requests, tracing, transfers,
 };
 use mpi_sys::*;
-use rtau::__private::{EventSite, Site, mpi::enter};
+use rtau::__private::{EventSite, Site, mpi::host};
 
 include!(concat!(env!("OUT_DIR"), "/wrappers.rs"));

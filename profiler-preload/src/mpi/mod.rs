@@ -45,13 +45,13 @@ fn layer() -> Option<Library> {
     *LAYER.get_or_init(|| {
         let has_own_layer = runtime::program_has_its_own()
             && loader::find_first(c"MPI_Init").is_some_and(|init| !loader::is_ours(init));
-        if has_own_layer || !Run::is_wanted() {
+        if has_own_layer || runtime::is_shut_out() || !Run::is_wanted() {
             return None;
         }
         let explain = |cause: &String| {
             let sentence = format!("the calls to {} are not measured: {cause}", mpi.display());
             runtime::say_for_job(&sentence);
-            runtime::host().note("MPI", &sentence);
+            runtime::host().note("MPI", &*sentence);
             preload::withhold_profile();
         };
         load_layer(&mpi).inspect_err(explain).ok()

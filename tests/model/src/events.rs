@@ -22,7 +22,7 @@ impl Race for Samples {
 
     fn change(self, recorder: &Recorder) {
         for value in [5.0, 2.0, 9.0] {
-            recorder.events.named(&EVENT).sample(value);
+            recorder.events.named(&EVENT).add(value);
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::load::Load;
 use crate::names::Role;
-use crate::{Names, PathId, RowSummary, Scope, Summary, TimerId, TimerKind};
+use crate::{Activity, Names, PathId, RowSummary, Scope, Summary, TimerId};
 
 /// Each list has the longest first.
 pub struct MpiCalls {
@@ -16,12 +16,12 @@ pub struct MpiCalls {
 
 impl MpiCalls {
     pub fn of(summary: &Summary, load: &Load) -> Self {
-        let role = |id| summary.names.timer(id).role;
+        let role = |id| summary.names.class(id).role;
         let mut calls: Vec<_> =
             mpi_calls(&summary.names).filter_map(|id| Some((id, summary.timer(id, load.mpi_scope, 0)?))).collect();
         calls.sort_by(|a, b| b.1.inclusive.mean.total_cmp(&a.1.inclusive.mean));
         let (files, others): (Vec<_>, _) =
-            calls.into_iter().partition(|&(id, _)| matches!(role(id), Role::OwnFile | Role::SharedFile));
+            calls.into_iter().partition(|&(id, _)| summary.names.class(id).activity == Activity::File);
         let time = |&(id, row): &(TimerId, RowSummary)| {
             if role(id) == Role::OwnFile { row.inclusive.max } else { row.inclusive.mean }
         };
@@ -44,7 +44,7 @@ impl CallSite {
         let paths = names.path_ids().filter(|&path| names.leaf(path) == call && summary.path(path, scope, 0).is_some());
         let callers = by_caller(names, paths.map(|path| (path, part(path).max(0.0))));
         let total: f64 = callers.iter().map(|&(_, part)| part).sum();
-        let main = callers.first().filter(|&&(id, part)| part > 0.8 * total && names.timer(id).kind != TimerKind::Root);
+        let main = callers.first().filter(|&&(id, part)| part > 0.8 * total && !names.class(id).is_root());
         Self { call, time, caller: main.map(|&(caller, _)| caller) }
     }
 
@@ -60,7 +60,7 @@ impl CallSite {
 
 /// The calls that the program makes.
 pub fn mpi_calls(names: &Names) -> impl Iterator<Item = TimerId> {
-    names.timer_ids().filter(|&id| names.timer(id).kind == TimerKind::Mpi && names.timer(id).role != Role::Sync)
+    names.timer_ids().filter(|&id| names.class(id).is_mpi() && names.class(id).role != Role::Sync)
 }
 
 /// Sums the paths' weights by their last frame but one. The heaviest comes first.

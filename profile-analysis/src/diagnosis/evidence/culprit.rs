@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::slow_ranks::{EXCLUSIVE, INCLUSIVE, Means, SlowRanks};
-use crate::structure::has_phase_rows;
-use crate::{Scope, Summary, TimerId, TimerKind};
+use crate::{CallTree, Class, Scope, Summary, TimerId};
 
 /// A timer is blamed if it has at least this share of the extra time.
 const MAIN_PART: f64 = 0.5;
@@ -66,7 +65,7 @@ impl Culprit {
                 telling.min_by(|a, b| a.time.slow.total_cmp(&b.time.slow)).map_or(unknown, Self::Subtree)
             }
             Some(worker) => Self::Worker { worker, main: top.timer },
-            None if summary.names.timer(top.timer).kind == TimerKind::Root => Self::Untimed,
+            None if summary.names.class(top.timer).is_root() => Self::Untimed,
             None => Self::Function(top),
         }
     }
@@ -91,7 +90,7 @@ pub fn notable(summary: &Summary, slow: &SlowRanks, scope: Scope) -> Vec<Suspect
 /// Idle workers cannot be mistaken for it: waiting ranks live as long as slow ones, and so do their idle workers.
 fn busy_worker(summary: &Summary, slow: &SlowRanks, main: Suspect) -> Option<Suspect> {
     let top = |scope| {
-        let is_code = |suspect: &Suspect| summary.names.timer(suspect.timer).kind == TimerKind::Code;
+        let is_code = |suspect: &Suspect| summary.names.class(suspect.timer).is_function();
         let top = ranked(summary, slow, scope).into_iter().find(is_code)?;
         (top.time.extra() >= MAIN_PART * main.time.extra()).then_some(top)
     };
@@ -107,23 +106,21 @@ fn subtrees(summary: &Summary, slow: &SlowRanks, scope: Scope) -> Vec<Suspect> {
     // Sampling moves time only between a throttled function and its caller, and both are marked. So the inclusive
     // time of a marked timer is exact if none of its callers is marked.
     let mut has_exact_callers = vec![None; times.len()];
-    for (path, _) in summary.paths(scope, 0) {
-        let Some(parent) = names.parent(path) else { continue };
-        let timer = names.leaf(path);
-        *has_exact_callers[timer.index()].get_or_insert(true) &= !is_estimated(summary, names.leaf(parent), scope);
-        if names.timer(timer).kind == TimerKind::Paused {
-            let paused = slow.path(path, scope, 0, EXCLUSIVE);
-            for caller in names.frames(parent).into_iter().collect::<BTreeSet<_>>() {
+    let tree = CallTree::of_timers(summary, scope, 0);
+    for (caller, node, _) in tree.calls() {
+        *has_exact_callers[node.timer.index()].get_or_insert(true) &= !is_estimated(summary, caller.timer, scope);
+        if node.class.is_paused() {
+            let paused = slow.path(node.path, scope, 0, EXCLUSIVE);
+            for caller in tree.upwards(caller).map(|node| node.timer).collect::<BTreeSet<_>>() {
                 times[caller.index()].slow -= paused.slow;
                 times[caller.index()].others -= paused.others;
             }
         }
     }
-    let knows_callers = !has_phase_rows(summary);
     let is_exact = |&timer: &TimerId| {
-        !is_estimated(summary, timer, scope) || (knows_callers && has_exact_callers[timer.index()] == Some(true))
+        !is_estimated(summary, timer, scope) || (!tree.by_phase && has_exact_callers[timer.index()] == Some(true))
     };
-    let timers = of_kinds(summary, &[TimerKind::Code]).filter(is_exact);
+    let timers = of_class(summary, Class::is_function).filter(is_exact);
     timers.map(|timer| Suspect { timer, scope, time: times[timer.index()] }).collect()
 }
 
@@ -134,12 +131,12 @@ pub fn is_estimated(summary: &Summary, timer: TimerId, scope: Scope) -> bool {
 /// The timers whose exclusive time is exact.
 fn ranked(summary: &Summary, slow: &SlowRanks, scope: Scope) -> Vec<Suspect> {
     let suspect = |timer| Suspect { timer, scope, time: slow.timer(timer, scope, 0, EXCLUSIVE) };
-    let mut suspects: Vec<_> = of_kinds(summary, &[TimerKind::Code, TimerKind::Root]).map(suspect).collect();
+    let mut suspects: Vec<_> = of_class(summary, Class::is_useful).map(suspect).collect();
     suspects.retain(|suspect| !is_estimated(summary, suspect.timer, scope));
     suspects.sort_by(|a, b| b.time.extra().total_cmp(&a.time.extra()));
     suspects
 }
 
-fn of_kinds(summary: &Summary, kinds: &[TimerKind]) -> impl Iterator<Item = TimerId> {
-    summary.names.timer_ids().filter(|&id| kinds.contains(&summary.names.timer(id).kind))
+fn of_class(summary: &Summary, is_wanted: fn(Class) -> bool) -> impl Iterator<Item = TimerId> {
+    summary.names.timer_ids().filter(move |&id| is_wanted(summary.names.class(id)))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rtau_writer::endings;
 
-use crate::{OpenStack, Summary};
+use crate::{Class, OpenStack, Paradigm, Summary};
 
 /// A call that has been open for this many microseconds is worth a remark.
 pub const LONG_STAY: f64 = 1e6;
@@ -63,7 +63,8 @@ impl Ending {
 /// For how long every rank that has not ended has been in one MPI call. A rank in its own code may be at work.
 fn standstill(mains: &[&OpenStack]) -> Option<f64> {
     let stay = |group: &&OpenStack| {
-        group.open_for_us.filter(|_| group.stack.last().is_some_and(|frame| frame.starts_with("MPI_"))).unwrap_or(0.0)
+        let is_in_mpi = group.stack.last().is_some_and(|frame| Class::of(frame, "").paradigm == Paradigm::Mpi);
+        group.open_for_us.filter(|_| is_in_mpi).unwrap_or(0.0)
     };
     let waiting = mains.iter().filter(|group| !group.ended_normally() && !group.has_failed());
     waiting.map(stay).reduce(f64::min).filter(|&time| time >= LONG_STAY)

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{RankTimes, Scope, Spread, Summary, TimerKind};
+use crate::{Paradigm, RankTimes, Scope, Spread, Summary};
 
 /// A loss below this many microseconds is the scheduler's jitter, whatever share of a run it is.
 const NOISE_FLOOR: f64 = 1000.0;
@@ -71,7 +71,7 @@ impl Load {
         let all_mpi = |times: &RankTimes| mpi(times) + finalize_wait(times);
         let busiest = ranks.iter().zip(&work).max_by(|(_, a), (_, b)| a.1.total_cmp(&b.1));
         let busiest_mpi = busiest.map_or(0.0, |(times, _)| all_mpi(times));
-        let is_mpi = |id| matches!(summary.names.timer(id).kind, TimerKind::Mpi | TimerKind::MpiStartup);
+        let is_mpi = |id| summary.names.class(id).paradigm == Paradigm::Mpi;
         Self {
             wall: max(&|times| times.wall),
             run: max(&run),

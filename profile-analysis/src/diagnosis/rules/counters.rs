@@ -7,7 +7,7 @@ use crate::counters::ratios::*;
 use crate::diagnosis::claim::{Blamed, Claim, Subject, Words};
 use crate::diagnosis::evidence::Evidence;
 use crate::words::{code, percent};
-use crate::{Scope, TimerId, TimerKind};
+use crate::{Class, Scope, TimerId};
 
 /// The share of all threads' time that a timer must have.
 const BUSY: f64 = 0.1;
@@ -68,13 +68,12 @@ pub(super) struct Counters {
 pub(super) fn find(evidence: &Evidence) -> Option<Counters> {
     let summary = evidence.summary;
     summary.counts.ratios().next().filter(|_| !evidence.load.is_too_short())?;
-    let of_kinds = |kinds: &'static [TimerKind]| {
-        let timers =
-            summary.timers(Scope::All, 0).filter(move |&(id, _)| kinds.contains(&summary.names.timer(id).kind));
+    let of_class = |is_wanted: fn(Class) -> bool| {
+        let timers = summary.timers(Scope::All, 0).filter(move |&(id, _)| is_wanted(summary.names.class(id)));
         timers.map(|(id, row)| (id, row.exclusive.sum))
     };
-    let total: f64 = of_kinds(&[TimerKind::Code, TimerKind::Mpi, TimerKind::Root]).map(|(_, time)| time).sum();
-    let mut busy: Vec<_> = of_kinds(&[TimerKind::Code]).filter(|&(_, time)| time >= BUSY * total).collect();
+    let total: f64 = of_class(Class::is_in_run).map(|(_, time)| time).sum();
+    let mut busy: Vec<_> = of_class(Class::is_function).filter(|&(_, time)| time >= BUSY * total).collect();
     busy.sort_by(|a, b| b.1.total_cmp(&a.1));
     busy.into_iter().find_map(|(timer, time)| explain(evidence, timer, time / total))
 }

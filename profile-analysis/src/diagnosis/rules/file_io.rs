@@ -22,7 +22,7 @@ pub(super) struct FileIo {
 
 pub(super) fn find(Evidence { summary, load, calls, .. }: &Evidence) -> Option<FileIo> {
     let loss = calls.file_time;
-    let own = calls.files.iter().filter(|(id, _)| summary.names.timer(*id).role == Role::OwnFile);
+    let own = calls.files.iter().filter(|(id, _)| summary.names.class(*id).role == Role::OwnFile);
     let longest = own.map(|(id, row)| (*id, row.inclusive)).max_by(|a, b| a.1.max.total_cmp(&b.1.max));
     let uneven =
         longest.filter(|(_, time)| time.max >= 1.5 * time.mean && load.matters(loss.min(time.max - time.mean), UNEVEN));

@@ -2,11 +2,11 @@
 
 use rtau_writer::{groups, kernel};
 
+use crate::TimerId;
 use crate::diagnosis::claim::{Blamed, Claim, Subject, Words};
 use crate::diagnosis::evidence::{Evidence, KERNEL_SHARE};
 use crate::kernel::{Activity, Parts};
 use crate::words::{self, code, duration, percent};
-use crate::{TimerId, TimerKind};
 
 /// The share of all threads' time on a CPU that a timer must have, and the share of it that the kernel must have.
 const BUSY: f64 = 0.1;
@@ -29,10 +29,10 @@ pub(super) fn find<'a>(Evidence { kernel, summary, load, .. }: &'a Evidence) -> 
     let (times, names) = (kernel.as_ref()?, &summary.names);
     let rows = || times.main.timers.iter().chain(&times.workers.timers).map(|(&id, parts)| (id, parts));
     let on_cpu = |parts: &Parts| parts.total() - parts.waiting_us - parts.preempted_us;
-    let all: f64 = rows().filter(|row| names.timer(row.0).kind != TimerKind::MpiStartup).map(|row| on_cpu(row.1)).sum();
+    let all: f64 = rows().filter(|row| !names.class(row.0).is_startup()).map(|row| on_cpu(row.1)).sum();
     let in_kernel = |parts: &Parts| parts.faults_us.max(parts.syscalls_us);
     let is_bound = |&(id, parts): &(TimerId, &Parts)| {
-        matches!(names.timer(id).kind, TimerKind::Code | TimerKind::Root)
+        names.class(id).is_useful()
             && on_cpu(parts) >= BUSY * all
             && in_kernel(parts) >= BOUND * (parts.total() - parts.preempted_us)
             && load.matters(in_kernel(parts) / times.main.ranks.max(1) as f64, KERNEL_SHARE)
@@ -44,7 +44,7 @@ pub(super) fn find<'a>(Evidence { kernel, summary, load, .. }: &'a Evidence) -> 
         times.below.iter().filter(|((owner, row), _)| *owner == id && groups::has(&names.timer(*row).group, group));
     let busiest = below.max_by(|a, b| a.1.exclusive_us.total_cmp(&b.1.exclusive_us));
     Some(KernelBound {
-        timer: Some(id).filter(|&id| names.timer(id).kind != TimerKind::Root),
+        timer: Some(id).filter(|&id| !names.class(id).is_root()),
         is_by_faults,
         share: in_kernel(parts) / on_cpu(parts),
         busiest: busiest.map(|((_, row), activity)| (*row, activity)),

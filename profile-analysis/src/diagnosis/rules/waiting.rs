@@ -5,7 +5,7 @@ use crate::diagnosis::evidence::{BlindSpot, CallSite, Evidence, TraceSplit};
 use crate::diagnosis::phrases;
 use crate::trace::waits::Waits;
 use crate::words::{self, code, duration, percent};
-use crate::{Names, Spread, TimerId, TimerKind};
+use crate::{Names, Spread, TimerId};
 
 /// The share of the run that must be lost. Every parallel program spends some time in MPI.
 const THRESHOLD: f64 = 0.2;
@@ -55,7 +55,7 @@ pub(super) fn find<'a>(evidence @ Evidence { summary, load, calls, .. }: &'a Evi
 
 impl Guess {
     fn new(Evidence { summary, load, slow, .. }: &Evidence, per_call: f64) -> Self {
-        let is_code = |id| summary.names.timer(id).kind == TimerKind::Code;
+        let is_code = |id| summary.names.class(id).is_function();
         let exact = summary.timers(load.mpi_scope, 0).filter(|(id, row)| is_code(*id) && !row.is_estimated);
         let mut timers: Vec<_> = exact.map(|(id, row)| (id, row.exclusive)).collect();
         timers.retain(|(_, time)| load.matters(time.max - time.mean, UNEVEN));

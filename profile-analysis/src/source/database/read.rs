@@ -12,7 +12,7 @@ use serde::de::value::StrDeserializer;
 
 use super::{Fault, check_schema, connect};
 use crate::source::{RawNumbers, RawThread, Store};
-use crate::{Caveat, CaveatKind, Error, Metadata, Metric, Samples, Spelling, ThreadId, Value, words};
+use crate::{Caveat, CaveatKind, Error, Metadata, Metric, Spelling, Statistics, ThreadId, Value, words};
 
 pub(in crate::source) struct Trial {
     path: PathBuf,
@@ -82,8 +82,8 @@ impl Trial {
             // SQLite stores NaN as NULL.
             let [count, min, max, mean, squares] =
                 [1, 2, 3, 4, 5].map(|column| row.get(column).map(|value: Option<f64>| value.unwrap_or(f64::NAN)));
-            let samples = Samples { count: count?, min: min?, max: max?, mean: mean?, sum_of_squares: squares? };
-            thread.push_event(self.events.get(&event).ok_or_else(|| missing("event", event))?, samples);
+            let statistics = Statistics { count: count?, min: min?, max: max?, mean: mean?, sum_of_squares: squares? };
+            thread.push_event(self.events.get(&event).ok_or_else(|| missing("event", event))?, statistics);
             Ok(())
         })?;
         Ok(thread)

@@ -8,8 +8,7 @@ use rusqlite::{Connection, OpenFlags, Statement, TransactionBehavior, params};
 
 use super::{APPLICATION_ID, Fault, SCHEMA_VERSION, check_schema, connect, locate};
 use crate::{
-    Caveat, CaveatKind, Error, Names, PathId, Row, Samples, Source, SpellingId, Thread, ThreadId, TimerId, TimerKind,
-    Value,
+    Caveat, CaveatKind, Error, Names, PathId, Row, Source, SpellingId, Statistics, Thread, ThreadId, TimerId, Value,
 };
 
 /// What [`add_trial`] did.
@@ -141,7 +140,8 @@ impl<'a> Writer<'a> {
                 let text = params![self.trial, names.event(row.id).full, names.spelling(row.spelling).name];
                 self.keys.insert(row.spelling, self.event.insert(text)?);
             }
-            let (event, Samples { count, min, max, mean, sum_of_squares }) = (self.keys[&row.spelling], row.samples);
+            let (event, Statistics { count, min, max, mean, sum_of_squares }) =
+                (self.keys[&row.spelling], row.statistics);
             self.sample.execute(params![key, position, event, count, min, max, mean, sum_of_squares])?;
         }
         Ok(())
@@ -167,7 +167,7 @@ impl<'a> Writer<'a> {
 
     fn timer_key(&mut self, row: &Row<TimerId>, names: &Names) -> rusqlite::Result<i64> {
         let timer = names.timer(row.id);
-        let kind = if timer.kind == TimerKind::Detail { "detail" } else { "timer" };
+        let kind = if timer.class.is_repeat() { "detail" } else { "timer" };
         self.key(row.spelling, kind, || timer.name.clone(), timer.location.as_ref(), names)
     }
 

@@ -105,9 +105,9 @@ impl Waits {
         let meanings = || trace.symbols.all().iter();
         // TAU's records do not say which communicator a collective is on.
         let lacks_communicators = meanings().all(|meaning| meaning.kind != Kind::Collective)
-            && meanings().any(|meaning| matches!(meaning.name.role, Role::Rendezvous | Role::Collective));
+            && meanings().any(|meaning| matches!(meaning.name.class.role, Role::Rendezvous | Role::Collective));
         if lacks_communicators
-            && !meanings().any(|meaning| meaning.name.role == Role::Subgroup)
+            && !meanings().any(|meaning| meaning.name.class.role == Role::Subgroup)
             && let (waits, true) = Self::replay(trace, true)?
         {
             return Ok(waits);

@@ -54,7 +54,7 @@ impl<'a> Replay<'a> {
         let slack = if assumes_world { TAU_CLOCK_SLACK } else { trace.clock_error.saturating_mul(2) };
         Self {
             trace,
-            roles: trace.symbols.all().iter().map(|meaning| meaning.name.role).collect(),
+            roles: trace.symbols.all().iter().map(|meaning| meaning.name.class.role).collect(),
             lanes: vec![Lane::default(); trace.threads.len()],
             assumed_world: assumes_world.then(|| trace.rank_count() as u32),
             tally: Tally::new(trace.threads.len()),

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use anyhow::Result;
-use rtau_analysis::{Caveat, Metric, Names, Row, Samples, Source, Thread, TimerKind};
+use rtau_analysis::{Caveat, Metric, Names, Row, Source, Statistics, Thread};
 use serde::Serialize;
 use serde_json::json;
 
@@ -56,7 +56,7 @@ struct Numbers {
 struct EventJson<'a> {
     name: &'a str,
     #[serde(flatten)]
-    samples: Samples,
+    statistics: Statistics,
 }
 
 pub fn write(source: &mut Source, metrics: Range<usize>, out: &mut dyn Write) -> Result<Vec<Caveat>> {
@@ -83,7 +83,7 @@ fn thread_json<'a>(thread: &Thread, names: &'a Names, metrics: &Range<usize>) ->
             file,
             line,
             groups: &timer.group,
-            is_detail: timer.kind == TimerKind::Detail,
+            is_detail: timer.class.is_repeat(),
             is_throttled: names.spelling(row.spelling).name.contains("[THROTTLED]"),
             numbers: numbers(row, metrics),
         }
@@ -93,7 +93,8 @@ fn thread_json<'a>(thread: &Thread, names: &'a Names, metrics: &Range<usize>) ->
         let (frames, timer_ids) = frames.unzip();
         PathJson { frames, timer_ids, numbers: numbers(row, metrics) }
     });
-    let events = thread.events.iter().map(|row| EventJson { name: &names.event(row.id).full, samples: row.samples });
+    let events =
+        thread.events.iter().map(|row| EventJson { name: &names.event(row.id).full, statistics: row.statistics });
     ThreadJson {
         rank: thread.id.rank,
         context: thread.id.context,

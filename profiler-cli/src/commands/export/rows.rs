@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use anyhow::Result;
-use rtau_analysis::{Caveat, Source, ThreadId, TimerKind, TimerName};
+use rtau_analysis::{Caveat, Source, ThreadId, TimerName};
 
 use crate::terminal;
 
@@ -41,11 +41,11 @@ pub fn write(source: &mut Source, metrics: Range<usize>, out: &mut dyn Write) ->
 
 /// Rows of different kinds cover the same time, so a sum must keep to one.
 fn kind(timer: &TimerName, is_path: bool) -> &'static str {
-    match (timer.kind == TimerKind::Detail, is_path) {
+    match (timer.class.is_repeat(), is_path) {
         (false, false) => "timer",
         (false, true) => "path",
-        (true, false) if timer.is_sample() => "sample",
-        (true, true) if timer.is_sample() => "sample path",
+        (true, false) if timer.class.is_sampled() => "sample",
+        (true, true) if timer.class.is_sampled() => "sample path",
         (true, _) => "detail",
     }
 }

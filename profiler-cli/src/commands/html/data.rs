@@ -101,7 +101,7 @@ impl Texts {
             let timer = json!({
                 "name": self.room.fit(long, long_bytes),
                 "short": self.room.fit(short, short_bytes),
-                "kind": LayerKind::of(names.timer(id).kind),
+                "kind": LayerKind::of(names.class(id)),
             });
             (id.index().to_string(), timer)
         });
@@ -110,7 +110,7 @@ impl Texts {
 
     fn metadata(&mut self, label: &str, metadata: &Metadata) -> Value {
         let mut pairs = self.privacy.metadata(metadata);
-        if let count @ 1.. = metadata.pairs().len() - pairs.len() {
+        if let count @ 1.. = metadata.readable_pairs().len() - pairs.len() {
             let text =
                 format!("{count}, with arguments, directories or the user's name; `rtau html --personal` shows them");
             pairs.push(("Keys left out".to_owned(), text));

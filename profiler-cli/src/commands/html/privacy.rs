@@ -16,7 +16,7 @@ pub enum Privacy {
 impl Privacy {
     /// The pairs that may be shown.
     pub fn metadata(self, metadata: &Metadata) -> Vec<(String, String)> {
-        let pairs = metadata.pairs();
+        let pairs = metadata.readable_pairs();
         let is_user = |key: &str| USER_KEYS.contains(&key.to_lowercase().as_str());
         let users: Vec<String> = pairs.iter().filter(|(key, _)| is_user(key)).map(|(_, name)| name.clone()).collect();
         let names_user = |value: &str| {

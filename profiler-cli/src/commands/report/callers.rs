@@ -4,8 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::{Result, bail};
 use rtau_analysis::calls::{self, Edge};
-use rtau_analysis::structure::has_phase_rows;
-use rtau_analysis::{Scope, TimerId, TimerName, words};
+use rtau_analysis::{CallTree, Rows, Scope, Source, Summary, TimerId, TimerName, words};
 use serde::Serialize;
 
 use super::run::{Run, Threads, TimerRow, marks};
@@ -21,8 +20,12 @@ struct Neighbourhood<'a> {
     timer: TimerRow<'a>,
     callers: Vec<Neighbour<'a>>,
     callees: Vec<Neighbour<'a>>,
+    /// Empty where `callers` are phases already.
+    phases: Vec<Neighbour<'a>>,
     parameters: Vec<TimerRow<'a>>,
     left_out: usize,
+    #[serde(skip)]
+    by_phase: bool,
 }
 
 #[derive(Serialize)]
@@ -38,9 +41,14 @@ struct Neighbour<'a> {
     id: TimerId,
 }
 
-pub fn section<'a>(run: &'a Run<'a>, name: &str) -> Result<impl Section + use<'a>> {
-    let id = find(run, name.trim())?;
-    let parts = run.thread_groups().into_iter().filter_map(|threads| Neighbourhood::new(run, id, threads)).collect();
+pub fn section<'a>(run: &'a Run<'a>, source: &mut Source, name: &str) -> Result<impl Section + use<'a>> {
+    let (id, names) = (find(run, name.trim())?, &run.summary.names);
+    let by_phase = |summary: &Summary| CallTree::of_timers(summary, Scope::All, run.metric).by_phase;
+    let has_phases = names.timer_ids().any(|id| names.timer(id).is_phase()) && !by_phase(&run.summary);
+    let as_written = has_phases.then(|| Summary::read_where(source, Rows::AsWritten, |id| run.args.selects(id)));
+    let phases = as_written.transpose()?.filter(by_phase);
+    let neighbourhood = |threads| Neighbourhood::new(run, id, threads, by_phase(&run.summary), phases.as_ref());
+    let parts = run.thread_groups().into_iter().filter_map(neighbourhood).collect();
     Ok(PerGroup { run, key: "timer", parts, write: Neighbourhood::write })
 }
 
@@ -62,7 +70,7 @@ fn find(run: &Run, wanted: &str) -> Result<TimerId> {
         let mut fitting: Vec<_> = names
             .timer_ids()
             .filter(has_row)
-            .filter(|&id| !names.timer(id).is_sampled() && test(names.timer(id)))
+            .filter(|&id| !names.class(id).is_sampled() && test(names.timer(id)))
             .collect();
         if fitting.iter().any(|&id| !names.timer(id).is_parameter()) {
             fitting.retain(|&id| !names.timer(id).is_parameter());
@@ -83,7 +91,7 @@ fn find(run: &Run, wanted: &str) -> Result<TimerId> {
 }
 
 impl<'a> Neighbourhood<'a> {
-    fn new(run: &'a Run, id: TimerId, threads: Threads) -> Option<Self> {
+    fn new(run: &'a Run, id: TimerId, threads: Threads, by_phase: bool, phases: Option<&Summary>) -> Option<Self> {
         let timer = run.row(id, &run.summary.timer(id, threads.scope, run.metric)?);
         let edges = calls::edges(&run.summary, id, threads.scope, run.metric);
         let neighbour = |id, &Edge { calls, exclusive, inclusive, is_estimated, .. }: &Edge| {
@@ -101,8 +109,11 @@ impl<'a> Neighbourhood<'a> {
                 id,
             })
         };
-        let mut callers: Vec<_> =
-            edges.iter().filter(|edge| edge.callee == id).filter_map(|edge| neighbour(edge.caller, edge)).collect();
+        let callers_in = |edges: &[Edge]| -> Vec<_> {
+            edges.iter().filter(|edge| edge.callee == id).filter_map(|edge| neighbour(edge.caller, edge)).collect()
+        };
+        let in_phases = phases.map(|phases| calls::edges(phases, id, threads.scope, run.metric));
+        let (mut callers, mut phases) = (callers_in(&edges), callers_in(&in_phases.unwrap_or_default()));
         let mut callees: Vec<_> =
             edges.iter().filter(|edge| edge.caller == id).filter_map(|edge| neighbour(edge.callee, edge)).collect();
         let names = &run.summary.names;
@@ -115,8 +126,9 @@ impl<'a> Neighbourhood<'a> {
         parameters.sort_by(|a, b| b.inclusive.mean.total_cmp(&a.inclusive.mean));
         let left_out = run.args.limit(&mut parameters, DEFAULT_ROWS)
             + run.args.limit(&mut callers, DEFAULT_ROWS)
+            + run.args.limit(&mut phases, DEFAULT_ROWS)
             + run.args.limit(&mut callees, DEFAULT_ROWS);
-        Some(Self { threads, timer, callers, callees, parameters, left_out })
+        Some(Self { threads, timer, callers, callees, phases, parameters, left_out, by_phase })
     }
 
     fn write(&self, run: &Run, mut out: &mut dyn Write) -> io::Result<()> {
@@ -137,7 +149,7 @@ impl<'a> Neighbourhood<'a> {
         }
         let mean =
             if run.has_several_ranks() { format!(", mean over the {}", run.member.many()) } else { String::new() };
-        let lists = if has_phase_rows(&run.summary) {
+        let lists = if self.by_phase {
             let is_phase = run.summary.names.timer(self.timer.id).is_phase();
             [
                 Some(("Phases", "this timer within each", "phase", &self.callers)),
@@ -151,7 +163,8 @@ impl<'a> Neighbourhood<'a> {
                 Some(("Callees", "each when called by this timer", "callee", &self.callees)),
             ]
         };
-        for (title, meaning, heading, neighbours) in lists.into_iter().flatten() {
+        let phases = (!self.phases.is_empty()).then_some(("Phases", "this timer within each", "phase", &self.phases));
+        for (title, meaning, heading, neighbours) in lists.into_iter().chain([phases]).flatten() {
             writeln!(out)?;
             write_title(out, title, &format!("{meaning}{mean}"))?;
             if neighbours.is_empty() {

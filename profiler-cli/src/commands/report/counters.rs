@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use rtau_analysis::{Scope, TimerId, TimerKind, words};
+use rtau_analysis::{Scope, TimerId, words};
 use serde::Serialize;
 
 use super::run::Run;
@@ -30,10 +30,7 @@ impl<'a> Counters<'a> {
     /// `None` if the run has neither ratios nor scaled counts.
     pub fn new(run: &'a Run) -> Option<Self> {
         let (summary, counts) = (&run.summary, &run.summary.counts);
-        let is_shown = |id| {
-            matches!(run.kind(id), TimerKind::Code | TimerKind::Mpi | TimerKind::Root)
-                && run.args.passes_filter(&summary.names.timer(id).full)
-        };
+        let is_shown = |id| run.class(id).is_in_run() && run.args.passes_filter(&summary.names.timer(id).full);
         let mut timers: Vec<_> = summary.timers(Scope::All, 0).filter(|&(id, _)| is_shown(id)).collect();
         let has_content =
             counts.ratios().next().is_some() || timers.iter().any(|&(id, _)| counts.least_share(id) < 1.0);

@@ -19,7 +19,7 @@ pub struct Keys {
 
 impl Keys {
     pub fn new(run: &Run) -> Self {
-        let unique: BTreeMap<_, _> = run.summary.metadata.pairs().into_iter().collect();
+        let unique: BTreeMap<_, _> = run.summary.metadata.readable_pairs().into_iter().collect();
         let mut pairs: Vec<_> = unique.into_iter().filter(|(key, _)| run.args.passes_filter(key)).collect();
         let left_out = run.args.limit(&mut pairs, usize::MAX);
         let first = run.summary.first_thread;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Result, bail};
 use rtau_analysis::words::{self, Member, RankSet};
-use rtau_analysis::{Metric, RowSummary, Rows, Scope, Source, Spread, Summary, TimerId, TimerKind};
+use rtau_analysis::{Class, Metric, RowSummary, Rows, Scope, Source, Spread, Summary, TimerId};
 use serde::Serialize;
 
 use super::Args;
@@ -62,7 +62,11 @@ impl<'a> Run<'a> {
     pub fn read(args: &'a Args, source: &mut Source) -> Result<Self> {
         let metric = args.metric.index(source.metrics())?;
         check_selection(args, source)?;
-        let rows = if args.view.tree || args.view.timer.is_some() { Rows::AsWritten } else { Rows::Folded };
+        let rows = match &args.view {
+            view if view.phases => Rows::AsWritten,
+            view if view.tree || view.timer.is_some() => Rows::ByCaller,
+            _ => Rows::Folded,
+        };
         let summary = Summary::read_where(source, rows, |id| args.selects(id))?;
         let mut name_uses = HashMap::new();
         for id in summary.names.timer_ids() {
@@ -96,7 +100,7 @@ impl<'a> Run<'a> {
             if !thread_names.is_empty() {
                 whose += &format!(" ({})", words::list(thread_names.iter().cloned(), 3));
             }
-            let timers = summary.timers(scope, self.metric).filter(|&(id, _)| self.kind(id) != TimerKind::Detail);
+            let timers = summary.timers(scope, self.metric).filter(|&(id, _)| !self.class(id).is_repeat());
             let total = timers.map(|(_, row)| row.exclusive.mean).sum();
             Threads { threads, thread_names, total, scope, description: format!("{what} {whose}"), whose }
         };
@@ -113,8 +117,8 @@ impl<'a> Run<'a> {
         groups.into_iter().filter_map(|(group, exists)| exists.then_some(group)).collect()
     }
 
-    pub fn kind(&self, id: TimerId) -> TimerKind {
-        self.summary.names.timer(id).kind
+    pub fn class(&self, id: TimerId) -> Class {
+        self.summary.names.class(id)
     }
 
     /// The [`name`](Self::name), and a mark if the metric that is shown was not counted all the time.
@@ -127,20 +131,20 @@ impl<'a> Run<'a> {
         let timer = self.summary.names.timer(id);
         let location = timer.location.as_ref().filter(|_| self.name_uses[&timer.name] > 1);
         let location = location.map(|(file, line)| format!(" [{file}:{line}]")).unwrap_or_default();
-        let name = if timer.kind == TimerKind::Root { "(outside every timer)" } else { &timer.name };
+        let name = if timer.class.is_root() { "(outside every timer)" } else { &timer.name };
         format!("{name}{location}{}", if timer.throttled { " [throttled]" } else { "" })
     }
 
     /// Like [`label`](Self::label), where the row stands for all that is below it.
     pub fn inclusive_label(&self, id: TimerId) -> String {
-        if self.kind(id) == TimerKind::Root { "(whole thread)".to_owned() } else { self.label(id) }
+        if self.class(id).is_root() { "(whole thread)".to_owned() } else { self.label(id) }
     }
 
     pub fn row(&self, id: TimerId, numbers: &RowSummary) -> TimerRow<'_> {
         let timer = self.summary.names.timer(id);
         let (file, line) = timer.location.as_ref().map(|(file, line)| (file.as_str(), *line)).unzip();
         let RowSummary { ranks, calls, exclusive, inclusive, is_estimated: estimated } = *numbers;
-        let handed_over = ranks > 0 && calls.sum == 0.0 && timer.kind == TimerKind::Code;
+        let handed_over = ranks > 0 && calls.sum == 0.0 && timer.class.is_function();
         TimerRow {
             name: &timer.name,
             file,

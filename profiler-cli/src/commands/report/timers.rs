@@ -30,11 +30,11 @@ impl<'a> TimerTable<'a> {
         let (args, names) = (run.args, &run.summary.names);
         let sort = args.sort.unwrap_or(Sort::Exclusive);
         let mut rows: Vec<_> = run.summary.timers(threads.scope, run.metric).collect();
-        let is_startup = |id| run.kind(id).is_apart();
+        let is_startup = |id| run.class(id).is_apart();
         let startup = rows.iter().filter(|row| is_startup(row.0)).map(|row| row.1.exclusive.mean).reduce(|a, b| a + b);
         let startup = startup.filter(|_| sort != Sort::Inclusive);
 
-        rows.retain(|&(id, _)| !names.timer(id).is_sampled() && args.passes_filter(&names.timer(id).full));
+        rows.retain(|&(id, _)| !names.class(id).is_sampled() && args.passes_filter(&names.timer(id).full));
         let is_brief = args.has_verdict() && !args.wants_everything() && args.filter.is_none() && !args.json;
         // The callers of a launcher have nothing of their own on a worker.
         rows.retain(|(_, row)| args.wants_everything() || row.calls.sum > 0.0 || row.exclusive.sum > 0.0);
@@ -63,7 +63,7 @@ impl<'a> TimerTable<'a> {
         let is_parameter = |row: &TimerRow| run.summary.names.timer(row.id).is_parameter();
         let mut table = run.table(is_inclusive, "timer");
         for row in &self.rows {
-            let has_share = !(self.startup.is_some() && run.kind(row.id).is_apart() || is_parameter(row));
+            let has_share = !(self.startup.is_some() && run.class(row.id).is_apart() || is_parameter(row));
             let whole = has_share.then(|| self.threads.total - self.startup.unwrap_or(0.0));
             let label = if is_inclusive { run.inclusive_label(row.id) } else { run.label(row.id) };
             table.row(run.figures(row, is_inclusive, whole), &(label + &row.marks()));

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, bail};
-use rtau_analysis::structure::{Handover, Launchers, has_phase_rows};
-use rtau_analysis::{PathId, RowSummary, Scope, TimerKind, words};
+use rtau_analysis::structure::{Handover, Launchers};
+use rtau_analysis::{CallTree, PathId, RowSummary, Scope, words};
 use serde::Serialize;
 
 use super::args::Sort;
@@ -27,6 +27,8 @@ struct Tree<'a> {
     /// Whether some of these threads' work is shown in the main threads' tree.
     #[serde(skip)]
     lacks_handovers: bool,
+    #[serde(skip)]
+    by_phase: bool,
 }
 
 #[derive(Serialize)]
@@ -53,6 +55,10 @@ struct Workers<'a> {
 
 pub fn section<'a>(run: &'a Run<'a>) -> Result<impl Section> {
     let names = &run.summary.names;
+    let by_phase = CallTree::of_timers(&run.summary, Scope::All, run.metric).by_phase;
+    if run.args.view.phases && !by_phase {
+        bail!("these profiles have no phases; `#[profiled(phase)]` makes one, unless RTAU_PHASES=0");
+    }
     if names.path_ids().len() == 0 {
         bail!("these profiles have no call paths; run the program with TAU_CALLPATH=1");
     }
@@ -82,7 +88,7 @@ pub fn section<'a>(run: &'a Run<'a>) -> Result<impl Section> {
         let left_out = left_out + run.args.limit(&mut rows, usize::MAX);
         let lacks_handovers =
             threads.scope == Scope::Workers && names.path_ids().any(|path| launchers.get(path).is_some());
-        Tree { threads, rows, left_out, lacks_handovers }
+        Tree { threads, rows, left_out, lacks_handovers, by_phase }
     };
     Ok(PerGroup { run, key: "tree", parts: groups.into_iter().map(tree).collect(), write: Tree::write })
 }
@@ -90,7 +96,7 @@ pub fn section<'a>(run: &'a Run<'a>) -> Result<impl Section> {
 /// Which paths of some threads are shown.
 struct Shape<'a> {
     run: &'a Run<'a>,
-    scope: Scope,
+    tree: CallTree,
     total: f64,
     tops: Vec<PathId>,
     callees: Vec<Vec<PathId>>,
@@ -99,25 +105,23 @@ struct Shape<'a> {
 
 impl<'a> Shape<'a> {
     fn new(run: &'a Run, threads: &Threads, must_stay: impl Fn(PathId) -> bool) -> Self {
-        let names = &run.summary.names;
-        let callees = vec![Vec::new(); names.path_ids().len()];
-        let mut shape =
-            Self { run, scope: threads.scope, total: threads.total, tops: Vec::new(), callees, left_out: 0 };
-        // Callees have the larger ids, so each path's are known by the time it is reached.
-        for path in names.path_ids().rev().filter(|&path| !names.timer(names.leaf(path)).is_sampled()) {
-            if !shape.callees[path.index()].is_empty() || shape.wants(path) || must_stay(path) {
-                names.parent(path).map_or(&mut shape.tops, |parent| &mut shape.callees[parent.index()]).push(path);
+        let tree = CallTree::of(&run.summary, threads.scope, run.metric, |class| !class.is_sampled());
+        let callees = vec![Vec::new(); run.summary.names.path_ids().len()];
+        let mut shape = Self { run, tree, total: threads.total, tops: Vec::new(), callees, left_out: 0 };
+        // Each path's callees are known by the time it is reached.
+        for node in shape.tree.nodes().rev() {
+            if !shape.callees[node.path.index()].is_empty() || shape.wants(node.path) || must_stay(node.path) {
+                node.caller.map_or(&mut shape.tops, |caller| &mut shape.callees[caller.index()]).push(node.path);
             } else {
-                shape.left_out += usize::from(shape.filtered(path).is_some());
+                shape.left_out += usize::from(shape.filtered(node.path).is_some());
             }
         }
         shape
     }
 
     fn filtered(&self, path: PathId) -> Option<RowSummary> {
-        let (run, names) = (self.run, &self.run.summary.names);
-        let row = run.summary.path(path, self.scope, run.metric);
-        row.filter(|_| run.args.passes_filter(&names.timer(names.leaf(path)).full))
+        let (node, names) = (self.tree.node(path), &self.run.summary.names);
+        node.row.filter(|_| node.caller.is_some() && self.run.args.passes_filter(&names.timer(node.timer).full))
     }
 
     fn wants(&self, path: PathId) -> bool {
@@ -131,15 +135,11 @@ impl<'a> Shape<'a> {
         stays: impl Fn(PathId) -> bool,
         workers: impl Fn(PathId) -> Option<Workers<'a>>,
     ) -> Vec<Node<'a>> {
-        let (run, summary, names) = (self.run, &self.run.summary, &self.run.summary.names);
-        let numbers = |path| match names.parent(path) {
-            Some(_) => summary.path(path, self.scope, run.metric),
-            None => summary.timer(names.leaf(path), self.scope, run.metric),
-        };
+        let (run, names) = (self.run, &self.run.summary.names);
         let sort = run.args.sort.unwrap_or(Sort::Inclusive);
         let in_stack_order = |paths: &[PathId], depth: usize| {
             let paths = paths.iter().copied().filter(|&path| stays(path));
-            let mut rows: Vec<_> = paths.map(|path| (path, numbers(path).unwrap_or_default())).collect();
+            let mut rows: Vec<_> = paths.map(|path| (path, self.tree.node(path).row.unwrap_or_default())).collect();
             let name = |path| names.timer(names.leaf(path)).full.as_str();
             rows.sort_by(|a, b| sort.compare((name(b.0), &b.1), (name(a.0), &a.1)));
             rows.into_iter().enumerate().map(move |(at, (path, row))| (path, row, depth, at == 0))
@@ -157,7 +157,7 @@ impl<'a> Shape<'a> {
 
 impl Tree<'_> {
     fn write(&self, run: &Run, mut out: &mut dyn Write) -> io::Result<()> {
-        let by_phase = has_phase_rows(&run.summary);
+        let by_phase = self.by_phase;
         write_title(
             out,
             if by_phase { "Phases" } else { "Call tree" },
@@ -205,15 +205,11 @@ impl Tree<'_> {
         table.write(&mut out)?;
         let workers = self.rows.iter().flat_map(|node| &node.workers).flat_map(|workers| &workers.rows);
         write_marks(out, self.rows.iter().chain(workers).map(|node| &node.row))?;
-        let starts_elsewhere = |node: &Node| node.depth == 0 && run.kind(node.row.id) != TimerKind::Root;
+        let starts_elsewhere = |node: &Node| node.depth == 0 && !run.class(node.row.id).is_root();
         let remarks = [
             (has_workers, "`workers` is summed over a rank's worker threads, and is no part of the other columns."),
             (self.lacks_handovers, "Work that was handed over is shown above, under the functions that launched it."),
-            (
-                by_phase,
-                "A phase lists its timers however deep they ran, so their inclusive values overlap. \
-                 For call paths, run the program with RTAU_PHASES=0.",
-            ),
+            (by_phase, "A phase lists its timers however deep they ran, so their inclusive values overlap."),
             (
                 !by_phase && self.rows.iter().any(starts_elsewhere),
                 "Some paths hold only their last frames, and start a tree of their own. Those trees overlap.",

@@ -28,10 +28,12 @@ macro_rules! views {
 views! { |run, source|
     /// The call tree
     tree: bool => tree::section(run)?,
+    /// Each phase with the timers that ran in it, however deep
+    phases: bool => tree::section(run)?,
     /// One timer with its callers and callees; a part of its name is enough
     #[arg(value_name = "NAME", conflicts_with = "sort")]
-    timer: Option<String> => callers::section(run, run.args.view.timer.as_deref().unwrap_or_default())?,
-    /// The sampled values, such as message sizes
+    timer: Option<String> => callers::section(run, source, run.args.view.timer.as_deref().unwrap_or_default())?,
+    /// The user events, such as message sizes
     #[arg(conflicts_with = "sort")]
     events: bool => events::Events::new(run),
     /// The functions and lines in which samples fell, under each timer

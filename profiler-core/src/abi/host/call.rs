@@ -1,6 +1,7 @@
 //! The calling side of the table for one MPI call.
 
-use super::{Handle, Host, RawCall, Text};
+use super::table::Host;
+use super::types::{Handle, RawCall};
 use crate::record::meter::Counter;
 use crate::record::site::{EventSite, Site};
 use crate::record::trace::Traffic;
@@ -8,7 +9,6 @@ use crate::record::trace::Traffic;
 /// An MPI call that is under way.
 pub struct Call {
     host: &'static Host,
-    /// `host` made it, on this thread.
     raw: RawCall,
 }
 
@@ -16,26 +16,25 @@ impl Host {
     /// Starts an MPI call's timer, unless profiling is off or the thread is in an MPI call already.
     #[inline(always)]
     pub fn enter_mpi(&'static self, site: &'static Site) -> Option<Call> {
-        let timer = Handle::from_bits(site.host_handle.get()).or_else(|| self.add_timer(site))?;
-        // SAFETY: a copy of the runtime only ever has one host, and a `Site`'s handle is a timer of it.
-        Some(Call { host: self, raw: unsafe { (self.mpi_enter)(timer) }? })
+        let timer = Handle::load(&site.host_handle).or_else(|| self.add_timer(site))?;
+        Some(Call { host: self, raw: self.mpi_enter(timer)? })
     }
 
     #[cold]
     #[inline(never)]
-    extern "C" fn add_timer(&self, site: &Site) -> Option<Handle> {
-        self.add_handle(&site.host_handle, || site.given().and_then(|(name, group)| self.timer(name, group, None)))
+    extern "C" fn add_timer(&self, site: &Site) -> Option<Handle<Site>> {
+        self.add_handle(&site.host_handle, || site.given().and_then(|(name, group)| self.timer(name, group, "", 0_u32)))
     }
 
     #[cold]
     #[inline(never)]
-    fn add_event(&self, site: &EventSite) -> Option<Handle> {
-        self.add_handle(&site.host_handle, || (self.event)(Text::new(site.name)))
+    fn add_event(&self, site: &EventSite) -> Option<Handle<EventSite>> {
+        self.add_handle(&site.host_handle, || self.event(site.name))
     }
 
     /// Two threads may each make one. Both have the same name, and so fill the same rows.
-    fn add_handle(&self, host_handle: &Counter, make: impl FnOnce() -> Option<Handle>) -> Option<Handle> {
-        self.uncharged(make)?.inspect(|handle| host_handle.set(handle.to_bits()))
+    fn add_handle<T>(&self, place: &Counter, make: impl FnOnce() -> Option<Handle<T>>) -> Option<Handle<T>> {
+        self.uncharged(make)?.inspect(|handle| handle.store(place))
     }
 }
 
@@ -43,51 +42,44 @@ impl Call {
     /// Counts a message that this call sent to a world rank.
     #[inline(always)]
     pub fn sent(&self, peer: u32, bytes: u64) {
-        // SAFETY: see `raw`.
-        unsafe { (self.host.mpi_sent)(self.raw, peer, bytes) }
+        self.host.mpi_sent(self.raw, peer, bytes);
     }
 
     /// Counts the message of a blocking receive.
     #[inline(always)]
     pub fn received(&self, bytes: u64) {
-        // SAFETY: see `raw`.
-        unsafe { (self.host.mpi_received)(self.raw, bytes) }
+        self.host.mpi_received(self.raw, bytes);
     }
 
     /// Counts the message of a receive that this wait or test completed.
     #[inline(always)]
     pub fn received_in_wait(&self, bytes: u64) {
-        // SAFETY: see `raw`.
-        unsafe { (self.host.mpi_received_in_wait)(self.raw, bytes) }
+        self.host.mpi_received_in_wait(self.raw, bytes);
     }
 
     /// Adds a size to an event, such as that of a collective.
     #[inline]
     pub fn event(&self, site: &'static EventSite, bytes: u64) {
-        if let Some(event) = Handle::from_bits(site.host_handle.get()).or_else(|| self.host.add_event(site)) {
-            // SAFETY: see `raw`, and an `EventSite`'s twin is an event of this host.
-            unsafe { (self.host.mpi_event)(self.raw, event, bytes) }
+        if let Some(event) = Handle::load(&site.host_handle).or_else(|| self.host.add_event(site)) {
+            self.host.mpi_event(self.raw, event, bytes);
         }
     }
 
     /// Puts a message or a collective of this call in the trace.
     pub fn trace(&self, traffic: &Traffic) {
-        // SAFETY: see `raw`.
-        unsafe { (self.host.mpi_trace)(self.raw, traffic) }
+        self.host.mpi_trace(self.raw, traffic);
     }
 
     /// Names the world rank and the tag that this call may block on. An unknown peer and a negative tag are wildcards.
     #[inline(always)]
     pub fn waits_for(&self, peer: u32, tag: i32) {
-        // SAFETY: a thread is never freed, and `repr(C)` puts that word at its start.
-        unsafe { self.raw.0.as_ref() }.set(peer, tag);
+        self.raw.awaited().set(peer, tag);
     }
 }
 
 impl Drop for Call {
     #[inline(always)]
     fn drop(&mut self) {
-        // SAFETY: see `raw`, which is not used again.
-        unsafe { (self.host.mpi_exit)(self.raw) }
+        self.host.mpi_exit(self.raw);
     }
 }

@@ -4,6 +4,7 @@
 //! say how much of each row's time the count covers.
 
 use rtau_perf::Estimate;
+use rtau_writer::row_data::Datum;
 use rtau_writer::{Metric, Profile, Totals, Value, keys};
 
 use super::listed;
@@ -45,11 +46,11 @@ impl Sums {
     }
 
     /// 0 and 100 are exact, never rounded.
-    fn percent(self) -> u64 {
+    fn percent(self) -> u8 {
         match self.missed {
             0 => 100,
             _ if self.never_ran() => 0,
-            missed => ((100.0 - 100.0 * missed as f64 / self.enabled as f64).round() as u64).clamp(1, 99),
+            missed => ((100.0 - 100.0 * missed as f64 / self.enabled as f64).round() as u8).clamp(1, 99),
         }
     }
 }
@@ -81,8 +82,8 @@ pub(super) fn finish<'a>(profile: &mut Profile, metrics: impl Iterator<Item = (&
         profile.metrics.push(metric.clone());
         if whole_thread.missed > 0 {
             let percents = profile.timers.iter().map(|timer| Sums::of(&timer.totals, index, exclusive).percent());
-            let percents: Vec<String> = percents.map(|percent| percent.to_string()).collect();
-            profile.metadata.push((format!("{}{}", keys::COUNTED_PREFIX, metric.name), percents.join(" ")));
+            let counted = percents.map(|percent| Datum::Counted { percent, metric: metric.name.clone() });
+            profile.row_data.extend(counted.enumerate());
             if is_partial { &mut partial } else { &mut scaled }.push(&metric.name);
         }
     }
@@ -178,8 +179,9 @@ mod tests {
         let timers: [&[Node]; 4] =
             [&[(Some(0), 1.0, 10)], &[(Some(80), 0.25, 40)], &[(None, 0.0, 50)], &[(Some(5), 0.9999, 100)]];
         let profile = finished(&timers, false);
-        assert_eq!(mark(&profile), ("rtau Counted: cycles", "100 25 0 99"));
-        assert!(profile.metadata[1].1.starts_with("cycles: counted part of the time"));
+        let counted = [100, 25, 0, 99].map(|percent| Datum::Counted { percent, metric: "cycles".into() });
+        assert_eq!(profile.row_data, Vec::from_iter(counted.into_iter().enumerate()));
+        assert!(profile.metadata[0].1.starts_with("cycles: counted part of the time"));
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::sync::Once;
 
 use rtau_perf::kernel::{Activity, Class};
 use rtau_writer::kernel::{self, Part, Split};
+use rtau_writer::row_data::Datum;
 use rtau_writer::{Path, Timer, Totals, Value, groups, names};
 
 use super::KERNEL;
@@ -70,7 +71,7 @@ impl Bookings {
             builder.placed.push(placed);
         }
         metadata.push(level());
-        metadata.push((kernel::SPLITS.to_owned(), kernel::write_splits(&builder.splits)));
+        builder.rows.data.extend(builder.splits.into_iter().map(Datum::Kernel).enumerate());
         metadata.extend(repeats.into_iter().map(|(key, nanoseconds)| (key, nanoseconds.to_string())));
         samples
     }

@@ -196,7 +196,6 @@ pub(crate) fn add_rows<'a>(
     if !bins.is_empty() {
         namer.mappings.refresh();
     }
-    let measured_rows = profile.timers.len();
     let mut rows = SampleRows::new(profile, (!source.is_time()).then(|| (source.name(), source.period)), has_paths);
     for (spot, weight) in bins {
         // A node that is younger than the snapshot has no row to stand under.
@@ -217,10 +216,6 @@ pub(crate) fn add_rows<'a>(
         match key.as_str() {
             keys::SAMPLE_SOURCE => *value = source.name().to_owned(),
             keys::SAMPLE_PERIOD => *value = source.period.to_string(),
-            // These have a number for each flat row.
-            key if key.starts_with(keys::COUNTED_PREFIX) && value != keys::NOT_COUNTED => {
-                value.push_str(&" 0".repeat(profile.timers.len() - measured_rows));
-            }
             _ => {}
         }
     }

@@ -9,6 +9,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use rtau_writer::trace::keys;
+use rtau_writer::transport::Transport;
 
 use super::Tracer;
 use super::roll_call::RollCall;
@@ -18,31 +19,15 @@ use crate::sys::clock::Clock;
 use crate::sys::sync::hash_of;
 
 /// One message between ranks: its kind, and up to three numbers.
-pub type Packet = [u64; 4];
+type Packet = [u64; 4];
 
-/// The MPI layer's private communicator. It passes between copies of the runtime, so its layout must stay.
-#[repr(C)]
-pub struct ClockLink {
-    /// Makes the communicator, with a bound for this wait and each later one. All ranks must call it.
-    pub open: extern "C" fn(milliseconds: u64) -> bool,
-    /// False if it failed.
-    pub send: extern "C" fn(to: u32, packet: &Packet) -> bool,
-    /// Gives the sender, or [`Self::ANY`] if it failed.
-    pub receive: extern "C" fn(from: u32, packet: &mut Packet) -> u32,
+fn put(job: &dyn Transport, to: u32, packet: Packet) -> Option<()> {
+    job.send(to, packet.map(u64::to_le_bytes).concat()).ok()
 }
 
-impl ClockLink {
-    /// In place of a rank.
-    pub const ANY: u32 = u32::MAX;
-
-    fn put(&self, to: u32, packet: Packet) -> Option<()> {
-        (self.send)(to, &packet).then_some(())
-    }
-
-    fn take(&self, from: u32) -> Option<(u32, Packet)> {
-        let mut packet = Packet::default();
-        Some(((self.receive)(from, &mut packet), packet)).filter(|(sender, _)| *sender != Self::ANY)
-    }
+fn take(job: &dyn Transport, from: Option<u32>) -> Option<(u32, Packet)> {
+    let (sender, bytes) = job.receive_now(from).ok()?;
+    Some((sender, <[[u8; 8]; 4]>::try_from(bytes.as_chunks().0).ok()?.map(u64::from_le_bytes)))
 }
 
 const HELLO: u64 = 0;
@@ -72,11 +57,11 @@ struct Measurement {
 pub(crate) fn align_at_start(
     tracer: &Tracer,
     clock: &Clock,
-    link: &ClockLink,
-    (rank, size): (u32, u32),
+    job: &dyn Transport,
     meeting_place: Option<(&Path, Option<&str>)>,
     patience: Duration,
 ) -> Option<()> {
+    let (rank, size) = job.place();
     let give_up = |cause: &str| {
         let sentence = format!("the trace has each node's own time of day, because {cause}");
         warnings::warn_for_job(rank, "Trace clock", sentence);
@@ -91,11 +76,11 @@ pub(crate) fn align_at_start(
             directory.display()
         ));
     }
-    let is_open = (link.open)((patience * MORE_PATIENCE).as_millis() as u64);
+    let is_open = job.connect(patience * MORE_PATIENCE, hash_of("clocks")).is_ok();
     if is_open && rank == 0 {
         roll_call.clear();
     }
-    let result = is_open.then(|| measure(clock, tracer, link, rank, size - 1, false)).flatten();
+    let result = is_open.then(|| measure(clock, tracer, job, rank, size - 1, false)).flatten();
     let Some((Measurement { offset, error, is_shared }, to_measure)) = result else {
         return give_up("a rank did not answer in time");
     };
@@ -107,13 +92,13 @@ pub(crate) fn align_at_start(
 }
 
 /// `None` if there was nothing to measure.
-pub(crate) fn align_at_end(tracer: &Tracer, clock: &Clock, link: &ClockLink, rank: u32) -> Option<()> {
+pub(crate) fn align_at_end(tracer: &Tracer, clock: &Clock, job: &dyn Transport, rank: u32) -> Option<()> {
     let Exchange { failed_roll_call, to_measure } = std::mem::take(&mut *tracer.exchange.lock());
     failed_roll_call.inspect(RollCall::clear);
     if to_measure == 0 {
         return None;
     }
-    match measure(clock, tracer, link, rank, to_measure, true) {
+    match measure(clock, tracer, job, rank, to_measure, true) {
         Some((Measurement { is_shared: true, .. }, _)) => {}
         Some((Measurement { offset, error, .. }, _)) => {
             let mut timebase = tracer.timebase.lock();
@@ -132,53 +117,53 @@ pub(crate) fn align_at_end(tracer: &Tracer, clock: &Clock, link: &ClockLink, ran
 fn measure(
     clock: &Clock,
     tracer: &Tracer,
-    link: &ClockLink,
+    job: &dyn Transport,
     rank: u32,
     others: u32,
     is_end: bool,
 ) -> Option<(Measurement, u32)> {
     let node = node(clock);
     if rank != 0 {
-        let result = report(link, clock, [HELLO, node, is_end.into(), 0])?;
+        let result = report(job, clock, [HELLO, node, is_end.into(), 0])?;
         return Some((result, u32::from(!result.is_shared)));
     }
     let own = Measurement { offset: tracer.timebase.lock().correction.start, error: 0, is_shared: true };
     let (mut nodes, mut served, mut remote) = (HashMap::from([(node, own)]), 0, 0);
     while served < others {
-        let (peer, [kind, node, at_end, _]) = link.take(ClockLink::ANY)?;
+        let (peer, [kind, node, at_end, _]) = take(job, None)?;
         if (kind, at_end) != (HELLO, is_end.into()) {
             continue;
         }
         let common_time = || clock.node_time().wrapping_add_signed(own.offset.nanoseconds);
-        let result = nodes.get(&node).copied().or_else(|| ping(link, peer, common_time))?;
+        let result = nodes.get(&node).copied().or_else(|| ping(job, peer, common_time))?;
         nodes.insert(node, result);
         let kind = if result.is_shared { SHARED } else { MEASURED };
-        link.put(peer, [kind, result.offset.at, result.offset.nanoseconds.cast_unsigned(), result.error])?;
+        put(job, peer, [kind, result.offset.at, result.offset.nanoseconds.cast_unsigned(), result.error])?;
         (served, remote) = (served + 1, remote + u32::from(!result.is_shared));
     }
     Some((own, remote))
 }
 
-fn report(link: &ClockLink, clock: &Clock, hello: Packet) -> Option<Measurement> {
-    link.put(0, hello)?;
+fn report(job: &dyn Transport, clock: &Clock, hello: Packet) -> Option<Measurement> {
+    put(job, 0, hello)?;
     loop {
-        let (_, [kind, at, nanoseconds, error]) = link.take(0)?;
+        let (_, [kind, at, nanoseconds, error]) = take(job, Some(0))?;
         if kind != PING {
             let offset = Offset { at, nanoseconds: nanoseconds.cast_signed() };
             return Some(Measurement { offset, error, is_shared: kind == SHARED });
         }
-        link.put(0, [PING, clock.node_time(), 0, 0])?;
+        put(job, 0, [PING, clock.node_time(), 0, 0])?;
     }
 }
 
 /// The peer reads its clock between our send and our receive, so the quickest ping says most.
-fn ping(link: &ClockLink, peer: u32, common_time: impl Fn() -> u64) -> Option<Measurement> {
+fn ping(job: &dyn Transport, peer: u32, common_time: impl Fn() -> u64) -> Option<Measurement> {
     const PINGS: u32 = 32;
     const LONGEST_NANOSECONDS: u64 = 200_000_000;
     let once = |_| {
         let sent = common_time();
-        link.put(peer, [PING, 0, 0, 0])?;
-        let at = link.take(peer)?.1[1];
+        put(job, peer, [PING, 0, 0, 0])?;
+        let at = take(job, Some(peer))?.1[1];
         let received = common_time();
         let offset = Offset { at, nanoseconds: sent.midpoint(received).wrapping_sub(at).cast_signed() };
         Some(Measurement { offset, error: received.abs_diff(sent).div_ceil(2), is_shared: false })

@@ -3,35 +3,37 @@
 //! Numbering goes on in paused and excluded calls, so that the ranks' numbers agree whatever each records.
 
 mod channels;
-mod link;
 pub mod truncation;
 
 use self::channels::{Channel, Channels, Order};
 pub use super::shared::is_tracing as is_on;
 use super::shared::{IS_TRACING, Shared};
+use super::transport::Ranks;
 use super::{Real, SUCCESS, communicators, identities, query};
 use mpi_sys::{MPI_Comm, MPI_ROOT};
-use rtau::__private::mpi::{self, Call, Message, Traffic, TrafficKind, tracks_messages};
+use rtau::__private::mpi::{Call, Message, Traffic, TrafficKind, host};
 use std::ffi::c_int;
 use std::sync::atomic::Ordering::Relaxed;
 
 pub static CHANNELS: Shared<Channels> = Shared::new(Channels::new());
+/// Kept from the first comparison of the clocks for the second.
+static JOB: Shared<Option<Ranks>> = Shared::new(None);
 
 /// To be called once the runtime knows the world.
 pub fn start() {
-    if mpi::traces() {
+    if host().traces() {
         identities::start();
         IS_TRACING.store(true, Relaxed);
-        mpi::align_clocks(&link::LINK, false);
+        let job = Ranks::default();
+        host().align_clocks(&job, false);
+        JOB.with(|kept| *kept = Some(job));
     }
 }
 
 /// To be called before MPI is finalised. A rank that is failing waits for nobody.
 pub fn finish() {
-    if IS_TRACING.swap(false, Relaxed) && !std::thread::panicking() {
-        mpi::align_clocks(&link::LINK, true);
-    }
-    link::close();
+    let job = JOB.with(Option::take).filter(|_| IS_TRACING.swap(false, Relaxed) && !std::thread::panicking());
+    job.inspect(|job| host().align_clocks(job, true));
 }
 
 /// What the trace must remember of a request or a matched message.
@@ -49,7 +51,7 @@ pub fn ticket(make: impl FnOnce() -> Ticket) -> Option<Box<Ticket>> {
     #[cold]
     #[inline(never)]
     fn boxed(make: impl FnOnce() -> Ticket) -> Option<Box<Ticket>> {
-        tracks_messages().then(|| Box::new(make()))
+        host().tracks_messages().then(|| Box::new(make()))
     }
     if is_on() { boxed(make) } else { None }
 }
@@ -138,14 +140,14 @@ pub fn traffic(
     if sequence.is_none() {
         static NOTED: std::sync::Once = std::sync::Once::new();
         NOTED.call_once(|| {
-            mpi::note("Trace messages", "some have no sequence, because there were too many tags and peers")
+            host().note("Trace messages", "some have no sequence, because there were too many tags and peers")
         });
     }
     Traffic { kind, peer, tag, size: bytes, communicator, sequence: sequence.unwrap_or(Traffic::UNNUMBERED) }
 }
 
 fn send(call: &Call, communicator: u64, message: Message) -> Option<Traffic> {
-    tracks_messages().then(|| {
+    host().tracks_messages().then(|| {
         let sequence = CHANNELS.with(|channels| channels.send((communicator, message.peer, message.tag)));
         let sent = traffic(TrafficKind::Send, message, communicator, sequence);
         call.trace(&sent);

@@ -10,7 +10,7 @@ use crate::diagnosis::evidence::{BlindSpot, CallSite, Evidence, Laggards, by_cal
 use crate::hotspots::Hotspots;
 use crate::names::Role;
 use crate::trace::waits::Waits;
-use crate::{ROOT, Scope, Spread, Summary, TimerId, TimerKind};
+use crate::{ROOT, Scope, Spread, Summary, TimerId};
 
 pub(super) struct Imbalance<'a> {
     slow: &'a SlowRanks<'a>,
@@ -99,13 +99,12 @@ fn caller(summary: &Summary, slow: &SlowRanks, suspect: Suspect) -> Option<Timer
     let extra = |path| slow.path(path, suspect.scope, 0, EXCLUSIVE).extra();
     let callers = by_caller(names, paths.map(|(path, _)| (path, extra(path))));
     let &(caller, extra) = callers.first().filter(|_| callers.len() > 1)?;
-    (extra > 0.5 * suspect.time.extra() && names.timer(caller).kind != TimerKind::Root && caller != suspect.timer)
-        .then_some(caller)
+    (extra > 0.5 * suspect.time.extra() && !names.class(caller).is_root() && caller != suspect.timer).then_some(caller)
 }
 
 fn waits(summary: &Summary, slow: &SlowRanks, scope: Scope) -> Vec<CallSite> {
     let names = &summary.names;
-    let calls = mpi_calls(names).chain(names.timer_ids().filter(|&id| names.timer(id).role == Role::Finalize));
+    let calls = mpi_calls(names).chain(names.timer_ids().filter(|&id| names.class(id).role == Role::Finalize));
     let wait = |call| CallSite { call, time: -slow.timer(call, scope, 0, INCLUSIVE).extra(), caller: None };
     let mut waits: Vec<_> = calls.map(wait).filter(|wait| wait.time >= 0.15 * slow.work.extra()).collect();
     waits.sort_by(|a, b| b.time.total_cmp(&a.time));

@@ -1,23 +1,21 @@
-//! Lends the runtime MPI's messages and MPI-IO, with which it writes a merged profile.
+//! Lends the runtime MPI's messages and MPI-IO, for the merged profile and for the trace's clocks.
 #![allow(unsafe_code)]
 
 use super::gathering::{Failure, Gathering, alone, check};
+use super::query;
 use mpi_sys::*;
-use rtau::__private::mpi::{self, MergeLink, write_in_place};
+use rtau::__private::mpi::transport::{Received, Transport, write_in_place};
 use std::cell::OnceCell;
 use std::ffi::{CString, c_int};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::task::Poll;
 use std::time::Duration;
 
-/// Does nothing, and calls no MPI function, unless `TAU_PROFILE_FORMAT` is `merged`.
-pub fn write_if_wanted() {
-    mpi::merge(&Ranks::default());
-}
-
+/// It makes a communicator only when it is told to connect. Drop it before MPI is finalised.
 #[derive(Default)]
-struct Ranks(OnceCell<Gathering>);
+pub struct Ranks(OnceCell<Gathering>);
 
 impl Ranks {
     fn gathering(&self) -> io::Result<&Gathering> {
@@ -33,8 +31,12 @@ fn explain(failure: Failure) -> io::Error {
     })
 }
 
-impl MergeLink for Ranks {
-    fn arrive(&self, limit: Duration, purpose: u64) -> io::Result<()> {
+impl Transport for Ranks {
+    fn place(&self) -> (u32, u32) {
+        (query::rank(query::world()).cast_unsigned(), query::size(query::world()).cast_unsigned())
+    }
+
+    fn connect(&self, limit: Duration, purpose: u64) -> io::Result<()> {
         let gathering = Gathering::open(limit).map_err(|failure| match failure {
             Failure::TimedOut => io::Error::other(format!(
                 "not every rank came to MPI_Finalize with this setting within RTAU_MERGE_TIMEOUT, {} s",
@@ -49,8 +51,8 @@ impl MergeLink for Ranks {
         self.gathering()?.send(to, message).map_err(explain)
     }
 
-    fn receive(&self, from: u32) -> io::Result<Vec<u8>> {
-        self.gathering()?.receive(from).map_err(explain)
+    fn poll_receive(&self, from: Option<u32>) -> Poll<Received> {
+        Poll::Ready(self.gathering().and_then(|gathering| gathering.receive(from).map_err(explain)))
     }
 
     /// System calls take over where MPI-IO fails. They also give the true cause, which MPI's codes do not.

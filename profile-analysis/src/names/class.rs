@@ -1,0 +1,190 @@
+//! What a timer's time means. Each timer is classified once, here, from its name and its groups.
+
+use rtau_writer::names::{CONTEXT_MARK, SAMPLE_MARK, is_mpi_startup};
+use rtau_writer::{groups, kernel};
+
+use super::role::Role;
+use crate::ROOT;
+
+/// Whose code a timer measures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Paradigm {
+    /// The program's, with the libraries that it calls for its own ends.
+    Program,
+    /// The MPI library's.
+    Mpi,
+    /// The kernel's.
+    Kernel,
+}
+
+/// What a thread does in a timer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    /// It computes.
+    Work,
+    /// It reads or writes files.
+    File,
+    /// It is in a call that can wait for others. Totals do not tell how much of that is the transfer itself.
+    Waiting,
+    /// It is in a call that only starts or manages communication.
+    Transfer,
+    /// It starts or ends MPI.
+    StartUp,
+    /// All measurement is paused.
+    Paused,
+}
+
+/// Where a row's numbers come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// A timer's enters and exits.
+    Timer,
+    /// [`ROOT`]. Its exclusive time was spent outside every other timer.
+    Root,
+    /// The part of a timer that had certain parameter values.
+    Parameter,
+    /// The part of a timer that one place called.
+    CallSite,
+    /// The samples in one line.
+    Sample,
+    /// The samples in or below one function.
+    SampledFrame,
+    /// The samples that fell while one timer was the innermost.
+    SampleContext,
+}
+
+/// TAU's marks at the start of a name.
+const MARKS: [(&str, Origin); 5] = [
+    (SAMPLE_MARK, Origin::Sample),
+    (CONTEXT_MARK, Origin::SampleContext),
+    ("[UNWIND] ", Origin::SampledFrame),
+    ("[SUMMARY] ", Origin::SampledFrame),
+    ("[CALLSITE] ", Origin::CallSite),
+];
+
+/// The groups that say what their timers do. MPI calls also go by their [`Role`].
+const GROUPS: [(&str, Paradigm, Activity); 3] = [
+    (groups::PAUSED, Paradigm::Program, Activity::Paused),
+    (kernel::GROUP, Paradigm::Kernel, Activity::Work),
+    (groups::IO, Paradigm::Program, Activity::File),
+];
+
+/// The three sides of a timer. All tests but those of the origin are false for a row that [repeats](Self::is_repeat).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the fields' types explain them")]
+pub struct Class {
+    pub paradigm: Paradigm,
+    pub activity: Activity,
+    pub origin: Origin,
+    pub(crate) role: Role,
+}
+
+impl Class {
+    /// `groups` is empty where they are not known.
+    pub(crate) fn of(name: &str, groups: &str) -> Self {
+        let in_group = |wanted| groups::has(groups, wanted);
+        let origin = match MARKS.iter().find(|(mark, _)| name.starts_with(mark)) {
+            Some(&(_, origin)) => origin,
+            None if name == ROOT => Origin::Root,
+            None if in_group(groups::PARAMETER) => Origin::Parameter,
+            None => Origin::Timer,
+        };
+        let has_mpi_name = name.starts_with("MPI_") || name == "MPI Collective Sync";
+        let group_is_unknown = groups.is_empty() || in_group("TAU_DISABLE");
+        if origin == Origin::Timer
+            && (in_group(groups::MPI) || is_mpi_startup(name) || (group_is_unknown && has_mpi_name))
+        {
+            let role = Role::of_mpi_call(name);
+            let activity = match role {
+                _ if is_mpi_startup(name) => Activity::StartUp,
+                Role::OwnFile | Role::SharedFile => Activity::File,
+                Role::Post | Role::Other => Activity::Transfer,
+                _ => Activity::Waiting,
+            };
+            return Self { paradigm: Paradigm::Mpi, activity, origin, role };
+        }
+        let listed = GROUPS.iter().find(|(group, ..)| in_group(group));
+        let (paradigm, activity) = listed.map_or((Paradigm::Program, Activity::Work), |row| (row.1, row.2));
+        Self { paradigm, activity, origin, role: Role::Work }
+    }
+
+    /// Whether this is [`ROOT`].
+    pub fn is_root(self) -> bool {
+        self.origin == Origin::Root
+    }
+
+    /// Whether the row repeats a part of another, so that no sum may include it.
+    pub fn is_repeat(self) -> bool {
+        !matches!(self.origin, Origin::Timer | Origin::Root)
+    }
+
+    /// Whether the row comes from sampling.
+    pub fn is_sampled(self) -> bool {
+        matches!(self.origin, Origin::Sample | Origin::SampledFrame | Origin::SampleContext)
+    }
+
+    /// Whether the thread would spend this time even if it ran alone.
+    pub fn is_useful(self) -> bool {
+        !self.is_repeat() && self.paradigm != Paradigm::Mpi && matches!(self.activity, Activity::Work | Activity::File)
+    }
+
+    /// Whether it is [useful](Self::is_useful), and a timer that a finding can name.
+    pub fn is_function(self) -> bool {
+        self.is_useful() && !self.is_root()
+    }
+
+    /// Whether it is part of the run, but only there because the program is parallel.
+    pub fn is_coordination(self) -> bool {
+        self.is_in_run() && !self.is_useful()
+    }
+
+    /// Whether it is an MPI call other than the first and the last.
+    pub fn is_mpi(self) -> bool {
+        self.is_in_run() && self.paradigm == Paradigm::Mpi
+    }
+
+    /// Whether it is `MPI_Init`, `MPI_Init_thread` or `MPI_Finalize`.
+    pub fn is_startup(self) -> bool {
+        self.activity == Activity::StartUp
+    }
+
+    /// Whether it is the row for paused time.
+    pub fn is_paused(self) -> bool {
+        !self.is_repeat() && self.activity == Activity::Paused
+    }
+
+    /// Whether it is start-up, shutdown or a pause, which figures of the run leave out.
+    pub fn is_apart(self) -> bool {
+        self.is_startup() || self.is_paused()
+    }
+
+    /// Whether figures of the run count it.
+    pub fn is_in_run(self) -> bool {
+        !self.is_repeat() && !self.is_apart()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Activity::*, Origin::*, Paradigm::*, *};
+
+    #[test]
+    fn names_and_groups_give_all_three_sides() {
+        for (name, groups, expected) in [
+            (ROOT, "TAU_UTILITY", (Program, Work, Root)),
+            ("MPI_like_mine", "TAU_USER", (Program, Work, Timer)),
+            ("MPI_Recv()", "TAU_DISABLE", (Mpi, Waiting, Timer)),
+            ("MPI_Isend()", "MPI", (Mpi, Transfer, Timer)),
+            ("MPI_File_write()", "MPI", (Mpi, File, Timer)),
+            ("MPI_Init()", "MPI", (Mpi, StartUp, Timer)),
+            ("write()", "TAU_IO", (Program, File, Timer)),
+            ("schedule()", "TAU_KERNEL_MERGE|KTAU_SCHEDULE", (Kernel, Work, Timer)),
+            ("(paused)", "RTAU_PAUSED", (Program, Activity::Paused, Timer)),
+            ("MPI_Send() [ <size> = <8> ]", "TAU_PARAM|MPI", (Program, Work, Parameter)),
+            ("[UNWIND] solve", "TAU_UNWIND", (Program, Work, SampledFrame)),
+        ] {
+            let Class { paradigm, activity, origin, .. } = Class::of(name, groups);
+            assert_eq!((paradigm, activity, origin), expected, "{name}");
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! What rtau knows about a row beyond TAU's columns. It is all in one metadata value, keyed by the row's name.
+//!
+//! The first line has the version and the thread's metrics. Each further line has a flat row's name and its data. Tabs
+//! separate the parts, and a reader passes over kinds of data that it does not know.
+//!
+//! ```text
+//! 1       TIME                cycles
+//! solve   kernel 0 870 0 0 0  counted 50 cycles  path 2 1 4 0 8.5 8.5 9000 9000
+//! ```
+
+use std::fmt::{self, Write};
+
+use crate::kernel::Split;
+
+/// The metadata key.
+pub const KEY: &str = "rtau Row Data";
+const VERSION: &str = "1";
+
+/// One fact about a timer on one thread.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Datum {
+    /// The nanoseconds that were moved from its exclusive time to kernel rows.
+    Kernel(Split),
+    /// A metric was not counted all the time.
+    Counted {
+        /// Of the timer's exclusive time.
+        percent: u8,
+        /// The metric's name.
+        metric: String,
+    },
+    /// A call path that ends in the timer, in a file whose own path rows are those of phases.
+    Path {
+        /// Counts from 1, callers first.
+        number: usize,
+        /// The caller's number, or 0 for the root.
+        caller: usize,
+        /// The calls, the child calls, and the exclusive and inclusive value of each metric.
+        numbers: String,
+    },
+}
+
+impl fmt::Display for Datum {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Kernel([a, b, c, d, e]) => write!(f, "kernel {a} {b} {c} {d} {e}"),
+            Self::Counted { percent, metric } => write!(f, "counted {percent} {metric}"),
+            Self::Path { number, caller, numbers } => write!(f, "path {number} {caller} {numbers}"),
+        }
+    }
+}
+
+impl Datum {
+    /// The outer `None` is for a fault, and the inner one for a kind from a later release.
+    fn parse(text: &str) -> Option<Option<Self>> {
+        let (kind, rest) = text.split_once(' ')?;
+        let (first, others) = rest.split_once(' ').unwrap_or((rest, ""));
+        Some(Some(match kind {
+            "kernel" => {
+                let parts: Option<Vec<_>> = rest.split(' ').map(|part| part.parse().ok()).collect();
+                Self::Kernel(parts?.try_into().ok()?)
+            }
+            "counted" => Self::Counted { percent: first.parse().ok()?, metric: others.to_owned() },
+            "path" => {
+                let (caller, numbers) = others.split_once(' ')?;
+                Self::Path { number: first.parse().ok()?, caller: caller.parse().ok()?, numbers: numbers.to_owned() }
+            }
+            _ => return Some(None),
+        }))
+    }
+}
+
+/// The value of [`KEY`], taken apart.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct RowData {
+    /// The metrics of the numbers in a [`Datum::Path`].
+    pub metrics: Vec<String>,
+    /// Each row's name, as the file spells it.
+    pub rows: Vec<(String, Vec<Datum>)>,
+}
+
+impl RowData {
+    /// The error is the cause.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let mut lines = text.lines().map(|line| line.split('\t'));
+        let mut heading = lines.next().into_iter().flatten();
+        if heading.next() != Some(VERSION) {
+            return Err(format!("`{KEY}` is not of version {VERSION}; use a newer rtau"));
+        }
+        let mut data = Self { metrics: heading.map(str::to_owned).collect(), rows: Vec::new() };
+        for mut parts in lines {
+            let (name, mut of_row) = (parts.next().unwrap_or_default(), Vec::new());
+            for part in parts {
+                of_row.extend(Datum::parse(part).ok_or_else(|| format!("`{KEY}` is damaged for the row {name:?}"))?);
+            }
+            data.rows.push((name.to_owned(), of_row));
+        }
+        Ok(data)
+    }
+
+    pub(crate) fn text(&self) -> String {
+        let mut text = format!("{VERSION}\t{}", self.metrics.join("\t"));
+        for (name, data) in self.rows.iter().filter(|(_, data)| !data.is_empty()) {
+            text.extend(["\n", name]);
+            data.iter().for_each(|datum| _ = write!(text, "\t{datum}"));
+        }
+        text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn data_come_back_as_written_and_later_kinds_are_passed_over() {
+        let counted = Datum::Counted { percent: 50, metric: "cpu/event=1,umask=2/".into() };
+        let path = Datum::Path { number: 2, caller: 1, numbers: "4 0 8.5 8.5".into() };
+        let rows = vec![("f [{a.c} {1,1}-{2,2}]".into(), vec![Datum::Kernel([1, 2, 3, 4, 5]), counted, path])];
+        let data = RowData { metrics: vec!["TIME".into()], rows };
+        assert_eq!(RowData::parse(&(data.text() + "\tenergy 5")), Ok(data));
+        assert_eq!(RowData::parse("1\nf\tkernel 1 2"), Err("`rtau Row Data` is damaged for the row \"f\"".into()));
+        assert_eq!(RowData::parse("2\tTIME"), Err("`rtau Row Data` is not of version 1; use a newer rtau".into()));
+    }
+}

@@ -1,0 +1,218 @@
+//! The one table through which adapters talk to the runtime that records.
+//!
+//! The copies of the runtime in a process may come from different compilers, so only C types cross it. Copies of
+//! different [`VERSION`]s do not work together: the program's then records alone, and one message says to rebuild it.
+
+use super::transport::RawTransport;
+use super::types::{Handle, RawCall, Text, Work};
+use crate::abi::mpi::{self, Ending};
+use crate::abi::unguarded;
+use crate::output::place::World;
+use crate::record::run_time_names::{DEFAULT_GROUP, RunTimeName};
+use crate::record::site::{EventSite, Location, Site};
+use crate::record::trace::Traffic;
+use crate::runtime::state::{Runtime, as_profiler};
+use crate::runtime::{enter, exit, merging, metadata, named, saver, signals, start, thread, tracing};
+use crate::services::sampling;
+use crate::settings::warnings;
+use crate::sys::memory::leak;
+
+/// Raise it with any change to an entry, or to a type that one takes.
+pub(super) const VERSION: usize = 2;
+const _: () = assert!(size_of::<Traffic>() == 40 && size_of::<World>() == 12);
+
+/// Makes of each function a field, the host's side of that field, and a method for the calling side.
+macro_rules! table {
+    ($($(#[$doc:meta])* $visibility:vis fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? $body:block)*) => {
+        /// The functions of the runtime that records.
+        #[repr(C)]
+        pub struct Host {
+            /// The first word in every release.
+            version: usize,
+            $($name: for<'a> extern "C" fn($($type),*) $(-> $result)?,)*
+        }
+
+        /// This copy's table.
+        pub(super) static OWN_HOST: Host = Host {
+            version: VERSION,
+            $($name: {
+                #[allow(clippy::extra_unused_lifetimes, reason = "only some entries borrow")]
+                extern "C" fn $name<'a>($($argument: $type),*) $(-> $result)? $body
+                $name
+            },)*
+        };
+
+        impl Host {$(
+            $(#[$doc])*
+            #[inline(always)]
+            #[allow(clippy::extra_unused_lifetimes, reason = "only some entries borrow")]
+            $visibility fn $name<'a>(&self, $($argument: impl Into<$type>),*) $(-> $result)? {
+                (self.$name)($($argument.into()),*)
+            }
+        )*}
+    };
+}
+
+table! {
+    // Timers and values.
+
+    /// Makes a timer's site, with no location if `line` is 0. Call it once for each, within [`Self::uncharged`].
+    pub fn timer(name: Text<'a>, group: Text<'a>, file: Text<'a>, line: u32) -> Option<Handle<Site>> {
+        let (name, group, start) = (name.keep(), group.keep(), (line, 1));
+        let site = leak(match line {
+            0 => Site::named(name, group),
+            _ => Site::located(name, group, Location { file: file.keep(), start, end: start }),
+        });
+        // Now, so that `stop` never takes a lock.
+        site.timer();
+        Handle::of(site)
+    }
+
+    /// Looks up the site of a name that the program made at run time.
+    pub fn named_timer(name: Text<'a>) -> Option<Handle<Site>> {
+        enter::record(|_| {
+            let site = &RunTimeName::get(name.get(), DEFAULT_GROUP).timer;
+            site.timer();
+            Handle::of(site)
+        })?
+    }
+
+    /// Starts a timer.
+    pub fn start(timer: Handle<Site>) {
+        unguarded::start(timer.site());
+    }
+
+    /// Stops the innermost start of a timer, and the timers inside it. False if it is not running.
+    pub fn stop(timer: Handle<Site>) -> bool {
+        unguarded::stop(timer.site())
+    }
+
+    /// Adds a value to a user event.
+    pub fn add_value(event: Text<'a>, value: f64) {
+        named::add_named_value(event.get(), value);
+    }
+
+    /// Records a key and a value of the program's.
+    pub fn metadata(key: Text<'a>, value: Text<'a>) {
+        metadata::set(key.get(), &value.get());
+    }
+
+    /// Says in every profile of this process what could not be measured.
+    pub fn note(topic: Text<'a>, sentence: Text<'a>) {
+        thread::without_recording(|_| warnings::note(topic.keep(), sentence.get()));
+    }
+
+    pub(super) fn run_uncharged(work: Work<'a>) {
+        enter::record(|thread| thread.uncharged(|| work.run()));
+    }
+
+    // The process.
+
+    /// Whether a thread that the calling one starts now should be recorded even if it never starts a timer.
+    pub fn wants_new_thread() -> bool {
+        // MPI's helper threads and the profiler's own would only pass for the program's workers.
+        sampling::is_on() && !mpi::is_inside() && thread::without_recording(|_| ()).is_some()
+    }
+
+    /// To be called before and after a library may be unloaded.
+    pub fn look_at_libraries() {
+        if sampling::is_on() {
+            as_profiler(|_| sampling::follow_loader());
+        }
+    }
+
+    /// To be called when the program has asked for a signal's action, or changed it. Corrects the answer, `old`.
+    pub fn after_sigaction(signal: i32, old: &'a mut libc::sigaction, has_changed: bool) {
+        signals::after_sigaction(signal, old, has_changed);
+    }
+
+    /// Saves before an end that runs no exit handlers. Signal handlers and children of `vfork` may call it.
+    pub fn before_sudden_exit(status: i32) {
+        exit::before_sudden_exit(status);
+    }
+
+    pub(super) fn run_without_saver(work: Work<'a>) {
+        saver::without_saver(|| work.run());
+    }
+
+    // One MPI call. These are lean, because one more indirect call would show in its cost.
+
+    /// Whether this thread is in a recorded MPI call.
+    pub fn is_inside_mpi() -> bool {
+        mpi::is_inside()
+    }
+
+    pub(super) fn event(name: Text<'a>) -> Option<Handle<EventSite>> {
+        Handle::of(leak(EventSite::new(name.keep())))
+    }
+
+    pub(super) fn mpi_enter(timer: Handle<Site>) -> Option<RawCall> {
+        mpi::enter(timer.site()).map(RawCall::of)
+    }
+
+    pub(super) fn mpi_exit(call: RawCall) {
+        mpi::exit(call.thread());
+    }
+
+    pub(super) fn mpi_sent(call: RawCall, peer: u32, bytes: u64) {
+        mpi::sent(call.thread(), peer, bytes);
+    }
+
+    pub(super) fn mpi_received(call: RawCall, bytes: u64) {
+        mpi::received(call.thread(), bytes);
+    }
+
+    pub(super) fn mpi_received_in_wait(call: RawCall, bytes: u64) {
+        mpi::received_in_wait(call.thread(), bytes);
+    }
+
+    pub(super) fn mpi_event(call: RawCall, event: Handle<EventSite>, bytes: u64) {
+        mpi::event(call.thread(), event.site(), bytes);
+    }
+
+    pub(super) fn mpi_trace(call: RawCall, traffic: &'a Traffic) {
+        mpi::trace(call.thread(), traffic);
+    }
+
+    // The life of MPI.
+
+    /// Whether point-to-point messages are wanted (`TAU_TRACK_MESSAGE`).
+    pub fn tracks_messages() -> bool {
+        Runtime::get().is_some_and(|runtime| runtime.settings.track_messages)
+    }
+
+    /// Whether there is a trace (`TAU_TRACE`).
+    pub fn traces() -> bool {
+        Runtime::get().is_some_and(|runtime| runtime.settings.trace)
+    }
+
+    /// To be called before and after the real `MPI_Init` or one of its kin, which installs signal handlers.
+    pub fn set_in_mpi_init(is_inside: bool) {
+        signals::set_in_mpi_init(is_inside);
+    }
+
+    /// To be called once `MPI_Init` or `MPI_Init_thread` has succeeded.
+    pub fn join_world(world: World) {
+        as_profiler(|runtime| start::join_world(runtime, world));
+    }
+
+    /// Brings the trace to rank 0's clock. To be called after [`Self::join_world`], and again before MPI is finalised.
+    pub fn align_clocks(job: RawTransport<'a>, is_end: bool) {
+        as_profiler(|runtime| tracing::align_clocks(runtime, &job, is_end));
+    }
+
+    /// Obeys `MPI_Pcontrol`.
+    pub fn control(level: i32) {
+        mpi::control(level);
+    }
+
+    /// Writes the job's merged profile, if that is asked for. Every rank calls it on entering `MPI_Finalize`.
+    pub fn merge(job: RawTransport<'a>) {
+        merging::in_finalize(&job);
+    }
+
+    /// Writes the profiles as they stand.
+    pub fn save(ending: Ending) {
+        mpi::save(ending);
+    }
+}
