@@ -23,6 +23,7 @@ pub(crate) enum Core {
     NeoverseV2,
     A64fx,
     OtherArm,
+    OtherIntel,
     Other,
 }
 
@@ -72,8 +73,9 @@ impl<'a> CpuInfo<'a> {
                 143 | 173 | 174 | 207 => Core::SapphireRapids,
                 151 | 154 | 183 | 186 | 191 if pmu == "cpu_atom" => Core::Gracemont,
                 151 | 154 | 183 | 186 | 191 => Core::GoldenCove,
-                _ => Core::Other,
+                _ => Core::OtherIntel,
             },
+            (Some("GenuineIntel"), ..) => Core::OtherIntel,
             (Some("AuthenticAMD"), Some(family), Some(model)) => match (family, model) {
                 (0x17, 0x30..) => Core::Zen2,
                 (0x19, 0x10..=0x1f | 0x60..) => Core::Zen4,

@@ -13,6 +13,8 @@ pub struct Metric {
     pub kernel_refused: bool,
     /// Whether some core types of a hybrid CPU do not count it. It is then never scaled.
     pub partial: bool,
+    /// What is counted in its place, where the CPU has only something near to it.
+    pub stand_in: Option<String>,
     /// One sum for each core type, or a single one.
     pub(crate) sums: Vec<Vec<Term>>,
 }
@@ -89,8 +91,15 @@ mod tests {
         let mut starts = (0..).step_by(3);
         let mut term = |&weight| starts.next().map(|at| Term { weight, count: at + 2, times: Some(at) }).unwrap();
         let sums = weights.iter().map(|sum| sum.iter().map(&mut term).collect()).collect();
-        let metric =
-            Metric { name: String::new(), is_time: false, user_only: true, kernel_refused: false, partial, sums };
+        let metric = Metric {
+            name: String::new(),
+            is_time: false,
+            user_only: true,
+            kernel_refused: false,
+            partial,
+            stand_in: None,
+            sums,
+        };
         let estimate = metric.estimate(readings);
         (estimate.value, estimate.share)
     }

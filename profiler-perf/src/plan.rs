@@ -150,6 +150,7 @@ impl Plan {
             partial: any(|event| event.core.is_some()) && sums.len() < self.machine.cores.len(),
             sums,
             name: recipe.name,
+            stand_in: recipe.stand_in,
         }
     }
 
@@ -197,6 +198,17 @@ impl Plan {
     /// What is not counted, and why.
     pub fn refused(&self) -> &[(String, Refusal)] {
         &self.refused
+    }
+
+    /// A sentence for each metric that has a [`stand_in`](Metric::stand_in).
+    pub fn approximations(&self) -> Vec<String> {
+        let mut sentences = Vec::new();
+        for Metric { name, stand_in, .. } in &self.metrics {
+            if let Some(stand_in) = stand_in {
+                sentences.push(format!("{name} is counted as {stand_in}"));
+            }
+        }
+        sentences
     }
 
     /// One line for each reason that something is not counted.

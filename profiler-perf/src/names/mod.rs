@@ -58,11 +58,12 @@ pub(crate) struct Recipe {
     /// One for each core type that has the events, or a single one. The thread's CPU clock has none.
     pub(crate) sums: Vec<Sum>,
     pub(crate) kernel_refused: bool,
+    pub(crate) stand_in: Option<String>,
 }
 
 impl Recipe {
     fn new(name: impl Into<String>, sums: Vec<Sum>) -> Self {
-        Self { name: name.into(), sums, kernel_refused: false }
+        Self { name: name.into(), sums, kernel_refused: false, stand_in: None }
     }
 
     fn single(name: impl Into<String>, event: Event) -> Self {

@@ -3,9 +3,7 @@
 //! Where PAPI's table defines a preset for a core, the sum here counts the same; the tests compare the two, and check
 //! each x86 code against libpfm4 by the name beside it. Unit masks of equal weight share a counter.
 
-use perf_event_open_sys::bindings as abi;
-
-use super::{Recipe, Sum, generic_on, sysfs};
+use super::{Recipe, Sum, generic, sysfs};
 use crate::cpu::Core::{self, *};
 use crate::event::Event;
 use crate::machine::Machine;
@@ -18,9 +16,10 @@ pub(super) type Formula = &'static [(i64, Native)];
 pub(super) struct Preset {
     pub(super) name: &'static str,
     pub(super) meaning: &'static str,
-    pub(super) formulas: &'static [(&'static [Core], Formula)],
-    /// The generic hardware event for all other cores.
-    generic: Option<u32>,
+    /// The first that lists a core applies.
+    formulas: &'static [(&'static [Core], Formula)],
+    /// The generic event that means the same, for all other cores.
+    generic: Option<&'static str>,
 }
 
 const INTEL: &[Core] = &[Skylake, IceLake, SapphireRapids, GoldenCove, Gracemont];
@@ -32,8 +31,9 @@ const COVES: &[Core] = &[SapphireRapids, GoldenCove];
 const ZEN: &[Core] = &[Zen2, Zen3, Zen4, Zen5];
 const ZEN_2_TO_4: &[Core] = &[Zen2, Zen3, Zen4];
 const ZEN_3_TO_5: &[Core] = &[Zen3, Zen4, Zen5];
-pub(super) const ARM: &[Core] = &[NeoverseN1, NeoverseV1, NeoverseV2, A64fx, OtherArm];
+const ARM: &[Core] = &[NeoverseN1, NeoverseV1, NeoverseV2, A64fx, OtherArm];
 const ARM_SERVER: &[Core] = &[NeoverseN1, NeoverseV1, NeoverseV2, A64fx];
+const NEOVERSE: &[Core] = &[NeoverseN1, NeoverseV1, NeoverseV2];
 
 const LOADS: Native = (0x81d0, "MEM_INST_RETIRED:ALL_LOADS");
 const STORES: Native = (0x82d0, "MEM_INST_RETIRED:ALL_STORES");
@@ -61,6 +61,8 @@ const ZEN_ACCESSES: Native = (0x0729, "LS_DISPATCH:LD_ST_DISPATCH:STORE_DISPATCH
 const ZEN_L1_MISSES: Native = (0xe860, "REQUESTS_TO_L2_GROUP1:RD_BLK_L:RD_BLK_X:LS_RD_BLK_C_S:CHANGE_TO_X");
 const ZEN5_L1_MISSES: Native = (0xe060, "REQUESTS_TO_L2_GROUP1:RD_BLK_L:RD_BLK_X:LS_RD_BLK_C_S");
 const ZEN_CODE_READS: Native = (0x1060, "REQUESTS_TO_L2_GROUP1:CACHEABLE_IC_READ");
+/// AMD counts its L3 only for groups of cores. This is the nearest event of a single one.
+const ZEN_DRAM_FILLS: u64 = 0x4843;
 const ZEN_ITLB_HITS: Native = (0x0084, "L1_ITLB_MISS_L2_ITLB_HIT");
 const ZEN_DTLB_MISSES: Native = (
     0xff45,
@@ -74,6 +76,9 @@ const ARM_L1I_REFILLS: Native = (0x01, "L1I_CACHE_REFILL");
 const ARM_L1D_REFILLS: Native = (0x03, "L1D_CACHE_REFILL");
 const ARM_L2: Native = (0x16, "L2D_CACHE");
 const ARM_L2_REFILLS: Native = (0x17, "L2D_CACHE_REFILL");
+/// A refill is counted again when a demand and a prefetch meet on the same line.
+const A64FX_L2_MISSES: Formula =
+    &[(1, ARM_L2_REFILLS), (-1, (0x325, "L2D_SWAP_DM")), (-1, (0x326, "L2D_CACHE_MIBMCH_PRF"))];
 const ARM_LOADS: Native = (0x70, "LD_SPEC");
 const ARM_STORES: Native = (0x71, "ST_SPEC");
 // Scalable operations are counted for each 128 bits of a vector.
@@ -85,20 +90,33 @@ const fn preset(name: &'static str, meaning: &'static str, formulas: &'static [(
 }
 
 impl Preset {
-    const fn or_generic(self, code: u32) -> Self {
-        Self { generic: Some(code), ..self }
+    const fn or_generic(self, name: &'static str) -> Self {
+        Self { generic: Some(name), ..self }
     }
 }
 
+/// Generic events that come near a preset on a core without formulas. On AMD, the kernel's L1 loads include stores,
+/// its last level can be L2, and many versions have a wrong code for L1 instruction misses.
+const NEAREST: [(&str, &[Core], &str); 8] = [
+    ("PAPI_LD_INS", &[OtherIntel], "L1-dcache-loads"),
+    ("PAPI_SR_INS", &[OtherIntel], "L1-dcache-stores"),
+    ("PAPI_L1_DCA", &[OtherIntel, Other], "L1-dcache-loads"),
+    ("PAPI_L1_DCM", &[OtherIntel, Other], "L1-dcache-load-misses"),
+    ("PAPI_L3_TCA", &[OtherIntel], "LLC-loads"),
+    ("PAPI_L3_TCM", &[OtherIntel], "LLC-load-misses"),
+    ("PAPI_TLB_DM", &[OtherIntel, Other], "dTLB-load-misses"),
+    ("PAPI_TLB_IM", &[OtherIntel, Other], "iTLB-load-misses"),
+];
+
 #[rustfmt::skip]
 pub(super) const PRESETS: &[Preset] = &[
-    preset("PAPI_TOT_CYC", "Core clock cycles", &[]).or_generic(abi::PERF_COUNT_HW_CPU_CYCLES),
-    preset("PAPI_REF_CYC", "Cycles of a clock that ignores frequency scaling", &[])
-        .or_generic(abi::PERF_COUNT_HW_REF_CPU_CYCLES),
-    preset("PAPI_TOT_INS", "Instructions completed", &[]).or_generic(abi::PERF_COUNT_HW_INSTRUCTIONS),
+    preset("PAPI_TOT_CYC", "Core clock cycles", &[]).or_generic("cycles"),
+    preset("PAPI_REF_CYC", "Cycles of a clock that ignores frequency scaling", &[]).or_generic("ref-cycles"),
+    preset("PAPI_TOT_INS", "Instructions completed", &[]).or_generic("instructions"),
     preset("PAPI_BR_INS", "Branches", &[
-        (ARM_SERVER, &[(1, (0x21, "BR_RETIRED"))]),
-    ]).or_generic(abi::PERF_COUNT_HW_BRANCH_INSTRUCTIONS),
+        (NEOVERSE, &[(1, (0x21, "BR_RETIRED"))]),
+        (&[A64fx], &[(1, (0x12, "BR_PRED"))]),
+    ]).or_generic("branches"),
     preset("PAPI_BR_CN", "Conditional branches", &[
         (&[Skylake], &[(1, (0x01c4, "BR_INST_RETIRED:CONDITIONAL"))]),
         (SINCE_ICE_LAKE, &[(1, (0x11c4, "BR_INST_RETIRED:COND"))]),
@@ -110,7 +128,7 @@ pub(super) const PRESETS: &[Preset] = &[
         (SINCE_ICE_LAKE, &[(1, (0x11c5, "BR_MISP_RETIRED:COND"))]),
         (&[Gracemont], &[(1, (0x7ec5, "BR_MISP_RETIRED:COND"))]),
         (&[NeoverseV2], &[(1, (0x22, "BR_MIS_PRED_RETIRED"))]),
-    ]).or_generic(abi::PERF_COUNT_HW_BRANCH_MISSES),
+    ]).or_generic("branch-misses"),
     preset("PAPI_LD_INS", "Loads", &[
         (INTEL_BIG, &[(1, LOADS)]),
         (&[Gracemont], &[(1, ATOM_LOADS)]),
@@ -127,7 +145,8 @@ pub(super) const PRESETS: &[Preset] = &[
         (INTEL_BIG, &[(1, LOADS), (1, STORES)]),
         (&[Gracemont], &[(1, ATOM_LOADS), (1, ATOM_STORES)]),
         (ZEN, &[(1, ZEN_ACCESSES)]),
-        (ARM_SERVER, &[(1, ARM_LOADS), (1, ARM_STORES)]),
+        (NEOVERSE, &[(1, ARM_LOADS), (1, ARM_STORES)]),
+        (&[A64fx], &[(1, (0x72, "LDST_SPEC"))]),
     ]),
     preset("PAPI_L1_DCA", "L1 data cache accesses", &[
         (INTEL_BIG, &[(1, LOADS), (1, STORES)]),
@@ -163,6 +182,7 @@ pub(super) const PRESETS: &[Preset] = &[
         (LAKES, &[(1, LLC_REFERENCES), (-1, L2_CODE_MISSES)]),
         (COVES, &[(1, (0x0821, "OFFCORE_REQUESTS:DATA_RD"))]),
         (ZEN, &[(1, (0x0864, "CORE_TO_L2_CACHEABLE_REQUEST_ACCESS_STATUS:LS_RD_BLK_C"))]),
+        (&[A64fx], A64FX_L2_MISSES),
         (ARM, &[(1, ARM_L2_REFILLS)]),
     ]),
     preset("PAPI_L2_ICM", "L2 instruction cache misses", &[
@@ -179,15 +199,20 @@ pub(super) const PRESETS: &[Preset] = &[
     preset("PAPI_L2_TCM", "L2 cache misses", &[
         (INTEL, &[(1, LLC_REFERENCES)]),
         (ZEN, &[(1, (0x0964, "CORE_TO_L2_CACHEABLE_REQUEST_ACCESS_STATUS:LS_RD_BLK_C:IC_FILL_MISS"))]),
+        (&[A64fx], A64FX_L2_MISSES),
         (ARM, &[(1, ARM_L2_REFILLS)]),
     ]),
-    preset("PAPI_L3_TCA", "L3 cache accesses", &[
+    preset("PAPI_L3_TCA", "L3 cache accesses (on Arm, reads of the last level)", &[
         (INTEL, &[(1, LLC_REFERENCES)]),
-        (ARM, &[(1, (0x2b, "L3D_CACHE"))]),
+        (ARM, &[(1, (0x36, "LL_CACHE_RD"))]),
     ]),
-    preset("PAPI_L3_TCM", "L3 cache misses", &[
+    preset("PAPI_L3_TCM", "L3 cache misses (on Arm, reads that miss the last level)", &[
         (INTEL, &[(1, (0x412e, "LLC_MISSES"))]),
-        (ARM, &[(1, (0x2a, "L3D_CACHE_REFILL"))]),
+        (&[Zen2], &[(1, (ZEN_DRAM_FILLS, "DATA_CACHE_REFILLS_FROM_SYSTEM:LS_MABRESP_LCL_DRAM:LS_MABRESP_RMT_DRAM"))]),
+        (&[Zen3], &[(1, (ZEN_DRAM_FILLS, "DEMAND_DATA_CACHE_FILLS_FROM_SYSTEM:MEM_IO_LCL:MEM_IO_RMT"))]),
+        (&[Zen4, Zen5], &[(1, (ZEN_DRAM_FILLS, "DEMAND_DATA_CACHE_FILLS_FROM_SYSTEM:DRAM_IO_NEAR:DRAM_IO_FAR"))]),
+        // `L3D_CACHE_REFILL` counts whatever comes from outside the core's cluster, hits in the system cache too.
+        (ARM, &[(1, (0x37, "LL_CACHE_MISS_RD"))]),
     ]),
     preset("PAPI_TLB_DM", "Data TLB misses (on AMD, of the first level)", &[
         (&[Skylake], &[
@@ -208,6 +233,7 @@ pub(super) const PRESETS: &[Preset] = &[
         (COVES, &[(1, (0x0e11, "ITLB_MISSES:WALK_COMPLETED"))]),
         (&[Zen2], &[(1, ZEN_ITLB_HITS), (1, (0x0785, "L1_ITLB_MISS_L2_ITLB_MISS:IF1G:IF2M:IF4K"))]),
         (ZEN_3_TO_5, &[(1, ZEN_ITLB_HITS), (1, (0x0f85, "L1_ITLB_MISS_L2_ITLB_MISS:COALESCED4K:IF1G:IF2M:IF4K"))]),
+        (&[A64fx], &[(1, (0x2e, "L2I_TLB_REFILL"))]),
         (ARM, &[(1, (0x02, "L1I_TLB_REFILL"))]),
     ]),
     preset("PAPI_FP_OPS", "Floating-point operations", &[
@@ -236,29 +262,38 @@ impl Preset {
         self.formulas.iter().find(|(cores, _)| cores.contains(&core)).map(|&(_, formula)| formula)
     }
 
-    fn sum(&self, machine: &Machine, index: usize) -> Option<Sum> {
+    /// The events on one type of core, and what they count if that only comes near the preset.
+    fn sum(&self, machine: &Machine, index: usize) -> Option<(Sum, Option<String>)> {
         let pmu = &machine.cores[index];
         let core = machine.core(pmu);
         let exists = |&(_, (code, name)): &(i64, Native)| {
             !ARM.contains(&core) || code >= ARM_COMMON_EVENTS || sysfs::lists(machine, &pmu.name, name)
         };
-        match self.formula(core).filter(|formula| formula.iter().all(exists)) {
-            Some(formula) => Some(
-                formula
-                    .iter()
-                    .map(|&(weight, (code, _))| (weight, Event::new(pmu.kind, code).on_core(index)))
-                    .collect(),
-            ),
-            None => Some(vec![(1, generic_on(machine, index, abi::PERF_TYPE_HARDWARE, self.generic?.into()))]),
+        if let Some(formula) = self.formula(core).filter(|formula| formula.iter().all(exists)) {
+            let mut sum = Vec::new();
+            for &(weight, (code, _)) in formula {
+                sum.push((weight, Event::new(pmu.kind, code).on_core(index)));
+            }
+            let is_dram_fills = matches!(formula, [(_, (ZEN_DRAM_FILLS, _))]);
+            return Some((sum, is_dram_fills.then(|| "demand fills from DRAM, without prefetches".to_owned())));
         }
+        let nearest = NEAREST.iter().find(|row| row.0 == self.name && row.1.contains(&core)).map(|row| row.2);
+        let sum = generic::find(machine, self.generic.or(nearest)?)?.sums.swap_remove(index);
+        Some((sum, nearest.map(|name| format!("the kernel's generic {name}"))))
     }
 }
 
 pub(super) fn find(machine: &Machine, name: &str) -> Option<Result<Recipe, Refusal>> {
     let preset = PRESETS.iter().find(|preset| preset.name.eq_ignore_ascii_case(name))?;
-    let sums: Vec<Sum> = (0..machine.cores.len()).filter_map(|index| preset.sum(machine, index)).collect();
-    Some(match sums.is_empty() {
-        false => Ok(Recipe::new(preset.name, sums)),
+    let mut recipe = Recipe::new(preset.name, Vec::new());
+    for index in 0..machine.cores.len() {
+        if let Some((sum, stand_in)) = preset.sum(machine, index) {
+            recipe.sums.push(sum);
+            recipe.stand_in = recipe.stand_in.or(stand_in);
+        }
+    }
+    Some(match recipe.sums.is_empty() {
+        false => Ok(recipe),
         true if machine.has_pmu() => Err(Refusal::NoFormula),
         true => Err(Refusal::NoPmu),
     })

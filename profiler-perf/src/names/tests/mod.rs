@@ -142,7 +142,79 @@ fn a_misspelt_name_gets_the_nearest() {
 fn presets_follow_the_cpu() {
     let (_root, machine) = zen4();
     assert_eq!(codes(&machine, "PAPI_FP_OPS"), [(1, 4, 0x1f03)]);
+    assert_eq!(recipe(&machine, "PAPI_FP_OPS").stand_in, None);
+    assert_eq!(resolve(&machine, "PAPI_L3_TCA", Subject::Thread), Err(Refusal::NoFormula));
+}
+
+#[test]
+fn amd_has_its_fills_from_dram_for_l3_misses_and_says_so() {
+    let (_root, machine) = zen4();
+    assert_eq!(codes(&machine, "PAPI_L3_TCM"), [(1, 4, 0x4843)]);
+    assert_eq!(recipe(&machine, "PAPI_L3_TCM:u").stand_in.unwrap(), "demand fills from DRAM, without prefetches");
+}
+
+#[test]
+fn an_unknown_intel_core_gets_generic_events_that_are_marked() {
+    let (_root, haswell) = machine("vendor_id : GenuineIntel\ncpu family : 6\nmodel : 63", &[("cpu/type", "4")]);
+    let expected = [
+        ("PAPI_LD_INS", 0x0_0000, "L1-dcache-loads"),
+        ("PAPI_SR_INS", 0x0_0100, "L1-dcache-stores"),
+        ("PAPI_L1_DCA", 0x0_0000, "L1-dcache-loads"),
+        ("PAPI_L1_DCM", 0x1_0000, "L1-dcache-load-misses"),
+        ("PAPI_L3_TCA", 0x0_0002, "LLC-loads"),
+        ("PAPI_L3_TCM", 0x1_0002, "LLC-load-misses"),
+        ("PAPI_TLB_DM", 0x1_0003, "dTLB-load-misses"),
+        ("PAPI_TLB_IM", 0x1_0004, "iTLB-load-misses"),
+    ];
+    for (preset, code, generic) in expected {
+        assert_eq!(codes(&haswell, preset), [(1, 3, code)], "{preset}");
+        assert_eq!(recipe(&haswell, preset).stand_in, Some(format!("the kernel's generic {generic}")));
+    }
+    assert_eq!(codes(&haswell, "PAPI_TOT_INS"), [(1, 0, 1)]);
+    assert_eq!(recipe(&haswell, "PAPI_TOT_INS").stand_in, None);
+    assert_eq!(resolve(&haswell, "PAPI_FP_OPS", Subject::Thread), Err(Refusal::NoFormula));
+}
+
+#[test]
+fn an_unknown_hybrid_cpu_gets_the_generic_event_of_each_core_type() {
+    let files = [("cpu_core/type", "4"), ("cpu_core/cpus", "0-7"), ("cpu_atom/type", "10"), ("cpu_atom/cpus", "8-11")];
+    let (_root, meteor_lake) = machine("vendor_id : GenuineIntel\ncpu family : 6\nmodel : 170", &files);
+    assert_eq!(codes(&meteor_lake, "PAPI_L3_TCM"), [(1, 3, 4 << 32 | 0x1_0002), (1, 3, 10 << 32 | 0x1_0002)]);
+}
+
+#[test]
+fn an_unknown_amd_core_gets_no_generic_event_that_means_something_else_there() {
+    let (_root, zen1) = machine("vendor_id : AuthenticAMD\ncpu family : 23\nmodel : 1", &[("cpu/type", "4")]);
+    assert_eq!(codes(&zen1, "PAPI_L1_DCM"), [(1, 3, 0x1_0000)]);
+    for preset in ["PAPI_LD_INS", "PAPI_L1_ICM", "PAPI_L3_TCM"] {
+        assert_eq!(resolve(&zen1, preset, Subject::Thread), Err(Refusal::NoFormula), "{preset}");
+    }
+}
+
+/// An Arm core that lists these events.
+fn arm(implementer: u32, part: u32, events: &[&str]) -> (TempDir, Machine) {
+    let events: Vec<String> = events.iter().map(|event| format!("armv8/events/{event}")).collect();
+    let mut files = vec![("armv8/type", "8"), ("armv8/cpus", "0-1")];
+    files.extend(events.iter().map(|event| (event.as_str(), "")));
+    machine(&format!("processor : 0\nCPU implementer : {implementer:#x}\nCPU part : {part:#x}"), &files)
+}
+
+#[test]
+fn a_hit_in_the_system_cache_of_a_neoverse_is_no_l3_miss() {
+    let (_root, machine) = arm(0x41, 0xd4f, &["l3d_cache", "l3d_cache_refill", "ll_cache_rd", "ll_cache_miss_rd"]);
+    assert_eq!(["PAPI_L3_TCA", "PAPI_L3_TCM"].map(|name| codes(&machine, name)), [[(1, 8, 0x36)], [(1, 8, 0x37)]]);
+    let (_root, machine) = arm(0x41, 0xd4f, &["l3d_cache_refill"]);
     assert_eq!(resolve(&machine, "PAPI_L3_TCM", Subject::Thread), Err(Refusal::NoFormula));
+}
+
+#[test]
+fn a64fx_has_formulas_of_its_own() {
+    let (_root, machine) = arm(0x46, 1, &["l2d_cache_refill", "l1i_tlb_refill", "l2i_tlb_refill", "br_pred"]);
+    for name in ["PAPI_L2_DCM", "PAPI_L2_TCM"] {
+        assert_eq!(codes(&machine, name), [(1, 8, 0x17), (-1, 8, 0x325), (-1, 8, 0x326)]);
+    }
+    let singles = ["PAPI_TLB_IM", "PAPI_BR_INS", "PAPI_LST_INS"].map(|name| codes(&machine, name));
+    assert_eq!(singles, [[(1, 8, 0x2e)], [(1, 8, 0x12)], [(1, 8, 0x72)]]);
 }
 
 #[test]
@@ -156,8 +228,7 @@ fn a_hybrid_cpu_gets_a_sum_for_each_core_type_that_has_the_event() {
 
 #[test]
 fn an_arm_preset_needs_the_core_to_list_its_events() {
-    let files = [("armv8/type", "8"), ("armv8/cpus", "0-1"), ("armv8/events/l1d_cache_refill", "event=0x0003")];
-    let (_root, machine) = machine("processor : 0\nCPU implementer : 0x41\nCPU part : 0xd40", &files);
+    let (_root, machine) = arm(0x41, 0xd40, &["l1d_cache_refill"]);
     assert_eq!(codes(&machine, "PAPI_L1_DCM"), [(1, 8, 3)]);
     assert_eq!(codes(&machine, "PAPI_FP_OPS"), [(2, 8, 0x80c0), (1, 8, 0x80c1)]);
     assert_eq!(resolve(&machine, "PAPI_L3_TCM", Subject::Thread), Err(Refusal::NoFormula));

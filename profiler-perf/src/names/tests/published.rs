@@ -102,6 +102,7 @@ fn evaluate(postfix: &str, one: usize) -> i64 {
             _ => match (token, stack.pop().unwrap(), stack.pop().unwrap()) {
                 ("+", right, left) => left + right,
                 ("-", right, left) => left - right,
+                ("/", right, left) => left / right,
                 ("*", right, left) => left * right,
                 _ => panic!("unknown operator in {postfix}"),
             },
@@ -136,13 +137,34 @@ fn published<'a>(table: &'a str, model: &str, preset: &str) -> Option<Vec<(i64, 
     found
 }
 
-#[test]
-fn formulas_are_those_of_papi() {
+fn papi_table() -> Option<String> {
     let path = |version| format!("/usr/share/papi/{version}/papi_events.csv");
     let paths = env::var("PAPI_CSV_EVENT_FILE").into_iter().chain(names_in("/usr/share/papi").into_iter().map(path));
-    let Some(table) = paths.filter_map(|path| fs::read_to_string(path).ok()).next() else {
-        return super::skipping::skip("PAPI's table of presets is not installed");
-    };
+    let table = paths.filter_map(|path| fs::read_to_string(path).ok()).next();
+    if table.is_none() {
+        super::skipping::skip("PAPI's table of presets is not installed");
+    }
+    table
+}
+
+/// By name, since an x86 build of libpfm4 has no Arm codes.
+#[test]
+fn a64fx_formulas_are_those_of_papi() {
+    let Some(table) = papi_table() else { return };
+    let mut checked = 0;
+    for preset in PRESETS {
+        if let (Some(ours), Some(theirs)) = (preset.formula(Core::A64fx), published(&table, "arm_a64fx", preset.name)) {
+            let ours: Vec<_> = ours.iter().map(|&(weight, (_, name))| (weight, name)).collect();
+            assert_eq!(ours, theirs, "{}", preset.name);
+            checked += 1;
+        }
+    }
+    assert!(checked > 10, "only {checked} formulas were checked");
+}
+
+#[test]
+fn formulas_are_those_of_papi() {
+    let Some(table) = papi_table() else { return };
     if !can_encode_for_any_cpu() {
         return;
     }
