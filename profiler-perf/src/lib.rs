@@ -47,4 +47,4 @@ pub use names::{Entry, THREAD_CPU_TIME, catalogue, native_catalogue, split_event
 pub use overflow::{Overflow, Trigger, TriggerKind};
 pub use plan::Plan;
 pub use refusal::Refusal;
-pub use slots::usable_slots;
+pub use slots::{allows_user_reads, usable_slots};

@@ -120,14 +120,6 @@ impl Machine {
         read_line(self.root.join("proc/sys/kernel/perf_event_paranoid"))?.parse().ok()
     }
 
-    /// Whether a thread may read its hardware counters without a system call.
-    pub fn allows_user_reads(&self) -> bool {
-        let switches =
-            [self.pmus().join(&self.cores[0].name).join("rdpmc"), self.root.join("proc/sys/kernel/perf_user_access")];
-        // A thread that moves to another type of core in mid-read would ask for a register that is not there.
-        self.has_pmu && !self.is_hybrid() && switches.iter().filter_map(read_line).any(|value| value != "0")
-    }
-
     /// The data and unified caches of the first CPU, nearest first.
     pub fn caches(&self) -> Vec<Cache> {
         let directory = self.root.join("sys/devices/system/cpu/cpu0/cache");

@@ -7,7 +7,7 @@ use crate::event::{Event, Mode, Subject};
 use crate::group::{Group, Options, TIMES};
 use crate::machine::Machine;
 use crate::metric::{Metric, Term};
-use crate::names::{self, Recipe};
+use crate::names::{self, Recipe, Sum};
 use crate::refusal::Refusal;
 use crate::slots;
 use crate::sys::{self, CpuClock};
@@ -28,14 +28,15 @@ impl Plan {
     /// Tries each name on the calling thread. What cannot be counted is left out, and listed in
     /// [`refused`](Self::refused).
     pub fn new(machine: &Machine, names: &[impl AsRef<str>], subject: Subject) -> Self {
-        let options = Options {
-            subject,
-            user_reads: subject == Subject::Thread && machine.allows_user_reads(),
-            ..Options::TRIAL
-        };
+        Self::beside_sampling(machine, &names.iter().map(AsRef::as_ref).collect::<Vec<_>>(), subject, None)
+    }
+
+    /// As [`new`](Self::new), but each group leaves a slot for the event of a [`Trigger`](crate::Trigger). That event
+    /// never gives way, so a group that filled the PMU would never run.
+    pub fn beside_sampling(machine: &Machine, names: &[&str], subject: Subject, sampled: Option<&str>) -> Self {
         let mut plan = Self {
             machine: machine.clone(),
-            options,
+            options: Options { subject, ..Options::TRIAL },
             groups: Vec::new(),
             has_cpu_clock: false,
             metrics: Vec::new(),
@@ -48,10 +49,13 @@ impl Plan {
                 Err(refusal) => plan.refused.push((name, refusal)),
             }
         }
+        let uses_pmu = recipes.iter().any(|recipe| recipe.events().any(|event| event.core.is_some()));
+        plan.options.user_reads = uses_pmu && subject == Subject::Thread && slots::allows_user_reads(machine);
+        let reserved = sampled.filter(|_| uses_pmu).map_or(Vec::new(), |name| reserved_by(machine, name));
         // Events that open alone can still fail together, for lack of descriptors or debug registers.
         loop {
-            plan.groups = plan.arrange(&recipes);
-            let Err((event, error)) = plan.open_groups(options) else { break };
+            plan.groups = plan.arrange(&recipes, &reserved, slots::fit_together);
+            let Err((event, error)) = plan.open_groups(plan.options) else { break };
             let refusal = Refusal::of(&error, &event, machine);
             let failed = recipes.extract_if(.., |recipe| recipe.events().any(|used| used == event));
             plan.refused.extend(failed.map(|recipe| (recipe.name, refusal.clone())));
@@ -107,11 +111,17 @@ impl Plan {
         }
     }
 
-    fn arrange(&self, recipes: &[Recipe]) -> Vec<Vec<Event>> {
+    fn arrange(&self, recipes: &[Recipe], reserved: &[Event], fit: fn(&[Event]) -> bool) -> Vec<Vec<Event>> {
         let mut groups = Vec::new();
-        for core in (0..self.machine.cores.len()).map(Some).chain([None]) {
-            let sums = recipes.iter().flat_map(|recipe| &recipe.sums).filter(|sum| sum[0].1.core == core);
-            groups.extend(pack(sums.map(|sum| sum.iter().map(|&(_, event)| event).collect()), slots::fit_together));
+        for index in 0..=self.machine.cores.len() {
+            let core = (index < self.machine.cores.len()).then_some(index);
+            let reserved = reserved.iter().find(|event| event.core == core).copied();
+            let fit = |group: &[Event], more: &[Event]| fit(&[group, more, reserved.as_slice()].concat());
+            for recipe in recipes {
+                if let Some(sum) = recipe.sums.iter().find(|sum| sum[0].1.core == core) {
+                    pack(&mut groups, sum, &fit);
+                }
+            }
         }
         // One system call can read both, where the hardware events need one anyway and keep their slots.
         if let [hardware, software] = &groups[..]
@@ -120,9 +130,10 @@ impl Plan {
             && self.options.subject == Subject::Thread
             && !self.options.user_reads
             && !self.machine.is_hybrid()
-            && slots::fit_together(&groups.concat())
+            && let both = [&hardware[..], software].concat()
+            && fit(&both)
         {
-            return vec![groups.concat()];
+            return vec![both];
         }
         groups
     }
@@ -225,44 +236,80 @@ impl Plan {
     }
 }
 
-/// Puts each event in one group. The events of a sum stay together where they can, so that they see the same work.
-fn pack(sums: impl Iterator<Item = Vec<Event>>, fit: impl Fn(&[Event]) -> bool) -> Vec<Vec<Event>> {
-    let mut groups: Vec<Vec<Event>> = Vec::new();
-    for mut sum in sums {
-        sum.retain(|event| !groups.iter().any(|group| group.contains(event)));
-        let piece = if sum.len() > 1 && fit(&sum) { sum.len() } else { 1 };
-        for events in sum.chunks(piece) {
-            match groups.iter_mut().find(|group| fit(&[group, events].concat())) {
-                Some(group) => group.extend(events),
-                None => groups.push(events.to_vec()),
+/// The events, one for each core type, whose slots are taken by sampling with this name.
+fn reserved_by(machine: &Machine, name: &str) -> Vec<Event> {
+    let mut events = Vec::new();
+    if let [(_, Ok(recipe))] = &names::resolve_all(machine, &[name], Subject::Thread)[..] {
+        for sum in &recipe.sums {
+            if let [(1, event @ Event { core: Some(_), .. })] = sum[..]
+                && Group::open(&[Event { mode: Mode::User, ..event }], Options::TRIAL).is_ok()
+            {
+                events.push(Event { mode: Mode::User, ..event });
             }
         }
     }
-    groups
+    events
+}
+
+/// Puts the events of a sum that are in no group yet into one. They stay together where they can, so that they see
+/// the same work. `fit` says whether a group can take some more events.
+fn pack(groups: &mut Vec<Vec<Event>>, sum: &Sum, fit: &dyn Fn(&[Event], &[Event]) -> bool) {
+    let mut new = Vec::new();
+    for (_, event) in sum {
+        if !groups.iter().any(|group| group.contains(event)) {
+            new.push(*event);
+        }
+    }
+    let piece = if new.len() > 1 && fit(&[], &new) { new.len() } else { 1 };
+    for events in new.chunks(piece) {
+        match groups.iter_mut().find(|group| group[0].core == events[0].core && fit(group, events)) {
+            Some(group) => group.extend_from_slice(events),
+            None => groups.push(events.to_vec()),
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn pack_in_three_slots(sums: &[&[u64]]) -> Vec<Vec<u64>> {
-        let sums = sums.iter().map(|sum| sum.iter().map(|&code| Event::new(4, code)).collect());
-        let groups = pack(sums, |events| events.len() <= 3);
+    fn hardware(code: u64) -> Event {
+        Event::new(4, code).on_core(0)
+    }
+
+    fn pack_in_three_slots(sums: &[&[u64]], reserved: &[Event]) -> Vec<Vec<u64>> {
+        let recipe = |sum: &&[u64]| Recipe::new("", vec![sum.iter().map(|&code| (1, hardware(code))).collect()]);
+        let plan = Plan::new(&Machine::detect(), &[""; 0], Subject::Thread);
+        let groups = plan.arrange(&sums.iter().map(recipe).collect::<Vec<_>>(), reserved, |events| events.len() <= 3);
         groups.iter().map(|group| group.iter().map(|event| event.config[0]).collect()).collect()
     }
 
     #[test]
     fn the_events_of_a_sum_stay_together_and_later_ones_fill_the_gaps() {
-        assert_eq!(pack_in_three_slots(&[&[1], &[2], &[3, 4], &[5]]), [vec![1, 2, 5], vec![3, 4]]);
+        assert_eq!(pack_in_three_slots(&[&[1], &[2], &[3, 4], &[5]], &[]), [vec![1, 2, 5], vec![3, 4]]);
     }
 
     #[test]
     fn a_sum_larger_than_the_pmu_is_split() {
-        assert_eq!(pack_in_three_slots(&[&[1, 2, 3, 4, 5]]), [vec![1, 2, 3], vec![4, 5]]);
+        assert_eq!(pack_in_three_slots(&[&[1, 2, 3, 4, 5]], &[]), [vec![1, 2, 3], vec![4, 5]]);
     }
 
     #[test]
     fn an_event_that_two_metrics_use_takes_one_slot() {
-        assert_eq!(pack_in_three_slots(&[&[1], &[1, 2], &[2]]), [vec![1, 2]]);
+        assert_eq!(pack_in_three_slots(&[&[1], &[1, 2], &[2]], &[]), [vec![1, 2]]);
+    }
+
+    #[test]
+    fn every_group_leaves_the_samplers_slot_even_if_it_counts_the_same_event() {
+        let sums: [&[u64]; 3] = [&[1], &[2], &[3, 4, 5]];
+        assert_eq!(pack_in_three_slots(&sums, &[hardware(1)]), [vec![1, 2], vec![3, 4], vec![5]]);
+        assert_eq!(pack_in_three_slots(&sums, &[hardware(1).on_core(1)]), [vec![1, 2], vec![3, 4, 5]]);
+    }
+
+    #[test]
+    fn sampling_by_what_takes_no_slot_reserves_none() {
+        for name in ["task-clock", "page-faults", "CPU_TIME", "ipc", "mem:"] {
+            assert_eq!(reserved_by(&Machine::detect(), name), [], "{name}");
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Finds by experiment what fits on a PMU, since the NMI watchdog, a hypervisor or another tool may hold slots.
+//! Finds by experiment what a PMU allows, since the NMI watchdog, a hypervisor or another tool may hold slots.
 
 use std::thread;
 
@@ -23,14 +23,27 @@ pub fn usable_slots(machine: &Machine, pmu: usize) -> Result<usize, Refusal> {
             sys::pin_to(cpus).map_err(|error| Refusal::Os(error.raw_os_error().unwrap_or(libc::EINVAL)))?;
         }
         // Branches come first because they have no fixed counter, which would pass for one more slot.
-        let [branches, instructions] =
-            [abi::PERF_COUNT_HW_BRANCH_INSTRUCTIONS, abi::PERF_COUNT_HW_INSTRUCTIONS].map(|code| Event {
-                mode: Mode::User,
-                ..names::generic_on(machine, pmu, abi::PERF_TYPE_HARDWARE, code.into())
-            });
-        count_slots(machine, branches).or_else(|_| count_slots(machine, instructions))
+        count_slots(machine, user_event(machine, pmu, abi::PERF_COUNT_HW_BRANCH_INSTRUCTIONS))
+            .or_else(|_| count_slots(machine, user_event(machine, pmu, abi::PERF_COUNT_HW_INSTRUCTIONS)))
     };
     thread::scope(|scope| scope.spawn(probe).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+fn user_event(machine: &Machine, pmu: usize, code: u32) -> Event {
+    Event { mode: Mode::User, ..names::generic_on(machine, pmu, abi::PERF_TYPE_HARDWARE, code.into()) }
+}
+
+/// Whether a thread may read its hardware counters without a system call.
+///
+/// It asks an event's mapped page, since only root can read x86's `rdpmc` setting in `/sys`.
+pub fn allows_user_reads(machine: &Machine) -> bool {
+    // A thread that moves to another type of core in mid-read would ask for a register that is not there.
+    if !machine.has_pmu() || machine.is_hybrid() {
+        return false;
+    }
+    let cycles = user_event(machine, 0, abi::PERF_COUNT_HW_CPU_CYCLES);
+    let Ok(group) = Group::open(&[cycles], Options { user_reads: true, ..Options::TRIAL }) else { return false };
+    group.map_pages().is_some_and(|pages| pages[0].read(false).is_some())
 }
 
 fn count_slots(machine: &Machine, event: Event) -> Result<usize, Refusal> {

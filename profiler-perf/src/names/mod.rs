@@ -62,7 +62,7 @@ pub(crate) struct Recipe {
 }
 
 impl Recipe {
-    fn new(name: impl Into<String>, sums: Vec<Sum>) -> Self {
+    pub(crate) fn new(name: impl Into<String>, sums: Vec<Sum>) -> Self {
         Self { name: name.into(), sums, kernel_refused: false, stand_in: None }
     }
 

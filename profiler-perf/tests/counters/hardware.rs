@@ -1,6 +1,6 @@
 //! What needs a PMU, real or emulated.
 
-use rtau_perf::{Machine, Subject, usable_slots};
+use rtau_perf::{Machine, Plan, Subject, Trigger, allows_user_reads, usable_slots};
 
 use crate::support::*;
 
@@ -45,6 +45,35 @@ fn reads_in_user_space_lie_between_those_of_the_kernel() {
         let is_between = |at: usize| before[at] <= own[at] && own[at] <= after[at];
         assert!((first_checked..plan.width()).all(is_between), "{before:?} {own:?} {after:?}");
     }
+}
+
+#[test]
+fn an_ordinary_user_reads_in_user_space_wherever_root_does() {
+    let is_allowed = allows_user_reads(&Machine::detect());
+    if plan(&["instructions"], Subject::Thread).is_none() {
+        return assert!(!is_allowed);
+    }
+    as_ordinary_user(|| {
+        let Some(plan) = plan(&["instructions"], Subject::Thread) else { return };
+        assert_eq!(allows_user_reads(&Machine::detect()), is_allowed);
+        assert_eq!(plan.open().unwrap().reader().reads_in_user_space(), is_allowed);
+    });
+}
+
+#[test]
+fn six_events_on_six_slots_still_count_beside_a_sampler() {
+    if !is_emulated() {
+        return crate::skipping::skip("this needs the emulated PMU of `make test-pmu`");
+    }
+    let (_turn, machine) = (turn(), Machine::detect());
+    let names = ["r10008", "r20008", "r30008", "r40008", "r50008", "r60008"];
+    assert_eq!(Plan::new(&machine, &names, Subject::Thread).hardware_groups(), 1);
+    let plan = Plan::beside_sampling(&machine, &names, Subject::Thread, Some("instructions"));
+    assert_eq!(plan.hardware_groups(), 2);
+    // The period is never reached, and the signal is ignored by default.
+    let sampler = Trigger::new(&machine, "instructions").unwrap().open(1 << 30, libc::SIGURG).unwrap();
+    sampler.start();
+    count(&plan, || spin(100_000_000)).into_iter().for_each(|value| assert_within_a_percent(value, 200_000_000));
 }
 
 #[test]

@@ -223,7 +223,7 @@ fn a_hybrid_cpu_gets_a_sum_for_each_core_type_that_has_the_event() {
     assert_eq!(codes(&machine, "instructions"), [(1, 0, 4 << 32 | 1), (1, 0, 10 << 32 | 1)]);
     assert_eq!(codes(&machine, "PAPI_BR_CN"), [(1, 4, 0x11c4), (1, 10, 0x7ec4)]);
     assert_eq!(codes(&machine, "PAPI_L1_DCM"), [(1, 4, 0x151)]);
-    assert!(!machine.allows_user_reads());
+    assert!(!crate::allows_user_reads(&machine));
 }
 
 #[test]
