@@ -34,6 +34,9 @@ mod plan;
 mod refusal;
 #[allow(unsafe_code)]
 mod ring;
+#[cfg(test)]
+#[path = "../../tests/skipping.rs"]
+mod skipping;
 mod slots;
 #[allow(unsafe_code)]
 mod sys;

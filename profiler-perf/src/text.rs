@@ -9,3 +9,8 @@ pub(crate) fn number(text: &str) -> Option<u64> {
 pub(crate) fn strip_prefix<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
     text.split_at_checked(prefix.len()).filter(|(start, _)| start.eq_ignore_ascii_case(prefix)).map(|(_, rest)| rest)
 }
+
+/// The value in the first line that reads `key: value`.
+pub(crate) fn field<'a>(text: &'a str, key: &str) -> Option<&'a str> {
+    text.lines().filter_map(|line| line.split_once(':')).find(|(name, _)| name.trim() == key).map(|it| it.1.trim())
+}

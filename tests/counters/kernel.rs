@@ -33,7 +33,7 @@ fn run_with(settings: &[(&str, &str)], arguments: &str) -> Option<(Sandbox, Outc
     let lacks_privilege = outcome.status.code() == Some(77) || arguments.contains(PRIVILEGED) && says("they need");
     if lacks_privilege || says("perf_event_open") {
         assert!(!is_emulated(), "{outcome:#?}");
-        skip(if lacks_privilege { "it needs root, to mount tracefs" } else { "it needs perf_event_open" });
+        skip(if lacks_privilege { "it needs root, to mount in a namespace of its own" } else { "it needs perf_event_open" });
         return None;
     }
     assert!(outcome.status.success(), "{outcome:#?}");
@@ -223,8 +223,8 @@ fn a_million_system_calls_in_one_function_lose_none() {
 
 #[test]
 fn with_a_tiny_buffer_every_fault_is_either_counted_or_reported_as_lost() {
-    let (Some(_), sandbox) = (run("nothing --nobody"), Sandbox::new()) else { return };
-    let outcome = command(&sandbox, "ulimit -l 64", "flood 0 10 --nobody").run();
+    let (Some(_), sandbox) = (run("nothing --no-allowance --nobody"), Sandbox::new()) else { return };
+    let outcome = command(&sandbox, "ulimit -l 64", "flood 0 10 --no-allowance --nobody").run();
     let profile = sandbox.profile(0, 0);
     let lost = profile.metadata.get(LOST).map_or(0, |lost| lost.parse().unwrap());
     let counted = below(&profile, "flood", "page_fault_minor").0;

@@ -1,9 +1,11 @@
 //! Programs whose work in the kernel is known exactly. The first argument picks one.
 //!
 //! `--nobody` gives up root first. `--tracefs` mounts tracefs first, in a mount namespace of this process's own.
+//! `--no-allowance` hides `perf_event_mlock_kb` in such a namespace, so that `ulimit -l` alone sizes the rings.
 //! `--for-all` lets every user read it. That holds for the whole machine, so it is only for the emulated guest.
 #![allow(unsafe_code)]
 
+use std::ffi::CStr;
 use std::io::{Read, Write};
 use std::process::Command;
 use std::sync::mpsc;
@@ -12,13 +14,16 @@ use std::{fs, ptr, thread};
 
 use rtau::{profiled, scope};
 
-/// The exit status that says that tracefs cannot be mounted.
+/// The exit status that says that nothing can be mounted.
 const UNPRIVILEGED: i32 = 77;
 
 fn main() {
     let arguments: Vec<String> = std::env::args().collect();
     let has = |flag: &str| arguments.iter().any(|argument| argument == flag);
-    if has("--tracefs") && !mount_tracefs() {
+    if has("--tracefs") && !mount_privately(c"nodev", c"/sys/kernel/tracing", c"tracefs", 0)
+        || has("--no-allowance")
+            && !mount_privately(c"/dev/null", c"/proc/sys/kernel/perf_event_mlock_kb", c"none", libc::MS_BIND)
+    {
         std::process::exit(UNPRIVILEGED);
     }
     if has("--for-all") {
@@ -57,13 +62,13 @@ fn main() {
     }
 }
 
-fn mount_tracefs() -> bool {
+fn mount_privately(source: &CStr, place: &CStr, kind: &CStr, flags: libc::c_ulong) -> bool {
     let (private, none) = (libc::MS_REC | libc::MS_PRIVATE, ptr::null());
     // SAFETY: the names end in a NUL, and the other pointers may be null.
     unsafe {
         libc::unshare(libc::CLONE_NEWNS) == 0
             && libc::mount(none, c"/".as_ptr(), none, private, none.cast()) == 0
-            && libc::mount(c"nodev".as_ptr(), c"/sys/kernel/tracing".as_ptr(), c"tracefs".as_ptr(), 0, none.cast()) == 0
+            && libc::mount(source.as_ptr(), place.as_ptr(), kind.as_ptr(), flags, none.cast()) == 0
     }
 }
 

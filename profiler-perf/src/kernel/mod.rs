@@ -6,6 +6,7 @@
 mod activity;
 #[allow(unsafe_code)]
 mod keeper;
+mod locked;
 mod node;
 mod sources;
 mod stream;

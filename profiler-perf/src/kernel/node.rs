@@ -5,15 +5,13 @@ use std::io::{self, ErrorKind};
 use perf_event_open_sys::bindings::{self as abi, perf_event_attr};
 
 use super::activity::{Step, TaskName};
+use super::locked::{RingSize, online_cpus};
 use super::sources::{Meaning, Source, Sources};
-use super::stream::{Layout, Stream, has_descriptors_for, ring_bytes};
+use super::stream::{Layout, Stream, has_descriptors_for};
 use super::sys;
-use crate::machine::{expand_ranges, read_line};
 use crate::ring::Entry;
 use crate::sys::{Descriptor, pin_to};
 
-/// All rings together take no more.
-const MAX_BYTES: usize = 128 << 20;
 /// -1, where `perf_event_open` takes a thread.
 const EVERY_TASK: u32 = u32::MAX;
 
@@ -63,8 +61,10 @@ pub struct Backlog {
 impl NodeStream {
     /// Records every task or, where that is denied, the main thread and whatever it starts from now on.
     pub fn open(sources: &Sources) -> io::Result<Self> {
-        let online = read_line("/sys/devices/system/cpu/online").and_then(|list| expand_ranges(&list));
-        let cpus = online.filter(|cpus| !cpus.is_empty()).ok_or_else(|| io::Error::other("/sys lists no CPUs"))?;
+        let cpus = online_cpus();
+        if cpus.is_empty() {
+            return Err(io::Error::other("/sys lists no CPUs"));
+        }
         match Self::open_on(sources, &cpus, EVERY_TASK) {
             Err(error) if error.kind() == ErrorKind::PermissionDenied => {
                 Self::open_on(sources, &cpus, std::process::id())
@@ -82,7 +82,7 @@ impl NodeStream {
             Some(Err(_)) if has_descriptors_for(descriptors) => None,
             spare => spare.transpose()?,
         };
-        let bytes = ring_bytes(sources, cpus.len()).min(MAX_BYTES / cpus.len());
+        let size = RingSize::new(sources, cpus.len());
         let layout = Layout { has_task: true, is_within_limit: spare.is_none() };
         let open_cpu = |&cpu: &usize| {
             let open = |mut attr: perf_event_attr| {
@@ -93,7 +93,7 @@ impl NodeStream {
                 let event = Descriptor::open(attr, task, Some(cpu as u32), None)?;
                 if let Some(spare) = &spare { event.duplicate(spare.first()) } else { Ok(event) }
             };
-            Ok((cpu as u32, Stream::open(sources, &list, layout, bytes, open)?))
+            Ok((cpu as u32, Stream::open(sources, &list, layout, size, &open)?))
         };
         Ok(Self { streams: cpus.iter().map(open_cpu).collect::<io::Result<_>>()?, covers_all: task == EVERY_TASK })
     }

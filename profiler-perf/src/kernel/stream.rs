@@ -7,19 +7,16 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use perf_event_open_sys::bindings::{self as abi, perf_event_attr};
 
 use super::activity::{Activity, Class, Record, Step};
+use super::locked::{LOCKED_BYTES, RingSize, charged_bytes};
 use super::sources::{Meaning, Source, Sources};
 use super::{keeper, sys};
 use crate::ring::{Entry, Ring, page_bytes};
 use crate::sys::{Descriptor, descriptor_limit};
 
-/// About 30 ms of nothing but system calls, or of nothing but page faults.
-const TRACED_BYTES: usize = 4 << 20;
-const PLAIN_BYTES: usize = 512 << 10;
 /// No record is longer.
 const LONGEST_RECORD: usize = 256;
 
 /// What this process's streams hold.
-static LOCKED_BYTES: AtomicUsize = AtomicUsize::new(0);
 static DESCRIPTORS: AtomicUsize = AtomicUsize::new(0);
 
 /// Records in the order in which they happened. Only one thread at a time may drain it.
@@ -45,13 +42,6 @@ pub(super) fn has_descriptors_for(more: usize) -> bool {
     (DESCRIPTORS.load(Relaxed) + more) as u64 <= descriptor_limit() / 2
 }
 
-/// For each of some rings. They take only a part of the locked memory that is left, since other threads and the MPI
-/// library need it too.
-pub(super) fn ring_bytes(sources: &Sources, rings: usize) -> usize {
-    let (wanted, parts) = if sources.has_tracepoints() { (TRACED_BYTES, 4) } else { (PLAIN_BYTES, 16) };
-    (sys::lockable_bytes().saturating_sub(LOCKED_BYTES.load(Relaxed)) / parts / rings).min(wanted)
-}
-
 impl Stream {
     /// Starts recording the thread with this kernel id. A period in nanoseconds adds samples in the kernel.
     pub fn of_thread(sources: &Sources, thread: u32, sample_period: Option<u64>) -> io::Result<Self> {
@@ -60,17 +50,19 @@ impl Stream {
             return Err(io::Error::other("descriptors are running out; raise `ulimit -n`"));
         }
         let layout = Layout { has_task: false, is_within_limit: true };
-        Self::open(sources, &list, layout, ring_bytes(sources, 1), |attr| Descriptor::open(attr, thread, None, None))
+        Self::open(sources, &list, layout, RingSize::new(sources, 1), &|attr| {
+            Descriptor::open(attr, thread, None, None)
+        })
     }
 
     pub(super) fn open(
         sources: &Sources,
         list: &[Source],
         layout: Layout,
-        bytes: usize,
-        open: impl Fn(perf_event_attr) -> io::Result<Descriptor>,
+        size: RingSize,
+        open: &dyn Fn(perf_event_attr) -> io::Result<Descriptor>,
     ) -> io::Result<Self> {
-        let (owner, ring) = Self::largest_ring(sources, bytes, &open)?;
+        let (owner, ring) = Self::largest_ring(sources, size, open)?;
         let mut events = Vec::new();
         // Ends first, or a thread that runs meanwhile could start something that never seems to end.
         for source in list.iter().rev() {
@@ -95,16 +87,18 @@ impl Stream {
 
     fn largest_ring(
         sources: &Sources,
-        wanted: usize,
-        open: &impl Fn(perf_event_attr) -> io::Result<Descriptor>,
+        size: RingSize,
+        open: &dyn Fn(perf_event_attr) -> io::Result<Descriptor>,
     ) -> io::Result<(Descriptor, Ring)> {
-        let mut bytes = 1 << wanted.max(8 << 10).max(page_bytes()).ilog2();
+        let mut bytes = size.most;
+        let charged_before = if size.most > size.own { charged_bytes() } else { 0 };
         loop {
             let mut attr = sources.switches();
             attr.set_watermark(1);
             attr.wakeup_watermark = bytes as u32 / 8;
             let owner = open(attr)?;
             match Ring::map(&owner, bytes) {
+                Ok(_) if bytes > size.own && charged_bytes() > charged_before + size.own => bytes /= 2,
                 Ok(ring) => return Ok((owner, ring)),
                 Err(_) if bytes > page_bytes() => bytes /= 2,
                 Err(error) if error.kind() == ErrorKind::PermissionDenied => {
@@ -211,5 +205,25 @@ impl Drop for Stream {
     fn drop(&mut self) {
         LOCKED_BYTES.fetch_sub(self.ring.bytes() + page_bytes(), Relaxed);
         DESCRIPTORS.fetch_sub(self.descriptors_within_limit(), Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::skipping::skip;
+
+    #[test]
+    fn a_ring_beyond_the_allowance_shrinks_until_the_process_is_charged_only_its_share() {
+        let Ok(sources) = Sources::find() else { return skip("perf_event_open is not permitted") };
+        let open = |attr| Descriptor::open(attr, 0, None, None);
+        let (most, own) = (16 << 20, 4 * page_bytes());
+        let whole = Stream::largest_ring(&sources, RingSize { most, own: most }, &open).unwrap();
+        if charged_bytes() <= own {
+            return skip("the allowance of locked memory is too large to exceed here");
+        }
+        drop(whole);
+        let (_owner, ring) = Stream::largest_ring(&sources, RingSize { most, own }, &open).unwrap();
+        assert!(ring.bytes() < most && charged_bytes() <= own + page_bytes(), "{} bytes", ring.bytes());
     }
 }

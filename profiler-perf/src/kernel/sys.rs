@@ -1,7 +1,7 @@
 //! The system calls that streams need.
 
+use std::io;
 use std::os::fd::RawFd;
-use std::{fs, io};
 
 use perf_event_open_sys::ioctls;
 
@@ -91,17 +91,11 @@ impl Drop for SpareDescriptors {
     }
 }
 
-/// How much memory this process may lock.
-pub(super) fn lockable_bytes() -> usize {
-    const CAP_IPC_LOCK: u64 = 1 << 14;
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let capabilities =
-        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("CapEff:")?.trim(), 16).ok());
+/// `ulimit -l`, in bytes.
+pub(super) fn lock_limit() -> usize {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
-    if capabilities.unwrap_or(0) & CAP_IPC_LOCK == 0 {
-        // SAFETY: `limit` is a valid place for the result.
-        unsafe { libc::getrlimit(libc::RLIMIT_MEMLOCK, &mut limit) };
-    }
+    // SAFETY: `limit` is a valid place for the result.
+    unsafe { libc::getrlimit(libc::RLIMIT_MEMLOCK, &mut limit) };
     limit.rlim_cur as usize
 }
 

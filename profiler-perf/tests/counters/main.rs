@@ -3,6 +3,7 @@
 
 mod hardware;
 mod refusals;
+mod rings;
 #[path = "../../../tests/skipping.rs"]
 mod skipping;
 mod software;

@@ -1,6 +1,4 @@
 mod published;
-#[path = "../../../../tests/skipping.rs"]
-mod skipping;
 
 use std::fs;
 

@@ -27,7 +27,7 @@ const MODELS: [(Core, &str); 10] = [
 fn can_encode_for_any_cpu() -> bool {
     const SWITCH: &str = "LIBPFM_ENCODE_INACTIVE";
     if !cfg!(target_arch = "x86_64") || !libpfm::is_installed() {
-        super::skipping::skip("libpfm4 with its x86 tables is not installed");
+        crate::skipping::skip("libpfm4 with its x86 tables is not installed");
         return false;
     }
     if env::var_os(SWITCH).is_some() {
@@ -56,7 +56,7 @@ fn known_models() -> impl Iterator<Item = (Core, &'static str)> {
     MODELS.into_iter().filter(|(_, model)| {
         let is_known = ["INST_RETIRED:ANY_P", "RETIRED_INSTRUCTIONS"].iter().any(|name| code(model, name).is_some());
         if !is_known {
-            super::skipping::skip(&format!("this libpfm4 is older than {model}"));
+            crate::skipping::skip(&format!("this libpfm4 is older than {model}"));
         }
         is_known
     })
@@ -142,7 +142,7 @@ fn papi_table() -> Option<String> {
     let paths = env::var("PAPI_CSV_EVENT_FILE").into_iter().chain(names_in("/usr/share/papi").into_iter().map(path));
     let table = paths.filter_map(|path| fs::read_to_string(path).ok()).next();
     if table.is_none() {
-        super::skipping::skip("PAPI's table of presets is not installed");
+        crate::skipping::skip("PAPI's table of presets is not installed");
     }
     table
 }
@@ -193,7 +193,7 @@ fn formulas_are_those_of_papi() {
 #[test]
 fn every_listed_native_name_has_an_encoding() {
     let Some(entries) = native_catalogue().filter(|entries| !entries.is_empty()) else {
-        return super::skipping::skip("libpfm4 is not installed, or does not know this CPU");
+        return crate::skipping::skip("libpfm4 is not installed, or does not know this CPU");
     };
     for entry in entries {
         assert!(libpfm::encode(&entry.name.to_lowercase()).is_some(), "{}", entry.name);
