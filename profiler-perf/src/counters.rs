@@ -39,7 +39,10 @@ impl Counters {
         let readable = &self.0.groups[..self.0.user_readable];
         // Scaling needs the time of each reading. A lone group can do without, as it keeps its slots.
         let suffices = |pages: &Vec<Page>| readable.len() == 1 || pages[0].has_fresh_times();
-        let pages = readable.iter().map(|group| group.map_pages().filter(suffices).unwrap_or_default()).collect();
+        let mut pages = Vec::new();
+        for group in readable {
+            pages.push(group.map_pages().filter(suffices).unwrap_or_default());
+        }
         Reader { sources: Arc::clone(&self.0), pages }
     }
 }
@@ -90,6 +93,7 @@ impl Reader {
     }
 
     /// Whether some group can be read without a system call just now.
+    #[inline]
     pub fn reads_in_user_space(&self) -> bool {
         self.pages.iter().flatten().any(|page| page.read(false).is_some())
     }

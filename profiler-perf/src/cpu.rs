@@ -1,5 +1,7 @@
 //! Which kind of core a CPU is, from its entry in `/proc/cpuinfo`.
 
+use crate::text::{cut, field, number};
+
 /// The cores that have presets of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Core {
@@ -27,22 +29,31 @@ pub(crate) enum Core {
     Other,
 }
 
-/// One processor's paragraph.
-pub(crate) struct CpuInfo<'a>(&'a str);
+/// The lines of one processor's paragraph.
+pub(crate) struct CpuInfo<'a>(Vec<&'a str>);
 
 impl<'a> CpuInfo<'a> {
-    pub(crate) fn of(cpuinfo: &'a str, processor: usize) -> Self {
-        let wanted = |entry: &Self| entry.number("processor") == Some(processor as u64);
-        cpuinfo.split("\n\n").map(Self).find(wanted).unwrap_or(Self(cpuinfo))
+    /// A processor that is not listed gets the paragraph of the one before it.
+    pub(crate) fn of(mut cpuinfo: &'a str, processor: usize) -> Self {
+        let mut lines = Vec::new();
+        while !cpuinfo.is_empty() {
+            let (line, rest) = cut(cpuinfo, "\n").unwrap_or((cpuinfo, ""));
+            match field(&[line], "processor").and_then(number) {
+                Some(next) if next > processor as u64 && !lines.is_empty() => break,
+                Some(_) => lines.clear(),
+                None => lines.push(line),
+            }
+            cpuinfo = rest;
+        }
+        Self(lines)
     }
 
     fn field(&self, key: &str) -> Option<&'a str> {
-        let mut fields = self.0.lines().filter_map(|line| line.split_once(':'));
-        fields.find(|(name, _)| name.trim() == key).map(|(_, value)| value.trim())
+        field(&self.0, key)
     }
 
     fn number(&self, key: &str) -> Option<u64> {
-        crate::text::number(self.field(key)?)
+        number(self.field(key)?)
     }
 
     pub(crate) fn name(&self) -> String {

@@ -72,6 +72,12 @@ impl Event {
     }
 }
 
+pub(crate) fn together(first: &[Event], second: &[Event]) -> Vec<Event> {
+    let mut events = first.to_vec();
+    events.extend_from_slice(second);
+    events
+}
+
 /// What is counted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Subject {

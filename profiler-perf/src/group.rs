@@ -70,26 +70,30 @@ impl Group {
         self.members[0].is_open()
     }
 
-    /// Nanoseconds enabled and running.
-    pub(crate) fn times(&self) -> io::Result<[u64; TIMES]> {
-        let mut readings = vec![0; self.width()];
-        self.read(&mut readings)?;
-        Ok([readings[0], readings[1]])
+    /// What [`read`](Self::read) gives, and then zeros.
+    #[inline(never)]
+    pub(crate) fn readings(&self) -> Option<[u64; TIMES + MAX_EVENTS]> {
+        let mut readings = [0; TIMES + MAX_EVENTS];
+        self.read(&mut readings[..self.width()]).ok().map(|()| readings)
     }
 
     /// The events' pages, unless what they give disagrees with the kernel. Call this on the counted thread.
     pub(crate) fn map_pages(&self) -> Option<Vec<Page>> {
-        let pages: Vec<Page> = self.members.iter().map(Page::map).collect::<Result<_, _>>().ok()?;
+        let mut pages = Vec::new();
+        for member in &self.members {
+            pages.push(Page::map(member).ok()?);
+        }
         // A page that is mapped after a `read()` is off by one wrap of the register until its event next starts.
         self.members[0].disable().and_then(|()| self.members[0].enable()).ok()?;
-        let [mut before, mut after] = [(); 2].map(|()| vec![0; self.width()]);
-        self.read(&mut before).ok()?;
-        let counts: Vec<_> = pages.iter().map(|page| page.read(false)).collect();
-        self.read(&mut after).ok()?;
-        let agrees = |(count, at): (&Option<(u64, _)>, usize)| {
-            count.is_none_or(|(count, _)| (before[at]..=after[at]).contains(&count))
-        };
-        counts.iter().zip(TIMES..).all(agrees).then_some(pages)
+        let before = self.readings()?;
+        let mut counts = [None; MAX_EVENTS];
+        for (at, page) in pages.iter().enumerate() {
+            counts[at] = page.read(false);
+        }
+        let after = self.readings()?;
+        let agrees =
+            |at: usize| counts[at].is_none_or(|(count, _)| (before[TIMES + at]..=after[TIMES + at]).contains(&count));
+        (0..pages.len()).all(agrees).then_some(pages)
     }
 }
 

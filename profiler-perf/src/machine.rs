@@ -1,24 +1,23 @@
 //! What `/sys` and `/proc` say about the machine.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use perf_event_open_sys::bindings as abi;
 
 use crate::cpu::{Core, CpuInfo};
-
-const PMUS: &str = "sys/bus/event_source/devices";
+use crate::text::{cut, number, split};
 
 /// A machine's PMUs and settings.
 #[derive(Clone, Debug)]
 pub struct Machine {
-    root: PathBuf,
+    /// Where `/sys` and `/proc` are. Empty but in tests.
+    root: String,
     /// Never empty: where `/sys` lists none, a stand-in lets the kernel give the verdict.
     pub(crate) cores: Vec<CorePmu>,
     has_pmu: bool,
     /// Read only on demand, as it takes milliseconds on a large machine.
-    cpuinfo: Arc<OnceLock<String>>,
+    cpuinfo: OnceLock<String>,
 }
 
 /// The PMU of one type of core.
@@ -32,7 +31,7 @@ pub struct CorePmu {
 }
 
 /// A cache that holds data.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cache {
     /// 1 is nearest to the core.
     pub level: u32,
@@ -40,48 +39,67 @@ pub struct Cache {
     pub bytes: u64,
 }
 
-pub(crate) fn read_line(path: impl AsRef<Path>) -> Option<String> {
-    fs::read_to_string(path).ok().map(|text| text.trim().to_owned())
+/// A file's text, trimmed.
+pub(crate) fn read(directory: &str, name: &str) -> Option<String> {
+    Some(fs::read_to_string(format!("{directory}/{name}")).ok()?.trim_ascii().to_owned())
+}
+
+pub(crate) fn read_number(directory: &str, name: &str) -> Option<u64> {
+    number(&read(directory, name)?)
 }
 
 /// The names in a directory, sorted.
-pub(crate) fn names_in(directory: impl AsRef<Path>) -> Vec<String> {
-    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
-    let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-    names.sort();
+pub(crate) fn names_in(directory: &str) -> Vec<String> {
+    let mut names: Vec<String> = Vec::new();
+    let Ok(mut entries) = fs::read_dir(directory) else { return names };
+    while let Some(Ok(entry)) = entries.next() {
+        if let Ok(name) = entry.file_name().into_string() {
+            names.insert(names.partition_point(|other| *other < name), name);
+        }
+    }
     names
 }
 
-/// The members of a list such as `0-3,8`.
+/// The members of a list such as `0-3,8`, if it has any.
 pub(crate) fn expand_ranges(list: &str) -> Option<Vec<usize>> {
     let mut members = Vec::new();
-    for range in list.split(',') {
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
-        members.extend(first.parse::<usize>().ok()?..=last.parse().ok()?);
+    for &range in &split(list, ",") {
+        let (first, last) = cut(range, "-").unwrap_or((range, range));
+        for member in number(first)?..=number(last)? {
+            members.push(member as usize);
+        }
     }
-    Some(members)
+    (!members.is_empty()).then_some(members)
+}
+
+impl CorePmu {
+    fn read(pmus: &str, name: &str) -> Option<Self> {
+        let directory = format!("{pmus}/{name}");
+        let cpus = if name == "cpu" { Vec::new() } else { expand_ranges(&read(&directory, "cpus")?)? };
+        Some(Self { kind: read_number(&directory, "type")? as u32, cpus, name: name.to_owned() })
+    }
 }
 
 impl Machine {
     /// This machine.
     pub fn detect() -> Self {
-        Self::at(Path::new("/"))
+        Self::at("")
     }
 
     /// The machine whose `sys` and `proc` are in `root`.
-    pub fn at(root: &Path) -> Self {
-        let core_pmu = |name: String| {
-            let directory = root.join(PMUS).join(&name);
-            let cpus = if name == "cpu" { Vec::new() } else { expand_ranges(&read_line(directory.join("cpus"))?)? };
-            Some(CorePmu { kind: read_line(directory.join("type"))?.parse().ok()?, cpus, name })
-        };
-        let mut cores: Vec<CorePmu> = names_in(root.join(PMUS)).into_iter().filter_map(core_pmu).collect();
-        cores.sort_by_key(|pmu| pmu.kind);
-        let has_pmu = !cores.is_empty();
-        if !has_pmu {
+    pub(crate) fn at(root: &str) -> Self {
+        let mut machine = Self { root: root.to_owned(), cores: Vec::new(), has_pmu: false, cpuinfo: OnceLock::new() };
+        let (pmus, cores) = (machine.pmus(), &mut machine.cores);
+        for name in &names_in(&pmus) {
+            if let Some(pmu) = CorePmu::read(&pmus, name) {
+                cores.insert(cores.partition_point(|other| other.kind <= pmu.kind), pmu);
+            }
+        }
+        machine.has_pmu = !cores.is_empty();
+        if !machine.has_pmu {
             cores.push(CorePmu { name: "cpu".to_owned(), kind: abi::PERF_TYPE_RAW, cpus: Vec::new() });
         }
-        Self { root: root.to_owned(), cores, has_pmu, cpuinfo: Arc::default() }
+        machine
     }
 
     /// One for each type of core, or none.
@@ -97,13 +115,12 @@ impl Machine {
         self.cores.len() > 1
     }
 
-    pub(crate) fn pmus(&self) -> PathBuf {
-        self.root.join(PMUS)
+    pub(crate) fn pmus(&self) -> String {
+        format!("{}/sys/bus/event_source/devices", self.root)
     }
 
     fn cpu_info(&self, processor: usize) -> CpuInfo<'_> {
-        let text = self.cpuinfo.get_or_init(|| read_line(self.root.join("proc/cpuinfo")).unwrap_or_default());
-        CpuInfo::of(text, processor)
+        CpuInfo::of(self.cpuinfo.get_or_init(|| read(&self.root, "proc/cpuinfo").unwrap_or_default()), processor)
     }
 
     /// The first CPU's name.
@@ -117,20 +134,23 @@ impl Machine {
 
     /// The value of `kernel.perf_event_paranoid`.
     pub fn paranoia(&self) -> Option<i32> {
-        read_line(self.root.join("proc/sys/kernel/perf_event_paranoid"))?.parse().ok()
+        read(&self.root, "proc/sys/kernel/perf_event_paranoid")?.parse().ok()
     }
 
     /// The data and unified caches of the first CPU, nearest first.
+    #[inline] // So that only its few callers compile it, and not every measured program.
     pub fn caches(&self) -> Vec<Cache> {
-        let directory = self.root.join("sys/devices/system/cpu/cpu0/cache");
+        let directory = format!("{}/sys/devices/system/cpu/cpu0/cache", self.root);
         let cache = |index: String| {
-            let field = |name| read_line(directory.join(&index).join(name));
+            let field = |name| read(&format!("{directory}/{index}"), name);
             field("type").filter(|kind| kind != "Instruction")?;
-            let kibibytes: u64 = field("size")?.strip_suffix('K')?.parse().ok()?;
-            Some(Cache { level: field("level")?.parse().ok()?, bytes: kibibytes * 1024 })
+            Some(Cache {
+                level: field("level")?.parse().ok()?,
+                bytes: number(field("size")?.strip_suffix('K')?)? * 1024,
+            })
         };
         let mut caches: Vec<Cache> = names_in(&directory).into_iter().filter_map(cache).collect();
-        caches.sort();
+        caches.sort_by_key(|cache| (cache.level, cache.bytes));
         caches
     }
 }

@@ -54,7 +54,13 @@ fn elapsed(difference: u64) -> u64 {
 impl Metric {
     /// The nanoseconds of `readings` during which it could have been counted. A clock, which always is, gives 0.
     pub fn enabled(&self, readings: &[u64]) -> u64 {
-        self.sums.iter().flatten().filter_map(|term| term.times).map(|at| elapsed(readings[at])).max().unwrap_or(0)
+        let mut longest = 0;
+        for sum in &self.sums {
+            for term in sum {
+                longest = term.times.map_or(0, |at| elapsed(readings[at])).max(longest);
+            }
+        }
+        longest
     }
 
     /// The metric for `readings`, which may be any sum of differences between readings.

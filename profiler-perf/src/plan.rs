@@ -3,7 +3,7 @@
 use std::io;
 
 use crate::counters::Counters;
-use crate::event::{Event, Mode, Subject};
+use crate::event::{Event, Mode, Subject, together};
 use crate::group::{Group, Options, TIMES};
 use crate::machine::Machine;
 use crate::metric::{Metric, Term};
@@ -11,6 +11,7 @@ use crate::names::{self, Recipe, Sum};
 use crate::refusal::Refusal;
 use crate::slots;
 use crate::sys::{self, CpuClock};
+use crate::text::append;
 
 /// What to open on each thread, and how to make metrics of the readings.
 #[derive(Clone, Debug)]
@@ -49,38 +50,42 @@ impl Plan {
                 Err(refusal) => plan.refused.push((name, refusal)),
             }
         }
-        let uses_pmu = recipes.iter().any(|recipe| recipe.events().any(|event| event.core.is_some()));
+        let uses_pmu = recipes.iter().any(|recipe| recipe.has(&|event| event.core.is_some()));
         plan.options.user_reads = uses_pmu && subject == Subject::Thread && slots::allows_user_reads(machine);
         let reserved = sampled.filter(|_| uses_pmu).map_or(Vec::new(), |name| reserved_by(machine, name));
         // Events that open alone can still fail together, for lack of descriptors or debug registers.
         loop {
             plan.groups = plan.arrange(&recipes, &reserved, slots::fit_together);
             let Err((event, error)) = plan.open_groups(plan.options) else { break };
-            let refusal = Refusal::of(&error, &event, machine);
-            let failed = recipes.extract_if(.., |recipe| recipe.events().any(|used| used == event));
-            plan.refused.extend(failed.map(|recipe| (recipe.name, refusal.clone())));
+            while let Some(at) = recipes.iter().position(|recipe| recipe.has(&|used| used == event)) {
+                plan.refused.push((recipes.remove(at).name, Refusal::of(&error, &event, machine)));
+            }
         }
         plan.has_cpu_clock = recipes.iter().any(Recipe::is_cpu_clock);
-        plan.metrics = recipes.into_iter().map(|recipe| plan.metric(recipe)).collect();
+        for recipe in &recipes {
+            plan.metrics.push(plan.metric(recipe));
+        }
         plan
     }
 
     /// Settles each event's mode, and drops the core types on which the recipe does not open.
     fn try_alone(&self, mut recipe: Recipe) -> Result<Recipe, Refusal> {
-        let mut last_refusal = None;
-        recipe.sums.retain_mut(|sum| {
-            let settled = sum.iter_mut().try_for_each(|(_, event)| {
+        let mut settle = |sum: &mut Sum| {
+            for (_, event) in sum {
                 let (mode, kernel_refused) = self.mode_that_opens(*event)?;
                 event.mode = mode;
                 recipe.kernel_refused |= kernel_refused;
-                Ok(())
-            });
-            settled.map_err(|refusal| last_refusal = Some(refusal)).is_ok()
-        });
-        match last_refusal {
-            Some(refusal) if recipe.sums.is_empty() => Err(refusal),
-            _ => Ok(recipe),
+            }
+            Ok(())
+        };
+        for at in (0..recipe.sums.len()).rev() {
+            match settle(&mut recipe.sums[at]) {
+                Err(refusal) if recipe.sums.len() == 1 => return Err(refusal),
+                Err(_) => _ = recipe.sums.remove(at),
+                Ok(()) => {}
+            }
         }
+        Ok(recipe)
     }
 
     /// The mode, and whether it is second best.
@@ -116,7 +121,7 @@ impl Plan {
         for index in 0..=self.machine.cores.len() {
             let core = (index < self.machine.cores.len()).then_some(index);
             let reserved = reserved.iter().find(|event| event.core == core).copied();
-            let fit = |group: &[Event], more: &[Event]| fit(&[group, more, reserved.as_slice()].concat());
+            let fit = |group: &[Event], more: &[Event]| fit(&together(&together(group, more), reserved.as_slice()));
             for recipe in recipes {
                 if let Some(sum) = recipe.sums.iter().find(|sum| sum[0].1.core == core) {
                     pack(&mut groups, sum, &fit);
@@ -130,7 +135,7 @@ impl Plan {
             && self.options.subject == Subject::Thread
             && !self.options.user_reads
             && !self.machine.is_hybrid()
-            && let both = [&hardware[..], software].concat()
+            && let both = together(hardware, software)
             && fit(&both)
         {
             return vec![both];
@@ -138,35 +143,45 @@ impl Plan {
         groups
     }
 
-    fn metric(&self, recipe: Recipe) -> Metric {
-        let term = |&(weight, event): &(i64, Event)| {
-            let mut start = 0;
-            self.groups.iter().find_map(|group| {
-                let times = start;
-                start += TIMES + group.len();
-                let member = group.iter().position(|&member| member == event)?;
-                Some(Term { weight, count: times + TIMES + member, times: Some(times) })
-            })
-        };
-        let sums = if recipe.is_cpu_clock() {
-            vec![vec![Term { weight: 1, count: self.width() - 1, times: None }]]
-        } else {
-            recipe.sums.iter().map(|sum| sum.iter().filter_map(term).collect()).collect()
-        };
-        let any = |test: fn(Event) -> bool| recipe.events().any(test);
+    fn metric(&self, recipe: &Recipe) -> Metric {
+        let mut sums = Vec::new();
+        for sum in &recipe.sums {
+            sums.push(self.terms(sum));
+        }
+        if recipe.is_cpu_clock() {
+            sums.push(vec![Term { weight: 1, count: self.width() - 1, times: None }]);
+        }
         Metric {
-            is_time: recipe.is_cpu_clock() || any(|event| event.is_clock()),
-            user_only: any(|event| event.mode == Mode::User && !event.is_clock()),
+            name: recipe.name.clone(),
+            is_time: recipe.is_cpu_clock() || recipe.has(&|event| event.is_clock()),
+            user_only: recipe.has(&|event| event.mode == Mode::User && !event.is_clock()),
             kernel_refused: recipe.kernel_refused,
-            partial: any(|event| event.core.is_some()) && sums.len() < self.machine.cores.len(),
+            partial: recipe.has(&|event| event.core.is_some()) && sums.len() < self.machine.cores.len(),
+            stand_in: recipe.stand_in.clone(),
             sums,
-            name: recipe.name,
-            stand_in: recipe.stand_in,
         }
     }
 
+    /// Where the events of a sum are in the readings.
+    fn terms(&self, sum: &Sum) -> Vec<Term> {
+        let (mut terms, mut times) = (Vec::new(), 0);
+        for group in &self.groups {
+            for &(weight, event) in sum {
+                if let Some(member) = group.iter().position(|&member| member == event) {
+                    terms.push(Term { weight, count: times + TIMES + member, times: Some(times) });
+                }
+            }
+            times += TIMES + group.len();
+        }
+        terms
+    }
+
     fn open_groups(&self, options: Options) -> Result<Vec<Group>, (Event, io::Error)> {
-        self.groups.iter().map(|events| Group::open(events, options)).collect()
+        let mut groups = Vec::new();
+        for events in &self.groups {
+            groups.push(Group::open(events, options)?);
+        }
+        Ok(groups)
     }
 
     /// Starts counting on the calling thread.
@@ -224,15 +239,17 @@ impl Plan {
 
     /// One line for each reason that something is not counted.
     pub fn complaints(&self) -> Vec<String> {
-        let mut reasons: Vec<(&Refusal, Vec<String>)> = Vec::new();
-        for (name, refusal) in &self.refused {
-            let name = name.escape_debug().to_string();
-            match reasons.iter_mut().find(|(reason, _)| *reason == refusal) {
-                Some((_, names)) => names.push(name),
-                None => reasons.push((refusal, vec![name])),
+        let mut lines = Vec::new();
+        for (at, (_, reason)) in self.refused.iter().enumerate() {
+            if self.refused[..at].iter().all(|(_, earlier)| earlier != reason) {
+                let mut names = String::new();
+                for (name, _) in self.refused.iter().filter(|(_, other)| other == reason) {
+                    append(&mut names, ", ", &format!("{}", name.escape_debug()));
+                }
+                lines.push(format!("cannot count {names}: {reason}"));
             }
         }
-        reasons.iter().map(|(reason, names)| format!("cannot count {}: {reason}", names.join(", "))).collect()
+        lines
     }
 }
 

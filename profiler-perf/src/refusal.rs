@@ -6,7 +6,7 @@ use perf_event_open_sys::bindings as abi;
 
 use crate::event::{Event, Mode};
 use crate::machine::Machine;
-use crate::sys;
+use crate::{sys, text};
 
 /// The reason that an event is not counted. It prints as one line, with the cause and the remedy.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -93,7 +93,7 @@ impl fmt::Display for Refusal {
             Self::Unknown { nearest, has_libpfm } => {
                 write!(f, "no event has this name; ")?;
                 if !nearest.is_empty() {
-                    write!(f, "did you mean {}? ", nearest.join(" or "))?;
+                    write!(f, "did you mean {}? ", text::join(nearest, " or "))?;
                 }
                 write!(f, "`rtau events` lists them")?;
                 if *has_libpfm { Ok(()) } else { write!(f, ", and a CPU's native names need libpfm4 installed") }

@@ -4,7 +4,7 @@ use std::thread;
 
 use perf_event_open_sys::bindings as abi;
 
-use crate::event::{Event, Mode};
+use crate::event::{Event, Mode, together};
 use crate::group::{Group, MAX_EVENTS, Options};
 use crate::machine::Machine;
 use crate::refusal::Refusal;
@@ -16,6 +16,7 @@ const MAX_SLOTS: usize = 64;
 /// How many events of any kind the PMU with this index in [`Machine::core_pmus`] can count at once.
 ///
 /// It opens one more event at a time, until one's time running falls behind its time enabled.
+#[inline] // So that only the command compiles it, and not every measured program.
 pub fn usable_slots(machine: &Machine, pmu: usize) -> Result<usize, Refusal> {
     let probe = || {
         let cpus = &machine.cores.get(pmu).ok_or(Refusal::NoPmu)?.cpus;
@@ -46,11 +47,12 @@ pub fn allows_user_reads(machine: &Machine) -> bool {
     group.map_pages().is_some_and(|pages| pages[0].read(false).is_some())
 }
 
+#[inline]
 fn count_slots(machine: &Machine, event: Event) -> Result<usize, Refusal> {
     let mut open = Vec::new();
     while open.len() < MAX_SLOTS {
         open.push(Group::open(&[event], Options::TRIAL).map_err(|(_, error)| Refusal::of(&error, &event, machine))?);
-        if !open.iter().all(|group| group.times().is_ok_and(|[enabled, running]| running == enabled)) {
+        if !open.iter().all(|group| group.readings().is_some_and(|[enabled, running, ..]| running == enabled)) {
             return Ok(open.len() - 1);
         }
     }
@@ -61,7 +63,7 @@ fn count_slots(machine: &Machine, event: Event) -> Result<usize, Refusal> {
 pub(crate) fn fit_together(events: &[Event]) -> bool {
     let runs = |events: &[Event]| {
         let group = Group::open(events, Options::TRIAL).ok()?;
-        Some(group.times().is_ok_and(|[_, running]| running > 0))
+        Some(group.readings().is_some_and(|[_, running, ..]| running > 0))
     };
     if events.len() >= MAX_EVENTS {
         return false;
@@ -69,7 +71,7 @@ pub(crate) fn fit_together(events: &[Event]) -> bool {
     match runs(events) {
         Some(false) if runs(&events[..1]) == Some(false) => {
             // The thread is on another type of core, so there is only the kernel's check. Keep a slot to spare.
-            runs(&[events, &events[events.len() - 1..]].concat()).is_some()
+            runs(&together(events, &events[events.len() - 1..])).is_some()
         }
         verdict => verdict == Some(true),
     }

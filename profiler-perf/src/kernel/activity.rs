@@ -1,5 +1,7 @@
 //! The things that the kernel spends a thread's time on, and their names.
 
+use crate::text::same;
+
 /// In the order of the kernel's numbers.
 const SOFT_IRQS: [&str; 10] =
     ["hi", "timer", "net_tx", "net_rx", "block", "irq_poll", "tasklet", "sched", "hrtimer", "rcu"];
@@ -55,7 +57,7 @@ impl Class {
 
     /// The class whose activities' symbols start with this word, in any letter case.
     pub fn named(word: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|class| class.prefix().eq_ignore_ascii_case(word))
+        Self::ALL.iter().find(|class| same(class.prefix(), word)).copied()
     }
 }
 
@@ -84,15 +86,18 @@ impl Activity {
             Self::Vector(number) => (VECTORS.get(number as usize).copied(), number),
             Self::SoftIrq(number) => (SOFT_IRQS.get(number as usize).copied(), number),
         };
-        format!("{}_{}", self.class().prefix(), name.map_or_else(|| number.to_string(), str::to_owned))
+        let prefix = self.class().prefix();
+        name.map_or_else(|| format!("{prefix}_{number}"), |name| format!("{prefix}_{name}"))
     }
 
     /// The inverse of [`symbol`](Self::symbol), in any letter case.
     pub fn named(symbol: &str) -> Option<Self> {
         const NUMBERS: u32 = 1024;
-        let numbered = [Self::Syscall, Self::Irq, Self::Vector, Self::SoftIrq].map(|kind| (0..NUMBERS).map(kind));
+        let is_it = |one: &&Self| same(&one.symbol(), symbol);
         let plain = [Self::Waiting, Self::Preempted, Self::MinorFault, Self::MajorFault];
-        plain.into_iter().chain(numbered.into_iter().flatten()).find(|one| one.symbol().eq_ignore_ascii_case(symbol))
+        let numbered =
+            |n| [Self::Syscall(n), Self::Irq(n), Self::Vector(n), Self::SoftIrq(n)].iter().find(is_it).copied();
+        plain.iter().find(is_it).copied().or_else(|| (0..NUMBERS).find_map(numbered))
     }
 }
 

@@ -11,7 +11,7 @@ use syscalls::{Sysno, syscall};
 const STACK_WORDS: usize = 4096;
 
 struct Orders {
-    /// In ascending order, with `lifeline`.
+    /// With `lifeline`.
     kept: Vec<RawFd>,
     /// The end of a pipe that only the parent can write to.
     lifeline: RawFd,
@@ -21,7 +21,6 @@ struct Orders {
 pub(super) fn start(mut kept: Vec<RawFd>) -> io::Result<()> {
     let (reader, writer) = io::pipe()?;
     kept.push(reader.as_raw_fd());
-    kept.sort_unstable();
     let descriptor_limit = crate::sys::descriptor_limit() as usize;
     let orders = Box::into_raw(Box::new(Orders { kept, lifeline: reader.as_raw_fd(), descriptor_limit }));
     let stack = Vec::leak(vec![0_u128; STACK_WORDS]).as_mut_ptr_range().end;
@@ -45,7 +44,9 @@ extern "C" fn keep(orders: *mut c_void) -> c_int {
         let _ = syscall!(Sysno::prctl, libc::PR_SET_NAME, c"rtau-keeper".as_ptr());
         let _ = syscall!(Sysno::chdir, c"/".as_ptr());
         let mut first = 0;
-        for end in kept.iter().map(|&fd| fd as usize).chain([RawFd::MAX as usize]) {
+        while first < RawFd::MAX as usize {
+            let end =
+                kept.iter().fold(RawFd::MAX, |end, &fd| if fd as usize >= first { end.min(fd) } else { end }) as usize;
             // Linux has `close_range` since 5.9.
             if first < end && syscall!(Sysno::close_range, first, end - 1, 0).is_err() {
                 (first..end.min(*descriptor_limit)).for_each(|fd| _ = syscall!(Sysno::close, fd));

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::sources::Sources;
 use super::sys;
-use crate::machine::{expand_ranges, read_line};
+use crate::machine::{expand_ranges, read, read_number};
 use crate::ring::page_bytes;
-use crate::text::{field, number};
+use crate::text::{cut, field, in_base, split};
 
 /// About 30 ms of nothing but system calls, or of nothing but page faults.
 const TRACED_BYTES: usize = 4 << 20;
@@ -40,8 +40,8 @@ impl RingSize {
     /// For each of some rings.
     pub(super) fn new(sources: &Sources, rings: usize) -> Self {
         const CAP_IPC_LOCK: u64 = 1 << 14;
-        let capabilities = u64::from_str_radix(&status("CapEff"), 16).unwrap_or(0);
-        let kibibytes = read_line("/proc/sys/kernel/perf_event_mlock_kb").and_then(|text| number(&text));
+        let capabilities = status("CapEff", 16).unwrap_or(0);
+        let kibibytes = read_number("/proc/sys/kernel", "perf_event_mlock_kb");
         let limits = Limits {
             process: if capabilities & CAP_IPC_LOCK == 0 { sys::lock_limit() } else { usize::MAX },
             allowance_per_cpu: kibibytes.unwrap_or(0) as usize * 1024,
@@ -66,16 +66,19 @@ impl Limits {
 
 /// Empty if `/sys` does not say.
 pub(super) fn online_cpus() -> Vec<usize> {
-    read_line("/sys/devices/system/cpu/online").and_then(|list| expand_ranges(&list)).unwrap_or_default()
+    read("/sys/devices/system/cpu", "online").and_then(|list| expand_ranges(&list)).unwrap_or_default()
 }
 
 /// What counts against `ulimit -l`. Nothing else tells how much of the allowance other processes have taken.
 pub(super) fn charged_bytes() -> usize {
-    status("VmPin").strip_suffix(" kB").and_then(number).unwrap_or(0) as usize * 1024
+    status("VmPin", 10).unwrap_or(0) as usize * 1024
 }
 
-fn status(key: &str) -> String {
-    field(&read_line("/proc/self/status").unwrap_or_default(), key).unwrap_or_default().to_owned()
+/// A number in `/proc/self/status`, without its unit.
+fn status(key: &str, base: u32) -> Option<u64> {
+    let status = read("/proc/self", "status")?;
+    let value = field(&split(&status, "\n"), key)?;
+    in_base(cut(value, " ").map_or(value, |(digits, _)| digits), base)
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use perf_event_open_sys::bindings::{self as abi, perf_event_attr};
 
 use super::activity::{Step, TaskName};
 use super::locked::{RingSize, online_cpus};
-use super::sources::{Meaning, Source, Sources};
+use super::sources::{Meaning, Sources};
 use super::stream::{Layout, Stream, has_descriptors_for};
 use super::sys;
 use crate::ring::Entry;
@@ -74,8 +74,8 @@ impl NodeStream {
     }
 
     fn open_on(sources: &Sources, cpus: &[usize], task: u32) -> io::Result<Self> {
-        let is_wanted = |source: &&Source| !matches!(source.meaning, Meaning::Successor(_));
-        let list: Vec<_> = sources.list.iter().filter(is_wanted).copied().collect();
+        let mut list = sources.list.clone();
+        list.retain(|source| !matches!(source.meaning, Meaning::Successor(_)));
         let descriptors = cpus.len() * (list.len() + 1);
         // A large node needs more than the usual soft limit, which must stay as the program knows it.
         let spare = match (!has_descriptors_for(4 * descriptors)).then(|| sys::SpareDescriptors::new(descriptors)) {
@@ -84,7 +84,8 @@ impl NodeStream {
         };
         let size = RingSize::new(sources, cpus.len());
         let layout = Layout { has_task: true, is_within_limit: spare.is_none() };
-        let open_cpu = |&cpu: &usize| {
+        let mut streams = Vec::new();
+        for &cpu in cpus {
             let open = |mut attr: perf_event_attr| {
                 attr.sample_type |= u64::from(abi::PERF_SAMPLE_TID);
                 attr.set_inherit((task != EVERY_TASK).into());
@@ -93,9 +94,9 @@ impl NodeStream {
                 let event = Descriptor::open(attr, task, Some(cpu as u32), None)?;
                 if let Some(spare) = &spare { event.duplicate(spare.first()) } else { Ok(event) }
             };
-            Ok((cpu as u32, Stream::open(sources, &list, layout, size, &open)?))
-        };
-        Ok(Self { streams: cpus.iter().map(open_cpu).collect::<io::Result<_>>()?, covers_all: task == EVERY_TASK })
+            streams.push((cpu as u32, Stream::open(sources, &list, layout, size, &open)?));
+        }
+        Ok(Self { streams, covers_all: task == EVERY_TASK })
     }
 
     /// False if only this process and its descendants are recorded.

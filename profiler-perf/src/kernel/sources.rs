@@ -7,7 +7,7 @@ use perf_event_open_sys::bindings::{self as abi, perf_event_attr};
 use super::activity::{Activity, Class, Step, VECTORS};
 use super::tracefs::{Tracefs, USUAL_PLACE};
 use crate::event::{Event, Mode};
-use crate::machine::read_line;
+use crate::machine::read;
 use crate::sys::Descriptor;
 
 /// How a sample becomes a [`Step`]. Offsets are within the tracepoint's data.
@@ -60,7 +60,7 @@ impl Sources {
             (abi::PERF_COUNT_SW_PAGE_FAULTS_MIN, Step::FaultEnds(Activity::MinorFault)),
             (abi::PERF_COUNT_SW_PAGE_FAULTS_MAJ, Step::FaultEnds(Activity::MajorFault)),
         ];
-        for (code, step) in faults {
+        for &(code, step) in &faults {
             sources.list.push(Source { event: sources.software(code), meaning: Meaning::Fixed(step) });
         }
         Ok(sources)
@@ -103,7 +103,7 @@ impl Sources {
     fn may_read_tracepoints(&self) -> bool {
         let mut attr = self.switches();
         attr.set_namespaces(1);
-        read_line("/proc/sys/kernel/perf_event_paranoid").is_some_and(|level| level.starts_with('-'))
+        read("/proc/sys/kernel", "perf_event_paranoid").is_some_and(|level| level.starts_with('-'))
             || !Descriptor::open(attr, 0, None, None).is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
     }
 
@@ -128,13 +128,15 @@ impl Sources {
             }
         });
         let mut add_pair = |enter: Option<Source>, leave: &str, class| {
-            self.list.extend(enter.zip(fixed(leave, Step::Leave(class))).into_iter().flat_map(<[_; 2]>::from));
+            if let (Some(enter), Some(leave)) = (enter, fixed(leave, Step::Leave(class))) {
+                self.list.extend_from_slice(&[enter, leave]);
+            }
         };
         add_pair(syscall, "raw_syscalls/sys_exit", Class::Syscall);
         add_pair(numbered("irq/irq_handler_entry", "irq", Activity::Irq), "irq/irq_handler_exit", Class::Irq);
         add_pair(numbered("irq/softirq_entry", "vec", Activity::SoftIrq), "irq/softirq_exit", Class::SoftIrq);
-        for (number, name) in (0..).zip(VECTORS) {
-            let enter = fixed(&format!("irq_vectors/{name}_entry"), Step::Enter(Activity::Vector(number)));
+        for (number, name) in VECTORS.iter().enumerate() {
+            let enter = fixed(&format!("irq_vectors/{name}_entry"), Step::Enter(Activity::Vector(number as u32)));
             add_pair(enter, &format!("irq_vectors/{name}_exit"), Class::Irq);
         }
         if let Some(point) = tracefs.tracepoint("sched/sched_switch")
@@ -177,10 +179,10 @@ fn stamped(event: Event) -> perf_event_attr {
 }
 
 fn needs(is_privileged: bool, tracefs: Option<io::Error>) -> String {
-    let privilege = (!is_privileged).then(|| "root or CAP_PERFMON".to_owned());
-    let tracefs = tracefs.map(|error| match error.kind() {
-        ErrorKind::NotFound => format!("tracefs (mount -t tracefs nodev {USUAL_PLACE})"),
-        _ => format!("permission to read {USUAL_PLACE}"),
-    });
-    format!("they need {}", privilege.into_iter().chain(tracefs).collect::<Vec<_>>().join(", and "))
+    let tracefs = match tracefs.map(|error| error.kind()) {
+        None => return "they need root or CAP_PERFMON".to_owned(),
+        Some(ErrorKind::NotFound) => format!("tracefs (mount -t tracefs nodev {USUAL_PLACE})"),
+        Some(_) => format!("permission to read {USUAL_PLACE}"),
+    };
+    format!("they need {}{tracefs}", if is_privileged { "" } else { "root or CAP_PERFMON, and " })
 }

@@ -45,7 +45,8 @@ pub(super) fn has_descriptors_for(more: usize) -> bool {
 impl Stream {
     /// Starts recording the thread with this kernel id. A period in nanoseconds adds samples in the kernel.
     pub fn of_thread(sources: &Sources, thread: u32, sample_period: Option<u64>) -> io::Result<Self> {
-        let list: Vec<_> = sources.list.iter().copied().chain(sample_period.map(Source::samples)).collect();
+        let mut list = sources.list.clone();
+        list.extend_from_slice(sample_period.map(Source::samples).as_slice());
         if !has_descriptors_for(list.len() + 1) {
             return Err(io::Error::other("descriptors are running out; raise `ulimit -n`"));
         }

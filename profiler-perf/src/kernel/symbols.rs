@@ -1,59 +1,75 @@
 //! The names of the kernel's functions.
 
+use std::collections::BinaryHeap;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 
-/// The functions of `/proc/kallsyms`, by address.
+use crate::text::{in_base, split};
+
+/// The functions of `/proc/kallsyms`.
 #[derive(Default)]
-pub struct Symbols(Vec<Symbol>);
+pub struct Symbols {
+    list: Vec<Symbol>,
+    /// Each one's address and its place in the list, in ascending order.
+    starts: Vec<(u64, usize)>,
+}
 
 /// A function of the kernel.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Symbol {
-    start: u64,
     /// Its name.
     pub function: Box<str>,
     /// `None` in the kernel itself.
     pub module: Option<Box<str>>,
 }
 
-fn lines() -> impl Iterator<Item = String> {
-    File::open("/proc/kallsyms").into_iter().flat_map(|file| BufReader::new(file).lines().map_while(Result::ok))
+fn kallsyms() -> Option<BufReader<File>> {
+    File::open("/proc/kallsyms").ok().map(BufReader::new)
 }
 
-impl Symbol {
-    fn parse(line: &str) -> Option<Self> {
-        let mut words = line.split_ascii_whitespace();
-        let (start, kind, function) = (u64::from_str_radix(words.next()?, 16).ok()?, words.next()?, words.next()?);
-        let module = words.next().map(|module| module.trim_matches(['[', ']']).into());
-        matches!(kind, "t" | "T" | "w" | "W").then(|| Self { start, function: function.into(), module })
+/// The next function in the list, with its address.
+fn next_function(list: &mut impl BufRead) -> Option<(u64, Symbol)> {
+    let mut line = String::new();
+    while list.read_line(&mut line).ok()? > 0 {
+        if let [start, "t" | "T" | "w" | "W", function, ref module @ ..] = split(&line, " \t[]")[..] {
+            let module = module.first().map(|&module| module.into());
+            return Some((in_base(start, 16)?, Symbol { function: function.into(), module }));
+        }
+        line.clear();
     }
+    None
 }
 
 impl Symbols {
     /// A process that may not know the addresses reads zeros.
     pub fn are_readable() -> bool {
-        lines().find_map(|line| Symbol::parse(&line)).is_some_and(|symbol| symbol.start != 0)
+        kallsyms().and_then(|mut list| next_function(&mut list)).is_some_and(|(start, _)| start != 0)
     }
 
     /// Takes some 100 ms.
     pub fn read() -> Self {
-        Self::of(lines())
+        kallsyms().map(Self::of).unwrap_or_default()
     }
 
-    fn of(lines: impl Iterator<Item = impl AsRef<str>>) -> Self {
-        let mut symbols: Vec<_> = lines.filter_map(|line| Symbol::parse(line.as_ref())).collect();
-        symbols.retain(|symbol| symbol.start != 0);
-        symbols.sort_by_key(|symbol| symbol.start);
-        Self(symbols)
+    fn of(mut text: impl BufRead) -> Self {
+        // A heap sorts with a fraction of the code that `sort` has every measured program compile.
+        let (mut list, mut starts) = (Vec::new(), BinaryHeap::new());
+        while let Some((start, symbol)) = next_function(&mut text) {
+            if start != 0 {
+                starts.push((start, list.len()));
+                list.push(symbol);
+            }
+        }
+        Self { list, starts: starts.into_sorted_vec() }
     }
 
     /// The list gives no sizes, so code far behind a symbol, or behind the end of the text, is taken to have none.
     pub fn at(&self, address: u64) -> Option<&Symbol> {
         const LONGEST_FUNCTION: u64 = 128 << 10;
-        let symbol = self.0[..self.0.partition_point(|symbol| symbol.start <= address)].last()?;
+        let &(start, index) = self.starts[..self.starts.partition_point(|&(start, _)| start <= address)].last()?;
+        let symbol = &self.list[index];
         let is_end = matches!(&*symbol.function, "_etext" | "_einittext");
-        (address - symbol.start < LONGEST_FUNCTION && !is_end).then_some(symbol)
+        (address - start < LONGEST_FUNCTION && !is_end).then_some(symbol)
     }
 }
 
@@ -65,7 +81,7 @@ mod tests {
     fn an_address_belongs_to_the_function_before_it_if_that_is_near() {
         let list = "ffffffffc0001000 t poll_cq\t[mlx5_ib]\nffffffff81000100 T vfs_read\nffffffff81000180 D data\n\
                     ffffffff81000200 T _etext\n0000000000000000 T hidden";
-        let symbols = Symbols::of(list.lines());
+        let symbols = Symbols::of(list.as_bytes());
         let name = |address| symbols.at(address).map(|symbol| (&*symbol.function, symbol.module.as_deref()));
         assert_eq!(name(0xffff_ffff_8100_01ff), Some(("vfs_read", None)));
         assert_eq!(name(0xffff_ffff_c000_1000), Some(("poll_cq", Some("mlx5_ib"))));

@@ -2,14 +2,14 @@
 
 use perf_event_open_sys::bindings as abi;
 
-use super::number;
 use crate::event::Event;
 use crate::refusal::Refusal;
+use crate::text::{cut, lowercase, number};
 
 pub(super) const PREFIX: &str = "mem:";
 
 pub(super) fn access(letters: &str) -> Option<u32> {
-    match letters.to_ascii_lowercase().as_str() {
+    match lowercase(letters).as_str() {
         "r" => Some(abi::HW_BREAKPOINT_R),
         "w" => Some(abi::HW_BREAKPOINT_W),
         "rw" | "wr" => Some(abi::HW_BREAKPOINT_RW),
@@ -21,10 +21,10 @@ pub(super) fn access(letters: &str) -> Option<u32> {
 /// Parses what follows the prefix.
 pub(super) fn parse(text: &str) -> Result<Event, Refusal> {
     let event = || {
-        let (place, letters) = text.split_once(':').unwrap_or((text, "rw"));
+        let (place, letters) = cut(text, ":").unwrap_or((text, "rw"));
         let access = access(letters)?;
         let usual_length = if access == abi::HW_BREAKPOINT_X && cfg!(target_arch = "x86_64") { "8" } else { "4" };
-        let (address, length) = place.split_once('/').unwrap_or((place, usual_length));
+        let (address, length) = cut(place, "/").unwrap_or((place, usual_length));
         let config = [0, number(address)?, number(length).filter(|length| (1..=8).contains(length))?];
         Some(Event { kind: abi::PERF_TYPE_BREAKPOINT, config, breakpoint_access: access, ..Event::default() })
     };

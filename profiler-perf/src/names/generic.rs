@@ -5,6 +5,7 @@ use perf_event_open_sys::bindings as abi;
 use super::{Recipe, is_among};
 use crate::event::Event;
 use crate::machine::Machine;
+use crate::text::same;
 
 /// The spellings, the usual one first; the code; the meaning.
 type Row = (&'static [&'static str], u32, &'static str);
@@ -65,37 +66,32 @@ pub(super) struct Generic {
     pub(super) meaning: String,
 }
 
-pub(super) fn all() -> impl Iterator<Item = Generic> {
-    let named = |kind| {
-        move |(aliases, code, meaning): Row| Generic {
-            name: aliases[0].to_owned(),
-            aliases,
-            kind,
-            code: code.into(),
-            meaning: meaning.to_owned(),
+pub(super) fn all() -> Vec<Generic> {
+    let mut events = Vec::new();
+    let mut add = |name, aliases, kind, code, meaning| events.push(Generic { name, aliases, kind, code, meaning });
+    for &(kind, rows) in &[(abi::PERF_TYPE_SOFTWARE, &SOFTWARE), (abi::PERF_TYPE_HARDWARE, &HARDWARE)] {
+        for &(aliases, code, meaning) in rows {
+            add(aliases[0].to_owned(), aliases, kind, code.into(), meaning.to_owned());
         }
-    };
-    let caches = CACHES.into_iter().flat_map(|(cache, code, place, operations)| {
-        operations.iter().flat_map(move |&operation| {
+    }
+    for &(cache, code, place, operations) in &CACHES {
+        for &operation in operations {
             let [one, many, title] = OPERATIONS[operation];
-            let code = u64::from(code) | (operation as u64) << 8;
-            [
-                (format!("{cache}-{many}"), code, format!("{title} that reach {place}")),
-                (format!("{cache}-{one}-misses"), code | 1 << 16, format!("{title} that miss {place}")),
-            ]
-        })
-    });
-    let cache = |(name, code, meaning)| Generic { name, aliases: &[], kind: abi::PERF_TYPE_HW_CACHE, code, meaning };
-    let (hardware, software) = (named(abi::PERF_TYPE_HARDWARE), named(abi::PERF_TYPE_SOFTWARE));
-    SOFTWARE.map(software).into_iter().chain(HARDWARE.map(hardware)).chain(caches.map(cache))
+            let (kind, code) = (abi::PERF_TYPE_HW_CACHE, u64::from(code) | (operation as u64) << 8);
+            add(format!("{cache}-{many}"), &[], kind, code, format!("{title} that reach {place}"));
+            add(format!("{cache}-{one}-misses"), &[], kind, code | 1 << 16, format!("{title} that miss {place}"));
+        }
+    }
+    events
 }
 
 pub(super) fn find(machine: &Machine, name: &str) -> Option<Recipe> {
-    let Generic { name, kind, code, .. } =
-        all().find(|event| event.name.eq_ignore_ascii_case(name) || is_among(name, event.aliases))?;
+    let events = all();
+    let &Generic { ref name, kind, code, .. } =
+        events.iter().find(|event| same(&event.name, name) || is_among(name, event.aliases))?;
     Some(match kind {
-        abi::PERF_TYPE_SOFTWARE => Recipe::single(name, Event::new(kind, code)),
-        _ => Recipe::on_each_core(name, machine, |core| generic_on(machine, core, kind, code)),
+        abi::PERF_TYPE_SOFTWARE => Recipe::of(name, &[Event::new(kind, code)]),
+        _ => Recipe::on_each_core(name, machine, &|core| generic_on(machine, core, kind, code)),
     })
 }
 

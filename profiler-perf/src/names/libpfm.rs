@@ -8,6 +8,7 @@ use perf_event_open_sys::bindings::perf_event_attr;
 
 use crate::event::{Event, Mode};
 use crate::refusal::Refusal;
+use crate::text::split;
 
 const USER_LEVEL: c_int = 0x8;
 const OS_NONE: c_int = 0;
@@ -102,10 +103,10 @@ pub(super) fn is_installed() -> bool {
 }
 
 /// # Safety
-/// `text` is null or one of the library's strings.
-unsafe fn owned(text: *const c_char) -> String {
-    // SAFETY: the caller's promise.
-    if text.is_null() { String::new() } else { unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned() }
+/// `text` is null or one of the library's constant strings.
+unsafe fn text_at(text: *const c_char) -> &'static str {
+    // SAFETY: the caller's promise, and the library is never unloaded.
+    if text.is_null() { "" } else { unsafe { CStr::from_ptr(text) }.to_str().unwrap_or_default() }
 }
 
 /// `None` if the library is absent or knows no such event.
@@ -127,47 +128,53 @@ pub(super) fn encode(name: &str) -> Option<Result<Event, Refusal>> {
         NOT_FOUND => None,
         error => {
             // SAFETY: the function returns a static string for any number.
-            let why = unsafe { owned((library.describe_error)(error)) };
-            let event = name.rsplit("::").next()?.split(':').next()?.escape_debug();
+            let why = unsafe { text_at((library.describe_error)(error)) };
+            // A PMU's name and two colons may come before the event's.
+            let event = match split(name, ":")[..] {
+                [pmu, event, ..] if name.as_bytes()[pmu.len()..].starts_with(b"::") => event,
+                ref parts => parts.first()?,
+            }
+            .escape_debug();
             Some(Err(Refusal::Malformed(format!("libpfm4 says: {why}; `rtau events {event}` lists the forms"))))
         }
     }
 }
 
-/// The name and meaning of each of this CPU's core events, once for each unit mask.
-pub(super) fn all() -> Vec<(String, String)> {
-    let Some(library) = library() else { return Vec::new() };
-    let mut events = Vec::new();
+/// Visits the name and meaning of each of this CPU's core events, once for each unit mask.
+pub(super) fn list(visit: &mut dyn FnMut(&str, &str)) {
+    let Some(library) = library() else { return };
     for id in 0..PMU_IDS {
         let mut pmu = PmuInfo::default();
         // SAFETY: `pmu` is a valid place for the result, and the library checks the id.
         let is_known = unsafe { (library.pmu_info)(id, &mut pmu) } == 0;
         let mut index = pmu.first_event;
         while is_known && pmu.kind == CORE_PMU && pmu.is_present_in_lowest_bit & 1 == 1 && index >= 0 {
-            events.extend(library.forms(index));
+            library.list_forms(index, visit);
             // SAFETY: the library checks the index.
             index = unsafe { (library.next_event)(index) };
         }
     }
-    events
 }
 
 impl Library {
-    fn forms(&self, index: c_int) -> Vec<(String, String)> {
-        let mut event = Info::default();
+    fn list_forms(&self, index: c_int, visit: &mut dyn FnMut(&str, &str)) {
+        let (mut event, mut has_masks) = (Info::default(), false);
         // SAFETY: each `Info` is a valid place for a result, and then holds null or the library's strings.
         unsafe {
             if (self.event_info)(index, OS_NONE, &mut event) != 0 {
-                return Vec::new();
+                return;
             }
-            let name = owned(event.name);
-            let with_mask = |attribute| {
+            for attribute in 0..event.attribute_count {
                 let mut mask = Info::default();
-                ((self.attribute_info)(index, attribute, OS_NONE, &mut mask) == 0 && mask.attribute_kind == UNIT_MASK)
-                    .then(|| (format!("{name}:{}", owned(mask.name)), owned(mask.description)))
-            };
-            let forms: Vec<_> = (0..event.attribute_count).filter_map(with_mask).collect();
-            if forms.is_empty() { vec![(name, owned(event.description))] } else { forms }
+                if (self.attribute_info)(index, attribute, OS_NONE, &mut mask) == 0 && mask.attribute_kind == UNIT_MASK
+                {
+                    visit(&format!("{}:{}", text_at(event.name), text_at(mask.name)), text_at(mask.description));
+                    has_masks = true;
+                }
+            }
+            if !has_masks {
+                visit(text_at(event.name), text_at(event.description));
+            }
         }
     }
 }

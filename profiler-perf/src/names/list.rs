@@ -1,22 +1,28 @@
 //! Splits lists of names, some of which hold the separators themselves.
 
-use super::{breakpoint, mode, strip_prefix};
+use super::{breakpoint, is_among, mode};
+use crate::text::{append, cut, same, split, strip_prefix};
 
 /// Splits at commas, as `perf stat -e` does.
 pub fn split_events(list: &str) -> Vec<String> {
-    split_outside_terms(list, &[','])
+    split_where_whole(list, ",", lacks_closing_slash)
 }
 
 /// Splits as TAU does: at `,` and `|` if there is one, else at `:`.
 pub fn split_tau_metrics(list: &str) -> Vec<String> {
-    let names = split_outside_terms(list, &[',', '|']);
-    if names.len() > 1 || list.trim_end().ends_with([',', '|']) {
+    let names = split_where_whole(list, ",|", lacks_closing_slash);
+    if names.len() > 1 || matches!(list.trim_ascii_end().as_bytes(), [.., b',' | b'|']) {
         return names;
     }
+    split_where_whole(list, ":", continues)
+}
+
+/// A piece that `belongs` to the name before it stays with that name, after the first of the separators.
+fn split_where_whole(list: &str, separators: &str, belongs: fn(&str, &str) -> bool) -> Vec<String> {
     let mut names: Vec<String> = Vec::new();
-    for piece in list.split(':').map(str::trim).filter(|piece| !piece.is_empty()) {
+    for &piece in &split(list, separators) {
         match names.last_mut() {
-            Some(name) if continues(name, piece) => *name += &format!(":{piece}"),
+            Some(name) if belongs(name, piece) => append(name, &separators[..1], piece),
             _ => names.push(piece.to_owned()),
         }
     }
@@ -26,19 +32,11 @@ pub fn split_tau_metrics(list: &str) -> Vec<String> {
 /// Whether `piece` can only be the rest of `name`, as in `cycles:u` and `mem:0x1000:w`.
 fn continues(name: &str, piece: &str) -> bool {
     let is_breakpoint = strip_prefix(name, breakpoint::PREFIX).is_some();
-    name.eq_ignore_ascii_case("mem") || mode(piece).is_some() || (is_breakpoint && breakpoint::access(piece).is_some())
+    same(name, "mem") || mode(piece).is_some() || (is_breakpoint && breakpoint::access(piece).is_some())
 }
 
-/// Leaves the commas in `cpu/event=1,umask=2/` alone.
-fn split_outside_terms(list: &str, separators: &[char]) -> Vec<String> {
-    let mut names: Vec<String> = Vec::new();
-    for piece in list.split(separators).map(str::trim).filter(|piece| !piece.is_empty()) {
-        match names.last_mut() {
-            Some(name) if name.matches('/').count() == 1 && !name.to_ascii_lowercase().contains(breakpoint::PREFIX) => {
-                *name += &format!(",{piece}");
-            }
-            _ => names.push(piece.to_owned()),
-        }
-    }
-    names
+/// As `cpu/event=1` does, when it is cut from `cpu/event=1,umask=2/`. A breakpoint has only one slash.
+fn lacks_closing_slash(name: &str, _: &str) -> bool {
+    let Some((start, rest)) = cut(name, "/") else { return false };
+    cut(rest, "/").is_none() && !is_among("mem", &split(start, ":"))
 }

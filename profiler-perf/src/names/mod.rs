@@ -17,11 +17,10 @@ pub use catalogue::{Entry, catalogue, native_catalogue};
 pub(crate) use generic::generic_on;
 pub use list::{split_events, split_tau_metrics};
 
-use crate::event::Subject;
-use crate::event::{Event, Mode};
+use crate::event::{Event, Mode, Subject};
 use crate::machine::Machine;
 use crate::refusal::Refusal;
-use crate::text::{number, strip_prefix};
+use crate::text::{cut, in_base, lowercase, same, strip_prefix};
 
 /// The metric for a thread's CPU time. TAU calls it `CPU_TIME`, which Hatchet cannot tell from `TIME`.
 pub const THREAD_CPU_TIME: &str = "THREAD_CPU_TIME";
@@ -62,74 +61,72 @@ pub(crate) struct Recipe {
 }
 
 impl Recipe {
-    pub(crate) fn new(name: impl Into<String>, sums: Vec<Sum>) -> Self {
-        Self { name: name.into(), sums, kernel_refused: false, stand_in: None }
+    pub(crate) fn new(name: &str, sums: Vec<Sum>) -> Self {
+        Self { name: name.to_owned(), sums, kernel_refused: false, stand_in: None }
     }
 
-    fn single(name: impl Into<String>, event: Event) -> Self {
-        Self::new(name, vec![vec![(1, event)]])
+    fn of(name: &str, events: &[Event]) -> Self {
+        let mut recipe = Self::new(name, Vec::new());
+        for &event in events {
+            recipe.sums.push(vec![(1, event)]);
+        }
+        recipe
     }
 
-    fn on_each_core(name: impl Into<String>, machine: &Machine, event: impl Fn(usize) -> Event) -> Self {
-        Self::new(name, (0..machine.cores.len()).map(|core| vec![(1, event(core))]).collect())
+    fn on_each_core(name: &str, machine: &Machine, event: &dyn Fn(usize) -> Event) -> Self {
+        Self::of(name, &(0..machine.cores.len()).map(event).collect::<Vec<_>>())
     }
 
     pub(crate) fn is_cpu_clock(&self) -> bool {
         self.sums.is_empty()
     }
 
-    pub(crate) fn events(&self) -> impl Iterator<Item = Event> {
-        self.sums.iter().flatten().map(|&(_, event)| event)
+    /// Whether any of its events passes the test.
+    pub(crate) fn has(&self, test: &dyn Fn(Event) -> bool) -> bool {
+        self.sums.iter().any(|sum| sum.iter().any(|&(_, event)| test(event)))
     }
 }
 
 fn is_among(name: &str, names: &[&str]) -> bool {
-    names.iter().any(|known| known.eq_ignore_ascii_case(name))
+    names.iter().any(|known| same(known, name))
 }
 
 /// Expands sets and drops repeats.
 pub(crate) fn resolve_all(
     machine: &Machine,
-    names: &[impl AsRef<str>],
+    names: &[&str],
     subject: Subject,
 ) -> Vec<(String, Result<Recipe, Refusal>)> {
     let mut resolved: Vec<(String, Result<Recipe, Refusal>)> = Vec::new();
-    for name in names.iter().flat_map(|name| members(name.as_ref())).filter(|name| !is_among(name, &WALL_TIME_NAMES)) {
-        if resolved.len() == MAX_METRICS {
-            let why = format!("at most {MAX_METRICS} metrics can be asked for, so it and any after it are left out");
-            resolved.push((name, Err(Refusal::Malformed(why))));
-            break;
-        }
-        let recipe = resolve(machine, &name, subject);
-        let name = recipe.as_ref().map_or(name, |recipe| recipe.name.clone());
-        if !resolved.iter().any(|(seen, _)| seen.eq_ignore_ascii_case(&name)) {
-            resolved.push((name, recipe));
+    for asked in names.iter().filter(|name| !is_among(name, &WALL_TIME_NAMES)) {
+        let (base, _) = split_mode(asked);
+        for member in SETS.iter().find(|set| same(set.0, base)).map_or(&[base][..], |set| set.2) {
+            let name = format!("{member}{}", &asked[base.len()..]);
+            if resolved.len() == MAX_METRICS {
+                let why =
+                    format!("at most {MAX_METRICS} metrics can be asked for, so it and any after it are left out");
+                resolved.push((name, Err(Refusal::Malformed(why))));
+                return resolved;
+            }
+            let recipe = resolve(machine, &name, subject);
+            let name = recipe.as_ref().map_or(name, |recipe| recipe.name.clone());
+            if !resolved.iter().any(|(seen, _)| same(seen, &name)) {
+                resolved.push((name, recipe));
+            }
         }
     }
     resolved
 }
 
-fn members(name: &str) -> Vec<String> {
-    let (base, _) = split_mode(name);
-    match SETS.iter().find(|(set, ..)| set.eq_ignore_ascii_case(base)) {
-        Some((.., members)) => members.iter().map(|member| format!("{member}{}", &name[base.len()..])).collect(),
-        None => vec![name.to_owned()],
-    }
-}
-
 fn mode(modifier: &str) -> Option<Mode> {
-    match modifier.to_ascii_lowercase().as_str() {
-        "u" => Some(Mode::User),
-        "k" => Some(Mode::Kernel),
-        "uk" | "ku" => Some(Mode::Both),
-        _ => None,
-    }
+    let modes = [("u", Mode::User), ("k", Mode::Kernel), ("uk", Mode::Both), ("ku", Mode::Both)];
+    modes.iter().find(|(letters, _)| same(letters, modifier)).map(|&(_, mode)| mode)
 }
 
 /// Takes perf's modifier off `cycles:u` or `cpu/event=1/u`.
 fn split_mode(name: &str) -> (&str, Option<Mode>) {
-    let Some(at) = name.rfind([':', '/']) else { return (name, None) };
-    let base = &name[..at + usize::from(name[at..].starts_with('/'))];
+    let Some(at) = name.bytes().rposition(|byte| matches!(byte, b':' | b'/')) else { return (name, None) };
+    let base = &name[..at + usize::from(name.as_bytes()[at] == b'/')];
     mode(&name[at + 1..]).map_or((name, None), |mode| (base, Some(mode)))
 }
 
@@ -141,17 +138,19 @@ fn resolve(machine: &Machine, name: &str, subject: Subject) -> Result<Recipe, Re
         Subject::Commands => return resolve_base(machine, "task-clock"),
     };
     if let Some(mode) = mode {
-        recipe.name += &name[base.len()..].to_ascii_lowercase();
-        recipe.sums.iter_mut().flatten().for_each(|(_, event)| event.mode = mode);
+        recipe.name = format!("{}{}", recipe.name, lowercase(&name[base.len()..]));
+        for sum in &mut recipe.sums {
+            sum.iter_mut().for_each(|(_, event)| event.mode = mode);
+        }
     }
     Ok(recipe)
 }
 
 fn resolve_base(machine: &Machine, name: &str) -> Result<Recipe, Refusal> {
     if let Some(rest) = strip_prefix(name, breakpoint::PREFIX) {
-        return breakpoint::parse(rest).map(|event| Recipe::single(name.to_ascii_lowercase(), event));
+        return Ok(Recipe::of(&lowercase(name), &[breakpoint::parse(rest)?]));
     }
-    if name.contains('/') {
+    if cut(name, "/").is_some() {
         return sysfs::parse(machine, name);
     }
     if let Some(recipe) = presets::find(machine, name) {
@@ -161,18 +160,18 @@ fn resolve_base(machine: &Machine, name: &str) -> Result<Recipe, Refusal> {
     if let Some(recipe) = generic::find(machine, native).or_else(|| raw(machine, native)) {
         return Ok(recipe);
     }
-    sysfs::find(machine, native)
-        .or_else(|| {
-            libpfm::encode(native).map(|event| Ok(Recipe::single(native.to_ascii_uppercase(), placed(machine, event?))))
-        })
-        .unwrap_or_else(|| Err(catalogue::unknown(machine, native)))
+    if let Some(recipe) = sysfs::find(machine, native) {
+        return recipe;
+    }
+    let event = libpfm::encode(native).ok_or_else(|| catalogue::unknown(machine, native))??;
+    Ok(Recipe::of(&native.to_ascii_uppercase(), &[placed(machine, event)]))
 }
 
 fn raw(machine: &Machine, name: &str) -> Option<Recipe> {
     let digits = strip_prefix(name, "r")?;
-    let code = u64::from_str_radix(strip_prefix(digits, "0x").unwrap_or(digits), 16).ok()?;
+    let code = in_base(strip_prefix(digits, "0x").unwrap_or(digits), 16)?;
     let event = |core: usize| Event::new(machine.cores[core].kind, code).on_core(core);
-    Some(Recipe::on_each_core(name.to_ascii_lowercase(), machine, event))
+    Some(Recipe::on_each_core(&lowercase(name), machine, &event))
 }
 
 /// Finds the core PMU, if any, whose slot an event from libpfm4 takes.

@@ -8,6 +8,7 @@ use crate::cpu::Core::{self, *};
 use crate::event::Event;
 use crate::machine::Machine;
 use crate::refusal::Refusal;
+use crate::text::same;
 
 /// An event's raw code, and its name in libpfm4.
 pub(super) type Native = (u64, &'static str);
@@ -284,7 +285,7 @@ impl Preset {
 }
 
 pub(super) fn find(machine: &Machine, name: &str) -> Option<Result<Recipe, Refusal>> {
-    let preset = PRESETS.iter().find(|preset| preset.name.eq_ignore_ascii_case(name))?;
+    let preset = PRESETS.iter().find(|preset| same(preset.name, name))?;
     let mut recipe = Recipe::new(preset.name, Vec::new());
     for index in 0..machine.cores.len() {
         if let Some((sum, stand_in)) = preset.sum(machine, index) {

@@ -1,50 +1,42 @@
 //! Events that a PMU describes in `/sys`: `pmu/alias/` and `pmu/term=value,…/`.
 
-use std::path::PathBuf;
-
-use super::{Recipe, number};
+use super::Recipe;
 use crate::event::Event;
-use crate::machine::{Machine, expand_ranges, names_in, read_line};
+use crate::machine::{Machine, expand_ranges, names_in, read, read_number};
 use crate::refusal::Refusal;
+use crate::text::{cut, join, lowercase, number, same, split, strip_prefix};
 
 const WORDS: [&str; 3] = ["config", "config1", "config2"];
 
-struct Pmu {
-    name: String,
-    directory: PathBuf,
+struct Pmu<'a> {
+    machine: &'a Machine,
+    name: &'a str,
 }
 
-impl Pmu {
-    fn all(machine: &Machine) -> impl Iterator<Item = Self> {
-        names_in(machine.pmus()).into_iter().map(|name| Self { directory: machine.pmus().join(&name), name })
+impl Pmu<'_> {
+    fn path(&self, name: &str) -> String {
+        format!("{}/{}/{name}", self.machine.pmus(), self.name)
     }
 
-    /// A file such as `energy-pkg.unit` describes an event, and is none itself.
-    fn aliases(&self) -> Vec<String> {
-        names_in(self.directory.join("events")).into_iter().filter(|name| !name.contains('.')).collect()
-    }
-
-    /// The text of a file whose name is given in any letter case.
+    /// The text of a file whose name is given in any letter case. One such as `energy-pkg.unit` only describes another.
     fn file(&self, folder: &str, name: &str) -> Option<String> {
-        let folder = self.directory.join(folder);
-        read_line(folder.join(names_in(&folder).iter().find(|file| file.eq_ignore_ascii_case(name))?))
+        let folder = self.path(folder);
+        read(&folder, names_in(&folder).iter().find(|file| same(file, name) && cut(file, ".").is_none())?)
     }
 
     fn is_per_thread(&self) -> bool {
-        !self.directory.join("cpumask").exists()
+        read(&self.path(""), "cpumask").is_none()
     }
 
-    fn event(&self, machine: &Machine, terms: &str) -> Result<Event, Refusal> {
+    fn event(&self, terms: &[&str]) -> Result<Event, Refusal> {
         if !self.is_per_thread() {
             return Err(Refusal::NotPerThread);
         }
-        let kind = read_line(self.directory.join("type")).and_then(|kind| kind.parse().ok());
-        let core = machine.core_pmus().iter().position(|pmu| pmu.name == self.name);
-        let mut event = Event { kind: kind.ok_or(Refusal::Os(libc::ENODEV))?, core, ..Event::default() };
-        for term in split_terms(terms) {
-            let expanded = self.file("events", term);
-            // `?` stands for a value that the user adds.
-            for term in split_terms(expanded.as_deref().unwrap_or(term)).filter(|term| !term.ends_with("=?")) {
+        let Some(kind) = read_number(&self.path(""), "type") else { return Err(Refusal::Os(libc::ENODEV)) };
+        let core = self.machine.core_pmus().iter().position(|pmu| pmu.name == self.name);
+        let mut event = Event { kind: kind as u32, core, ..Event::default() };
+        for term in terms {
+            for term in &split(self.file("events", term).as_deref().unwrap_or(term), ",") {
                 self.apply(term, &mut event.config).map_err(Refusal::Malformed)?;
             }
         }
@@ -52,15 +44,17 @@ impl Pmu {
     }
 
     fn apply(&self, term: &str, config: &mut [u64; 3]) -> Result<(), String> {
-        let (key, value) = term.split_once('=').map_or((term, "1"), |(key, value)| (key.trim(), value.trim()));
-        if key.eq_ignore_ascii_case("name") {
+        let (key, value) = cut(term, "=").unwrap_or((term, "1"));
+        // `?` stands for a value that the user adds.
+        if same(key, "name") || value == "?" {
             return Ok(());
         }
-        let (word, bits) = self.field(key).ok_or_else(|| {
-            let terms = [names_in(self.directory.join("format")), vec![WORDS[0].to_owned()]].concat().join(", ");
-            format!("{} has no event or term {key:?}; its terms are {terms}", self.name)
-        })?;
-        let mut rest = number(value).ok_or_else(|| format!("{value:?} is not a number"))?;
+        let Some((word, bits)) = self.field(key) else {
+            let mut terms = names_in(&self.path("format"));
+            terms.push(WORDS[0].to_owned());
+            return Err(format!("{} has no event or term {key:?}; its terms are {}", self.name, join(&terms, ", ")));
+        };
+        let Some(mut rest) = number(value) else { return Err(format!("{value:?} is not a number")) };
         for &bit in &bits {
             config[word] = config[word] & !(1 << bit) | (rest & 1) << bit;
             rest >>= 1;
@@ -70,58 +64,59 @@ impl Pmu {
 
     /// The word and the bits, lowest first, that a term sets.
     fn field(&self, key: &str) -> Option<(usize, Vec<usize>)> {
-        let format = self.file("format", key).unwrap_or_else(|| format!("{key}:0-63"));
-        let (word, bits) = format.split_once(':')?;
-        let word = WORDS.iter().position(|name| name.eq_ignore_ascii_case(word))?;
+        let format = self.file("format", key);
+        let (word, bits) = format.as_ref().map_or(Some((key, "0-63")), |format| cut(format, ":"))?;
+        let word = WORDS.iter().position(|name| same(name, word))?;
         Some((word, expand_ranges(bits).filter(|bits| bits.iter().all(|&bit| bit < 64))?))
     }
 }
 
-fn split_terms(terms: &str) -> impl Iterator<Item = &str> {
-    terms.split(',').map(str::trim).filter(|term| !term.is_empty())
-}
-
 pub(super) fn parse(machine: &Machine, name: &str) -> Result<Recipe, Refusal> {
-    let parts = name.strip_suffix('/').and_then(|name| name.split_once('/'));
-    let (pmu, terms) = parts.filter(|(_, terms)| split_terms(terms).next().is_some()).ok_or_else(|| {
-        Refusal::Malformed("write PMU/EVENT/ or PMU/TERM=VALUE,TERM=VALUE/, with both slashes".into())
-    })?;
-    let Some(pmu) = Pmu::all(machine).find(|known| known.name.eq_ignore_ascii_case(pmu)) else {
-        if pmu.eq_ignore_ascii_case("cpu") && !machine.has_pmu() {
+    let (pmu, terms) = name.strip_suffix("/").and_then(|name| cut(name, "/")).unwrap_or_default();
+    let (terms, known) = (split(terms, ","), names_in(&machine.pmus()));
+    if terms.is_empty() {
+        return Err(Refusal::Malformed("write PMU/EVENT/ or PMU/TERM=VALUE,TERM=VALUE/, with both slashes".into()));
+    }
+    let Some(pmu) = known.iter().find(|known| same(known, pmu)) else {
+        if same(pmu, "cpu") && !machine.has_pmu() {
             return Err(Refusal::NoPmu);
         }
-        let known = names_in(machine.pmus()).join(", ");
-        return Err(Refusal::Malformed(format!("this machine has no PMU {pmu:?}; it has {known}")));
+        return Err(Refusal::Malformed(format!("this machine has no PMU {pmu:?}; it has {}", join(&known, ", "))));
     };
-    let label = split_terms(terms).find_map(|term| super::strip_prefix(term, "name=")).filter(|name| !name.is_empty());
-    Ok(Recipe::single(label.map_or_else(|| name.to_ascii_lowercase(), str::to_owned), pmu.event(machine, terms)?))
+    let label = terms.iter().find_map(|term| strip_prefix(term, "name=")).filter(|name| !name.is_empty());
+    Ok(Recipe::of(label.unwrap_or(&lowercase(name)), &[Pmu { machine, name: pmu }.event(&terms)?]))
 }
 
 /// An alias without its PMU's name, on every core type that has it.
 pub(super) fn find(machine: &Machine, alias: &str) -> Option<Result<Recipe, Refusal>> {
-    let owners = Pmu::all(machine).filter(|pmu| !alias.contains('.') && pmu.file("events", alias).is_some());
-    let mut events: Vec<_> = owners.map(|pmu| pmu.event(machine, alias)).collect();
-    let on_cores: Vec<_> =
-        events.iter().flatten().filter(|event| event.core.is_some()).map(|&e| vec![(1, e)]).collect();
-    let name = alias.to_ascii_lowercase();
-    if on_cores.is_empty() {
-        return Some(events.pop()?.map(|event| Recipe::single(name, event)));
-    }
-    Some(Ok(Recipe::new(name, on_cores)))
-}
-
-/// Each `pmu/alias/` that can count for a thread, and its terms.
-pub(super) fn all(machine: &Machine) -> Vec<(String, String)> {
-    let mut events = Vec::new();
-    for pmu in Pmu::all(machine).filter(Pmu::is_per_thread) {
-        for alias in pmu.aliases() {
-            events.push((format!("{}/{alias}/", pmu.name), pmu.file("events", &alias).unwrap_or_default()));
+    let (mut on_cores, mut elsewhere) = (Vec::new(), None);
+    for name in &names_in(&machine.pmus()) {
+        let pmu = Pmu { machine, name };
+        match pmu.file("events", alias).map(|_| pmu.event(&[alias])) {
+            Some(Ok(event)) if event.core.is_some() => on_cores.push(event),
+            Some(other) => elsewhere = Some(other),
+            None => {}
         }
     }
-    events
+    if on_cores.is_empty() {
+        return Some(elsewhere?.map(|event| Recipe::of(&lowercase(alias), &[event])));
+    }
+    Some(Ok(Recipe::of(&lowercase(alias), &on_cores)))
+}
+
+/// Visits each `pmu/alias/` that can count for a thread, and its terms.
+pub(super) fn list(machine: &Machine, visit: &mut dyn FnMut(&str, &str)) {
+    for name in &names_in(&machine.pmus()) {
+        let pmu = Pmu { machine, name };
+        for alias in &if pmu.is_per_thread() { names_in(&pmu.path("events")) } else { Vec::new() } {
+            if let Some(terms) = pmu.file("events", alias) {
+                visit(&format!("{name}/{alias}/"), &terms);
+            }
+        }
+    }
 }
 
 /// Whether a PMU lists an event. Arm's list only what the core implements; other codes open and count nothing.
-pub(super) fn lists(machine: &Machine, pmu: &str, alias: &str) -> bool {
-    machine.pmus().join(pmu).join("events").join(alias.to_ascii_lowercase()).exists()
+pub(super) fn lists(machine: &Machine, name: &str, alias: &str) -> bool {
+    Pmu { machine, name }.file("events", alias).is_some()
 }

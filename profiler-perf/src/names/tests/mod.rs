@@ -15,7 +15,7 @@ fn machine(cpuinfo: &str, files: &[(&str, &str)]) -> (TempDir, Machine) {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, format!("{text}\n")).unwrap();
     }
-    let machine = Machine::at(root.path());
+    let machine = Machine::at(root.path().to_str().unwrap());
     (root, machine)
 }
 
@@ -119,7 +119,8 @@ fn a_wrong_term_is_named() {
 #[test]
 fn breakpoints_are_spelt_as_in_perf() {
     let (_root, machine) = zen4();
-    let parsed = |name| recipe(&machine, name).events().map(|event| (event.config, event.breakpoint_access)).next();
+    let parsed =
+        |name| recipe(&machine, name).sums[0].first().map(|(_, event)| (event.config, event.breakpoint_access));
     assert_eq!(parsed("mem:0x1000"), Some(([0, 0x1000, 4], abi::HW_BREAKPOINT_RW)));
     assert_eq!(parsed("MEM:4096/8:W:u"), Some(([0, 0x1000, 8], abi::HW_BREAKPOINT_W)));
     for wrong in ["mem:", "mem:0x10/9", "mem:0x10:wx", "mem:here"] {
@@ -233,9 +234,18 @@ fn an_arm_preset_needs_the_core_to_list_its_events() {
 }
 
 #[test]
+fn each_core_type_is_known_by_its_own_paragraph_of_cpuinfo() {
+    let cpuinfo = [(0, 0xd40), (1, 0xd40), (2, 0xd4f), (3, 0xd0c)]
+        .map(|(cpu, part)| format!("processor\t: {cpu}\nCPU implementer\t: 0x41\nCPU part\t: {part:#x}\n\n"));
+    let files = [("a/type", "9"), ("a/cpus", "2"), ("b/type", "8"), ("b/cpus", "0-1")];
+    let (_root, machine) = machine(&cpuinfo.concat(), &files);
+    assert_eq!(codes(&machine, "PAPI_FP_OPS"), [(2, 8, 0x80c0), (1, 8, 0x80c1), (1, 9, 0x80c0), (1, 9, 0x80c1)]);
+}
+
+#[test]
 fn a_list_past_the_limit_is_cut_with_a_reason() {
     let names: Vec<String> = (0..10_000).map(|code| format!("r{code:x}")).collect();
-    let resolved = resolve_all(&zen4().1, &names, Subject::Thread);
+    let resolved = resolve_all(&zen4().1, &names.iter().map(String::as_str).collect::<Vec<_>>(), Subject::Thread);
     assert_eq!(resolved.iter().filter(|(_, recipe)| recipe.is_ok()).count(), MAX_METRICS);
     assert!(resolved[MAX_METRICS].1.clone().unwrap_err().to_string().starts_with("at most 128"));
 }
