@@ -324,6 +324,14 @@ mod tests {
     }
 
     #[test]
+    fn a_stand_in_is_named() {
+        let mut plan = Plan::new(&Machine::detect(), &["CPU_TIME"], Subject::Thread);
+        let recipe = Recipe { stand_in: Some("loads".into()), ..Recipe::new("PAPI_L1_DCA", vec![Vec::new()]) };
+        plan.metrics.push(plan.metric(&recipe));
+        assert_eq!(plan.approximations(), ["PAPI_L1_DCA is counted as loads"]);
+    }
+
+    #[test]
     fn sampling_by_what_takes_no_slot_reserves_none() {
         for name in ["task-clock", "page-faults", "CPU_TIME", "ipc", "mem:"] {
             assert_eq!(reserved_by(&Machine::detect(), name), [], "{name}");

@@ -48,7 +48,7 @@ fn reads_in_user_space_lie_between_those_of_the_kernel() {
 }
 
 #[test]
-fn an_ordinary_user_reads_in_user_space_wherever_root_does() {
+fn an_ordinary_user_is_spared_the_system_call_wherever_root_is() {
     let is_allowed = allows_user_reads(&Machine::detect());
     if plan(&["instructions"], Subject::Thread).is_none() {
         return assert!(!is_allowed);
@@ -67,13 +67,15 @@ fn six_events_on_six_slots_still_count_beside_a_sampler() {
     }
     let (_turn, machine) = (turn(), Machine::detect());
     let names = ["r10008", "r20008", "r30008", "r40008", "r50008", "r60008"];
-    assert_eq!(Plan::new(&machine, &names, Subject::Thread).hardware_groups(), 1);
+    let full = Plan::new(&machine, &names, Subject::Thread);
     let plan = Plan::beside_sampling(&machine, &names, Subject::Thread, Some("instructions"));
-    assert_eq!(plan.hardware_groups(), 2);
+    assert_eq!((full.hardware_groups(), plan.hardware_groups()), (1, 2));
     // The period is never reached, and the signal is ignored by default.
     let sampler = Trigger::new(&machine, "instructions").unwrap().open(1 << 30, libc::SIGURG).unwrap();
     sampler.start();
     count(&plan, || spin(100_000_000)).into_iter().for_each(|value| assert_within_a_percent(value, 200_000_000));
+    let starved = full.open().unwrap();
+    assert_eq!(measure(&full, |readings| starved.read(readings), || spin(10_000_000))[0].value, None);
 }
 
 #[test]
