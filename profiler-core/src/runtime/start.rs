@@ -65,7 +65,7 @@ fn start(in_forked_child: extern "C" fn()) -> Option<Runtime> {
     // The kernel's records come before the counters and the sampler, which both draw on them.
     kernel::start(&settings, rank);
     let metrics = settings.metrics.as_ref().map(|list| list.to_string_lossy());
-    counters::start(metrics.as_deref(), rank, kernel::metrics::find);
+    counters::start(metrics.as_deref(), sampling::event(&settings), rank, kernel::metrics::find);
     if settings.sampling
         && let Some(samples) = sampling::start(&settings, rank, kernel::can_sample(), on_sampling_signal)
     {

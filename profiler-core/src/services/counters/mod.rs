@@ -32,7 +32,8 @@ fn time() -> Metric {
 }
 
 /// Finds out which of the metrics in `list` can be counted, and says why the others cannot.
-pub(crate) fn start(list: Option<&str>, rank: u32, find_in_kernel: FindKernelMetric) {
+/// `sampled` is the event that samples are taken by, which keeps a slot.
+pub(crate) fn start(list: Option<&str>, sampled: Option<&str>, rank: u32, find_in_kernel: FindKernelMetric) {
     let mut names = match list {
         Some(list) => rtau_perf::split_tau_metrics(list),
         None => Tally::defaults().map(str::to_owned).collect(),
@@ -41,12 +42,14 @@ pub(crate) fn start(list: Option<&str>, rank: u32, find_in_kernel: FindKernelMet
         return;
     }
     let (tallies, mut complaints) = take_tallies(&mut names, find_in_kernel);
-    let plan = Plan::new(&Machine::detect(), &names, Subject::Thread);
+    let names: Vec<&str> = names.iter().map(String::as_str).collect();
+    let plan = Plan::beside_sampling(&Machine::detect(), &names, Subject::Thread, sampled);
     complaints.extend(plan.complaints());
     if rank == 0 {
         complaints.iter().for_each(warnings::say);
     }
     note("Metrics left out", complaints);
+    note("Metrics approximated", plan.approximations());
     let without_kernel = plan.metrics().iter().filter(|metric| metric.kernel_refused);
     let sentence = |names| format!("{names}: only user space was counted, for lack of permission to count the kernel");
     note("Metrics without the kernel", listed(without_kernel.map(|metric| &metric.name)).map(sentence));

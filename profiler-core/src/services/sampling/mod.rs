@@ -54,6 +54,11 @@ pub(crate) fn start(settings: &Settings, rank: u32, kernel_can_sample: bool, on_
     in_kernel
 }
 
+/// The event that the settings ask to sample by, unless that is time.
+pub(crate) fn event(settings: &Settings) -> Option<&str> {
+    settings.sample_source.to_str().map(str::trim).filter(|name| settings.sampling && !source::is_timer(name))
+}
+
 pub(crate) fn is_on() -> bool {
     SAMPLING.get().is_some()
 }

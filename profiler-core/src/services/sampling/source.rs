@@ -1,6 +1,6 @@
 //! What samples are taken by: `TAU_EBS_SOURCE` and `TAU_EBS_PERIOD`.
 
-use rtau_perf::{Machine, Overflow, Refusal, Trigger, TriggerKind};
+use rtau_perf::{Machine, Overflow, Plan, Refusal, Subject, Trigger, TriggerKind};
 use rtau_writer::keys::SAMPLE_TIMER as TIMER;
 
 use crate::settings::warnings;
@@ -27,12 +27,17 @@ impl Source {
     pub(super) fn choose(name: &str, period: Option<u64>, rank: u32, kernel_takes_samples: bool) -> Self {
         let warn = |topic, sentence: String| warnings::warn_for_job(rank, topic, sentence);
         let mut period = period;
-        if !TIMER_NAMES.iter().any(|timer| timer.eq_ignore_ascii_case(name)) {
+        if !is_timer(name) {
             match Self::of_event(name, period) {
                 Ok(source) => {
                     if period.is_some_and(|asked| asked != source.period) {
                         let least = source.period;
                         warn("TAU_EBS_PERIOD", format!("TAU_EBS_PERIOD is raised to {least}, the least for {name}"));
+                    }
+                    if let Some(sentence) =
+                        Plan::new(&Machine::detect(), &[name], Subject::Thread).approximations().pop()
+                    {
+                        warnings::note("Samples approximated", sentence);
                     }
                     return source;
                 }
@@ -104,6 +109,10 @@ impl Source {
             None => CpuTimer::new().map(Alarm::Timer).map_err(|error| format!("no timer ({error}); see `ulimit -i`")),
         }
     }
+}
+
+pub(super) fn is_timer(name: &str) -> bool {
+    TIMER_NAMES.iter().any(|timer| timer.eq_ignore_ascii_case(name))
 }
 
 /// Since `CONFIG_POSIX_CPU_TIMERS_TASK_WORK`, a CPU timer's signal is raised on the way back to user space. Before,
