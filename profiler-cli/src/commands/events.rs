@@ -37,10 +37,10 @@ struct Trial {
 }
 
 impl Trial {
-    fn new(host: &Machine, entry: Entry) -> Self {
+    fn new(host: &Machine, mut entry: Entry) -> Self {
         let plan = Plan::new(host, &[&entry.name], Subject::Thread);
         let (counted, refused) = (plan.metrics(), plan.refused());
-        let status = match refused.first() {
+        let mut status = match refused.first() {
             Some((_, refusal)) if counted.is_empty() => format!("no: {}", refusal.summary()),
             Some(_) => format!("{} of {}", counted.len(), counted.len() + refused.len()),
             None if counted.iter().any(|metric| metric.partial) => "yes, on some cores".to_owned(),
@@ -48,6 +48,12 @@ impl Trial {
             None if plan.hardware_groups() > host.core_pmus().len() => "yes, multiplexed".to_owned(),
             None => "yes".to_owned(),
         };
+        if let Some(stand_in) = counted.iter().find_map(|metric| metric.stand_in.as_ref()) {
+            status += ", approximated";
+            if entry.kind == "preset" {
+                entry.meaning += &format!("; here {stand_in}");
+            }
+        }
         Self {
             entry,
             status,
@@ -101,7 +107,7 @@ fn write_machine(out: &mut impl Write, host: &Machine, native_count: Option<usiz
             Err(refusal) => line("Counter slots", &format!("unknown on {} ({})", pmu.name, refusal.summary()))?,
         }
     }
-    line("Reads", if host.allows_user_reads() { "in user space" } else { "by system call" })?;
+    line("Reads", if rtau_perf::allows_user_reads(host) { "in user space" } else { "by system call" })?;
     if let Some(level) = host.paranoia() {
         line("Permission", &format!("kernel.perf_event_paranoid is {level}"))?;
     }
