@@ -41,6 +41,8 @@ struct Event<'a> {
     counted: f64,
     user_only: bool,
     partial: bool,
+    /// What is counted in its place.
+    stand_in: Option<&'a str>,
     /// Why it could not be opened.
     refusal: Option<String>,
     #[serde(skip)]
@@ -80,6 +82,7 @@ impl<'a> Results<'a> {
             counted: runs.iter().map(|run| run.estimates[index].share).sum::<f64>() / runs.len() as f64,
             user_only: metric.user_only,
             partial: metric.partial,
+            stand_in: metric.stand_in.as_deref(),
             refusal: None,
             mark: metric.kernel_refused.then_some("user space only"),
         });
@@ -90,6 +93,7 @@ impl<'a> Results<'a> {
             counted: 0.0,
             user_only: false,
             partial: false,
+            stand_in: None,
             refusal: Some(refusal.to_string()),
             mark: Some(refusal.summary()),
         });
@@ -157,7 +161,8 @@ impl Event<'_> {
             Some(_) if self.partial => Some(format!("partial: some core types, {share} of the time")),
             Some(_) => Some(format!("scaled from {share} of the time")),
         };
-        let marks: Vec<String> = self.mark.map(str::to_owned).into_iter().chain(coverage).collect();
+        let stand_in = self.stand_in.map(|stand_in| format!("counted as {stand_in}"));
+        let marks: Vec<String> = self.mark.map(str::to_owned).into_iter().chain(stand_in).chain(coverage).collect();
         if marks.is_empty() { self.name.to_owned() } else { format!("{} ({})", self.name, marks.join("; ")) }
     }
 }
@@ -168,7 +173,17 @@ mod tests {
 
     fn event(name: &str, values: Vec<Option<u64>>, counted: f64, partial: bool) -> Event<'_> {
         let series = Series::new(values);
-        Event { name, unit: "count", series, counted, user_only: false, partial, refusal: None, mark: None }
+        Event {
+            name,
+            unit: "count",
+            series,
+            counted,
+            user_only: false,
+            partial,
+            stand_in: None,
+            refusal: None,
+            mark: None,
+        }
     }
 
     #[test]
@@ -184,6 +199,7 @@ mod tests {
         assert_eq!(shown(event("a", vec![Some(12)], 0.5, false)), "12 a (scaled from 50% of the time)");
         assert_eq!(shown(event("a", vec![Some(12)], 0.5, true)), "12 a (partial: some core types, 50% of the time)");
         assert_eq!(shown(event("a", vec![None], 0.0, false)), "not counted a (never got a counter)");
+        assert_eq!(shown(Event { stand_in: Some("b"), ..event("a", vec![Some(1)], 1.0, false) }), "1 a (counted as b)");
     }
 
     #[test]
