@@ -33,7 +33,7 @@ fn run_with(settings: &[(&str, &str)], arguments: &str) -> Option<(Sandbox, Outc
     let lacks_privilege = outcome.status.code() == Some(77) || arguments.contains(PRIVILEGED) && says("they need");
     if lacks_privilege || says("perf_event_open") {
         assert!(!is_emulated(), "{outcome:#?}");
-        skip(if lacks_privilege { "it needs root, to mount in a namespace of its own" } else { "it needs perf_event_open" });
+        skip(if lacks_privilege { "it needs root, for a private mount" } else { "it needs perf_event_open" });
         return None;
     }
     assert!(outcome.status.success(), "{outcome:#?}");
