@@ -72,6 +72,7 @@ impl Event {
     }
 }
 
+#[inline(never)]
 pub(crate) fn together(first: &[Event], second: &[Event]) -> Vec<Event> {
     let mut events = first.to_vec();
     events.extend_from_slice(second);

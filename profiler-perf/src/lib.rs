@@ -19,6 +19,8 @@
 //! for each process. [`Counters`] are one thread's open groups. Their readings only grow, and the difference between
 //! two of them gives an [`Estimate`] of each [`Metric`].
 
+// Every measured program compiles this crate. Code that runs once therefore has plain loops and `#[inline(never)]`.
+
 mod counters;
 mod cpu;
 mod event;

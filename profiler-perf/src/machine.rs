@@ -115,6 +115,7 @@ impl Machine {
         self.cores.len() > 1
     }
 
+    #[inline(never)]
     pub(crate) fn pmus(&self) -> String {
         format!("{}/sys/bus/event_source/devices", self.root)
     }

@@ -69,6 +69,7 @@ impl Plan {
     }
 
     /// Settles each event's mode, and drops the core types on which the recipe does not open.
+    #[inline(never)]
     fn try_alone(&self, mut recipe: Recipe) -> Result<Recipe, Refusal> {
         let mut settle = |sum: &mut Sum| {
             for (_, event) in sum {
@@ -116,6 +117,7 @@ impl Plan {
         }
     }
 
+    #[inline(never)]
     fn arrange(&self, recipes: &[Recipe], reserved: &[Event], fit: fn(&[Event]) -> bool) -> Vec<Vec<Event>> {
         let mut groups = Vec::new();
         for index in 0..=self.machine.cores.len() {
@@ -143,6 +145,7 @@ impl Plan {
         groups
     }
 
+    #[inline(never)]
     fn metric(&self, recipe: &Recipe) -> Metric {
         let mut sums = Vec::new();
         for sum in &recipe.sums {
@@ -176,6 +179,7 @@ impl Plan {
         terms
     }
 
+    #[inline(never)]
     fn open_groups(&self, options: Options) -> Result<Vec<Group>, (Event, io::Error)> {
         let mut groups = Vec::new();
         for events in &self.groups {
@@ -254,6 +258,7 @@ impl Plan {
 }
 
 /// The events, one for each core type, whose slots are taken by sampling with this name.
+#[inline(never)]
 fn reserved_by(machine: &Machine, name: &str) -> Vec<Event> {
     let mut events = Vec::new();
     if let [(_, Ok(recipe))] = &names::resolve_all(machine, &[name], Subject::Thread)[..] {
@@ -270,6 +275,7 @@ fn reserved_by(machine: &Machine, name: &str) -> Vec<Event> {
 
 /// Puts the events of a sum that are in no group yet into one. They stay together where they can, so that they see
 /// the same work. `fit` says whether a group can take some more events.
+#[inline(never)]
 fn pack(groups: &mut Vec<Vec<Event>>, sum: &Sum, fit: &dyn Fn(&[Event], &[Event]) -> bool) {
     let mut new = Vec::new();
     for (_, event) in sum {

@@ -4,6 +4,7 @@
 //! for in build time. So the crate splits and joins text only here.
 
 /// A decimal number, or a hexadecimal one after `0x`.
+#[inline(never)]
 pub(crate) fn number(text: &str) -> Option<u64> {
     strip_prefix(text, "0x").map_or_else(|| in_base(text, 10), |digits| in_base(digits, 16))
 }
@@ -65,6 +66,7 @@ pub(crate) fn append(list: &mut String, separator: &str, item: &str) {
 }
 
 /// The value in the first line that reads `key: value`.
+#[inline(never)]
 pub(crate) fn field<'a>(lines: &[&'a str], key: &str) -> Option<&'a str> {
     lines.iter().find_map(|line| cut(line, ":").filter(|(name, _)| *name == key)).map(|(_, value)| value)
 }

@@ -4,7 +4,7 @@ use std::collections::BinaryHeap;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 
-use crate::text::{in_base, split};
+use crate::text::{cut, in_base};
 
 /// The functions of `/proc/kallsyms`.
 #[derive(Default)]
@@ -31,8 +31,9 @@ fn kallsyms() -> Option<BufReader<File>> {
 fn next_function(list: &mut impl BufRead) -> Option<(u64, Symbol)> {
     let mut line = String::new();
     while list.read_line(&mut line).ok()? > 0 {
-        if let [start, "t" | "T" | "w" | "W", function, ref module @ ..] = split(&line, " \t[]")[..] {
-            let module = module.first().map(|&module| module.into());
+        let mut words = line.split_ascii_whitespace();
+        if let (Some(start), Some("t" | "T" | "w" | "W"), Some(function)) = (words.next(), words.next(), words.next()) {
+            let module = words.next().and_then(|module| Some(cut(module.get(1..)?, "]")?.0.into()));
             return Some((in_base(start, 16)?, Symbol { function: function.into(), module }));
         }
         line.clear();

@@ -61,6 +61,7 @@ pub(crate) struct Recipe {
 }
 
 impl Recipe {
+    #[inline(never)]
     pub(crate) fn new(name: &str, sums: Vec<Sum>) -> Self {
         Self { name: name.to_owned(), sums, kernel_refused: false, stand_in: None }
     }
@@ -82,6 +83,7 @@ impl Recipe {
     }
 
     /// Whether any of its events passes the test.
+    #[inline(never)]
     pub(crate) fn has(&self, test: &dyn Fn(Event) -> bool) -> bool {
         self.sums.iter().any(|sum| sum.iter().any(|&(_, event)| test(event)))
     }
@@ -118,6 +120,7 @@ pub(crate) fn resolve_all(
     resolved
 }
 
+#[inline(never)]
 fn mode(modifier: &str) -> Option<Mode> {
     let modes = [("u", Mode::User), ("k", Mode::Kernel), ("uk", Mode::Both), ("ku", Mode::Both)];
     modes.iter().find(|(letters, _)| same(letters, modifier)).map(|&(_, mode)| mode)

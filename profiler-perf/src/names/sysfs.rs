@@ -14,6 +14,7 @@ struct Pmu<'a> {
 }
 
 impl Pmu<'_> {
+    #[inline(never)]
     fn path(&self, name: &str) -> String {
         format!("{}/{}/{name}", self.machine.pmus(), self.name)
     }
