@@ -19,6 +19,8 @@
 //! for each process. [`Counters`] are one thread's open groups. Their readings only grow, and the difference between
 //! two of them gives an [`Estimate`] of each [`Metric`].
 
+// Every measured program compiles this crate. Code that runs once therefore has plain loops and `#[inline(never)]`.
+
 mod counters;
 mod cpu;
 mod event;
@@ -34,6 +36,9 @@ mod plan;
 mod refusal;
 #[allow(unsafe_code)]
 mod ring;
+#[cfg(test)]
+#[path = "../../tests/skipping.rs"]
+mod skipping;
 mod slots;
 #[allow(unsafe_code)]
 mod sys;
@@ -47,4 +52,4 @@ pub use names::{Entry, THREAD_CPU_TIME, catalogue, native_catalogue, split_event
 pub use overflow::{Overflow, Trigger, TriggerKind};
 pub use plan::Plan;
 pub use refusal::Refusal;
-pub use slots::usable_slots;
+pub use slots::{allows_user_reads, usable_slots};

@@ -13,6 +13,8 @@ pub struct Metric {
     pub kernel_refused: bool,
     /// Whether some core types of a hybrid CPU do not count it. It is then never scaled.
     pub partial: bool,
+    /// What is counted in its place, where the CPU has only something near to it.
+    pub stand_in: Option<String>,
     /// One sum for each core type, or a single one.
     pub(crate) sums: Vec<Vec<Term>>,
 }
@@ -52,7 +54,13 @@ fn elapsed(difference: u64) -> u64 {
 impl Metric {
     /// The nanoseconds of `readings` during which it could have been counted. A clock, which always is, gives 0.
     pub fn enabled(&self, readings: &[u64]) -> u64 {
-        self.sums.iter().flatten().filter_map(|term| term.times).map(|at| elapsed(readings[at])).max().unwrap_or(0)
+        let mut longest = 0;
+        for sum in &self.sums {
+            for term in sum {
+                longest = term.times.map_or(0, |at| elapsed(readings[at])).max(longest);
+            }
+        }
+        longest
     }
 
     /// The metric for `readings`, which may be any sum of differences between readings.
@@ -89,8 +97,15 @@ mod tests {
         let mut starts = (0..).step_by(3);
         let mut term = |&weight| starts.next().map(|at| Term { weight, count: at + 2, times: Some(at) }).unwrap();
         let sums = weights.iter().map(|sum| sum.iter().map(&mut term).collect()).collect();
-        let metric =
-            Metric { name: String::new(), is_time: false, user_only: true, kernel_refused: false, partial, sums };
+        let metric = Metric {
+            name: String::new(),
+            is_time: false,
+            user_only: true,
+            kernel_refused: false,
+            partial,
+            stand_in: None,
+            sums,
+        };
         let estimate = metric.estimate(readings);
         (estimate.value, estimate.share)
     }
