@@ -18,7 +18,9 @@ pub fn host() -> &'static Host {
     settled_host()
 }
 
+/// Asking settles the choice.
 pub fn program_has_its_own() -> bool {
+    host();
     PROGRAM_HAS_ITS_OWN.load(Relaxed)
 }
 
