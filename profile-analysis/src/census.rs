@@ -165,7 +165,7 @@ impl Census {
         let sentence = |((ending, status), ranks): (&(String, Option<u8>), &RankSet)| {
             let when = match (ending.as_str(), status) {
                 (_, Some(status)) => format!("at an exit with status {status}"),
-                (endings::EXIT, None) => return None,
+                (endings::EXIT | endings::EXEC | endings::DAEMON, None) => return None,
                 (endings::PERIODIC | endings::DUMP, _) => "while the program was running".to_owned(),
                 (endings::PANIC | endings::STACK_OVERFLOW, _) => format!("after a {ending}"),
                 _ => format!("on {ending}"),

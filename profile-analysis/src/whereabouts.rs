@@ -70,7 +70,7 @@ impl OpenStack {
     }
 
     pub(crate) fn ended_normally(&self) -> bool {
-        matches!(&*self.ending, endings::EXIT | endings::FINALIZE) && self.exit_status.is_none()
+        endings::NORMAL.contains(&&*self.ending) && self.exit_status.is_none()
     }
 
     /// Whether the ranks ended by a fault of their own, as opposed to being stopped.

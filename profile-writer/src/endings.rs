@@ -2,6 +2,12 @@
 
 /// The program returned from `main` or called `exit`.
 pub const EXIT: &str = "exit";
+/// The program was about to replace itself with another.
+pub const EXEC: &str = "exec";
+/// The program called `daemon`, whose child is a run of its own.
+pub const DAEMON: &str = "daemon";
+/// The endings of a program that has done all that it meant to.
+pub const NORMAL: [&str; 4] = [EXIT, FINALIZE, EXEC, DAEMON];
 /// The program entered `MPI_Finalize`, and has not written its profile since.
 pub const FINALIZE: &str = "MPI_Finalize";
 /// The program called `MPI_Abort`.

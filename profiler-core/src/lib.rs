@@ -110,7 +110,7 @@ pub fn metadata(key: impl AsRef<str>, value: impl std::fmt::Display) {
 #[inline]
 pub fn dump() {
     #[cfg(feature = "enable")]
-    runtime::save::save(runtime::ending::Ending::Dump);
+    let _ = runtime::save::save(runtime::ending::Ending::Dump);
 }
 
 /// What generated code and rtau's other crates call. It can change in any release.
@@ -133,6 +133,7 @@ pub mod __private {
         pub use crate::abi::{Call, exit_at_once, host};
         pub use crate::output::place::World;
         pub use crate::record::trace::{Traffic, TrafficKind};
+        pub use crate::sys::image::find_next;
         pub use rtau_writer::transport;
     }
 

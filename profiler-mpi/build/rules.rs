@@ -31,6 +31,19 @@ pub const ALWAYS: &[Rule] = &[
     rule("Request_free", "request", "requests::free(request, real)"),
 ];
 
+/// Statements that replace some arguments of a recorded call.
+#[rustfmt::skip]
+pub const REWRITTEN: &[(&str, &str)] = &[
+    ("MPI_Comm_spawn",
+        "let commands = Commands::of(1, (&argument0.cast_mut(), &argument1, &argument3), argument4, argument5);
+         let (argument0, argument1) =
+            commands.as_ref().map_or((argument0, argument1), |it| (it.programs[0].cast_const(), it.arguments[0]));"),
+    ("MPI_Comm_spawn_multiple",
+        "let mut commands = Commands::of(argument0, (argument1, argument2, argument4), argument5, argument6);
+         let (argument1, argument2) =
+            commands.as_mut().map_or((argument1, argument2), |it| (it.programs.as_mut_ptr(), it.arguments.as_mut_ptr()));"),
+];
+
 const SEND: &str = "_ count datatype dest tag comm";
 const SEND_REQUEST: &str = "_ count datatype dest tag comm request";
 const RECEIVE_REQUEST: &str = "_ _ _ source tag comm request";
@@ -158,10 +171,13 @@ pub const COLLECTIVES: &[Transfer] = &[
         "Some(both_ways(sendbuf.addr() == IN_PLACE,
             || Blocks::of_peers(comm).mixed(sendcounts, sendtype).total(),
             Blocks::of_peers(comm).mixed(recvcounts, recvtype).total()))"),
-    transfer("Neighbor_allgather", "neighbor-all-gather", "_ _ _ _ count datatype", COUNT),
+    transfer("Neighbor_allgather", "neighbor-all-gather", "_ _ _ _ count datatype comm",
+        "Some(data(count, datatype).bytes().saturating_mul(Blocks::of_sources(comm).used()))"),
     transfer("Neighbor_allgatherv", "neighbor-all-gatherv", "_ _ _ _ counts _ datatype comm",
         "Some(Blocks::of_sources(comm).uniform(counts, datatype).total())"),
-    transfer("Neighbor_alltoall", "neighbor-all-to-all", ALL_TO_ALL, BOTH_BLOCKS),
+    transfer("Neighbor_alltoall", "neighbor-all-to-all", "_ sendcount sendtype _ recvcount recvtype comm",
+        "Some(data(sendcount, sendtype).bytes().saturating_mul(Blocks::of_destinations(comm).used())
+            .saturating_add(data(recvcount, recvtype).bytes().saturating_mul(Blocks::of_sources(comm).used())))"),
     transfer("Neighbor_alltoallv", "neighbor-all-to-allv", NEIGHBOR_ALL_TO_ALL_V,
         "Some(Blocks::of_destinations(comm).uniform(sendcounts, sendtype).total()
             .saturating_add(Blocks::of_sources(comm).uniform(recvcounts, recvtype).total()))"),

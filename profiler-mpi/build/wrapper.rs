@@ -2,9 +2,10 @@
 //!
 //! ```text
 //! unsafe extern "C" fn MPI_Recv(.., source, tag, comm, status) -> c_int {
-//!     let Some(call) = &host().enter_mpi(&SITE) else { return PMPI_Recv(..) };
+//!     let next = /* PMPI_Recv, or another tool's MPI_Recv */;
+//!     let Some(call) = &host().enter_mpi(&SITE) else { return next(..) };
 //!     let status = /* ours, if the program ignores it */;
-//!     let real = move || PMPI_Recv(..);
+//!     let real = move || next(..);
 //!     let status = Status::new(status);
 //!     point_to_point::receive(call, envelope(source, tag, comm), status, real)
 //! }
@@ -156,7 +157,7 @@ fn wrapper(function: &Function, plan: &Plan) -> String {
     assert!(given.len() <= parameters.len(), "{name} has fewer parameters in mpi.h than in the MPI standard");
     let names: Vec<_> = (0..parameters.len()).map(|position| parameter_name(plan.parameters, position)).collect();
     let declared: Vec<_> = names.iter().zip(parameters).map(|(name, kind)| format!("{name}: {kind}")).collect();
-    let real = format!("P{name}({})", names.join(", "));
+    let real = format!("next({})", names.join(", "));
 
     let body = match &plan.code {
         None => format!("let _call = host().enter_mpi(&SITE);\n{real}"),
@@ -165,15 +166,21 @@ fn wrapper(function: &Function, plan: &Plan) -> String {
                 true => "let _call = host().enter_mpi(&SITE);".to_owned(),
                 false => format!("let Some(call) = &host().enter_mpi(&SITE) else {{ return {real} }};"),
             };
-            let substitutes: String = given.iter().filter_map(|name| substitute(name)).collect();
+            let rewrites = rules::REWRITTEN.iter().filter(|(call, _)| call == name).map(|(_, code)| *code);
+            let substitutes: String = given.iter().filter_map(|name| substitute(name)).chain(rewrites).collect();
             let views: String = given.iter().filter_map(|name| view(name)).collect();
             format!("{start}\n{substitutes}let real = move || {real};\n{views}{code}")
         }
     };
+    // An error handler may throw a C++ exception. A program that cannot unwind has no clean-up that it could disturb.
+    let abi =
+        if std::env::var("CARGO_CFG_PANIC").is_ok_and(|strategy| strategy == "unwind") { "C-unwind" } else { "C" };
+    let signature = format!("({}) {output}", declared.join(", "));
     format!(
-        "#[unsafe(no_mangle)]\nunsafe extern \"C\" fn {name}({}) {output} {{\n\
-         static SITE: Site = Site::named(\"{name}()\", \"MPI\");\nunsafe {{\n{body}\n}}\n}}",
-        declared.join(", ")
+        "#[unsafe(no_mangle)]\nunsafe extern {abi:?} fn {name}{signature} {{\n\
+         static SITE: Site = Site::named(\"{name}()\", \"MPI\");\nstatic NEXT: Next = Next::unknown();\nunsafe {{\n\
+         let next = NEXT.get(c\"{name}\", P{name} as *mut _);\n\
+         let next = std::mem::transmute::<*mut std::ffi::c_void, unsafe extern {abi:?} fn{signature}>(next);\n{body}\n}}\n}}"
     )
 }
 

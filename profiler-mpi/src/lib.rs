@@ -7,11 +7,12 @@
 //! ```
 //!
 //! The crate has no API. It defines the `MPI_*` functions of the installed `mpi.h`, each of which records the call and
-//! passes it to `PMPI_*`, so it sees rsmpi, raw `mpi-sys` calls and linked C libraries alike. When `rtau` is built
+//! passes it on, so it sees rsmpi, raw `mpi-sys` calls and linked C libraries alike. When `rtau` is built
 //! without its `enable` feature, it defines nothing.
 
 rtau::__private::if_enabled! {
     mod layer;
+    pub use layer::next::NEXT_OF_THIS_CALL;
 }
 
 // rustfmt does not look for modules inside a macro.

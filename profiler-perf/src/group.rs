@@ -7,7 +7,7 @@ use perf_event_open_sys::bindings as abi;
 use crate::event::Event;
 use crate::event::Subject;
 use crate::page::Page;
-use crate::sys::{self, Descriptor};
+use crate::sys::Descriptor;
 
 /// A group's readings are its nanoseconds enabled and running, then one count for each event.
 pub(crate) const TIMES: usize = 2;
@@ -99,8 +99,6 @@ impl Group {
 
 fn open_member(event: &Event, leader: Option<&Descriptor>, options: Options) -> io::Result<Descriptor> {
     const ARM_USER_ACCESS: u64 = 1 << 1;
-    /// No higher, because the kernel's table of descriptors grows with the highest.
-    const OUT_OF_THE_WAY: u64 = 512;
     let mut attr = event.attributes();
     attr.read_format =
         (abi::PERF_FORMAT_GROUP | abi::PERF_FORMAT_TOTAL_TIME_ENABLED | abi::PERF_FORMAT_TOTAL_TIME_RUNNING).into();
@@ -113,13 +111,5 @@ fn open_member(event: &Event, leader: Option<&Descriptor>, options: Options) -> 
     if cfg!(target_arch = "aarch64") && options.user_reads && event.core.is_some() {
         attr.config1 |= ARM_USER_ACCESS;
     }
-    let descriptor = Descriptor::open(attr, options.thread, options.cpu, leader)?;
-    // Descriptors are given out lowest first, so this leaves the last quarter to the program.
-    let limit = sys::descriptor_limit();
-    let leaves_room = |descriptor: &Descriptor| (descriptor.raw() as u64) < limit / 4 * 3;
-    if !leaves_room(&descriptor) {
-        return Err(io::Error::from_raw_os_error(libc::EMFILE));
-    }
-    // If the program closes every descriptor, a low number is its next file's, from which readings would take bytes.
-    Ok(descriptor.duplicate((limit / 2).min(OUT_OF_THE_WAY) as _).ok().filter(leaves_room).unwrap_or(descriptor))
+    Descriptor::open(attr, options.thread, options.cpu, leader)
 }

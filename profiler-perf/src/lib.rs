@@ -23,6 +23,8 @@
 
 mod counters;
 mod cpu;
+#[allow(unsafe_code)]
+mod descriptors;
 mod event;
 mod group;
 pub mod kernel;
@@ -45,6 +47,7 @@ mod sys;
 mod text;
 
 pub use counters::{Counters, Reader};
+pub use descriptors::copy_out_of_the_way;
 pub use event::Subject;
 pub use machine::{Cache, CorePmu, Machine};
 pub use metric::{Estimate, Metric};

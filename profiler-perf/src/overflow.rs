@@ -1,6 +1,5 @@
 //! A signal to a thread whenever it has caused a number of events.
 
-use std::io;
 use std::os::fd::RawFd;
 
 use perf_event_open_sys::bindings as abi;
@@ -10,7 +9,7 @@ use crate::event::{Event, Mode};
 use crate::machine::Machine;
 use crate::names;
 use crate::refusal::Refusal;
-use crate::sys::{self, Descriptor};
+use crate::sys::Descriptor;
 
 /// What kind of thing a [`Trigger`] counts, which decides the periods that make sense.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,9 +78,6 @@ impl Trigger {
             // An event that shared its slot would miss a part of what its samples claim to stand for.
             attr.set_pinned(event.core.is_some().into());
             let descriptor = Descriptor::open(attr, 0, None, None)?;
-            if descriptor.raw() as u64 >= sys::descriptor_limit() / 4 * 3 {
-                return Err(io::Error::from_raw_os_error(libc::EMFILE));
-            }
             descriptor.signal_this_thread(signal).map(|()| descriptor)
         };
         let open = |event| open(event).map_err(|error| Refusal::of(&error, event, &self.machine));

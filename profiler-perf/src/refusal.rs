@@ -126,8 +126,8 @@ impl fmt::Display for Refusal {
             ),
             Self::Descriptors(limit) => write!(
                 f,
-                "too few file descriptors: each event takes one on each thread, and a quarter of the {limit} allowed \
-                 is left to the program; raise `ulimit -n`"
+                "too few file descriptors: each event takes one on each thread, and three quarters of the {limit} allowed \
+                 are left to the program; raise `ulimit -n`"
             ),
             Self::NoBreakpointSlot => f.write_str("the CPU's debug registers are all taken; ask for fewer breakpoints"),
             Self::Os(code) => write!(

@@ -33,13 +33,9 @@ impl Descriptor {
         // SAFETY: `attr` is a whole `perf_event_attr` that states its own size.
         let fd =
             checked(unsafe { perf_event_open_sys::perf_event_open(&mut attr, thread as i32, cpu, leader, flags) })?;
-        Ok(Self { fd, id: event_id(fd) })
-    }
-
-    /// The same event under a number that is at least `first`.
-    pub(crate) fn duplicate(&self, first: RawFd) -> io::Result<Self> {
-        // SAFETY: this request takes no pointer.
-        Ok(Self { fd: checked(unsafe { libc::fcntl(self.fd, libc::F_DUPFD_CLOEXEC, first) })?, id: self.id })
+        // If the program closes every descriptor, a low number is its next file's, from which readings would take bytes.
+        let low = Self { fd, id: event_id(fd) };
+        Ok(Self { fd: crate::descriptors::copy_out_of_the_way(low.fd)?, id: low.id })
     }
 
     pub(crate) fn raw(&self) -> RawFd {
@@ -111,10 +107,7 @@ fn event_id(fd: RawFd) -> Option<u64> {
 
 /// The soft limit on the process's descriptors.
 pub(crate) fn descriptor_limit() -> u64 {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
-    // SAFETY: `limit` is a valid place for the result.
-    unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) };
-    limit.rlim_cur
+    crate::descriptors::limits().rlim_cur
 }
 
 /// A thread's CPU time, which any thread of the process can read while that thread lives.

@@ -55,7 +55,8 @@ static NEEDS_MPI: unsafe extern "C" fn(*const mpi_sys::MPI_Status, *mut std::ffi
 
 /// To be called before any wrapper, with the loader's handle for the MPI library.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn rtau_connect(host: &'static Host, mpi: *mut c_void) {
+unsafe extern "C" fn rtau_connect(host: &'static Host, mpi: *mut c_void, next: extern "C" fn() -> *mut c_void) {
+    rtau_mpi::NEXT_OF_THIS_CALL.get_or_init(|| next);
     // SAFETY: the preloaded library passes its host, and no wrapper has run yet.
     unsafe { preload::defer_to(host) };
     for (name, address) in TWINS {

@@ -21,7 +21,7 @@ unsafe fn with_text(text: *const c_char, record: impl FnOnce(&Host, Cow<str>)) {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn rtau_start(name: *const c_char) {
     // SAFETY: the name is the caller's.
-    unsafe { with_text(name, |host, name| host.named_timer(&*name).map_or((), |timer| host.start(timer))) }
+    unsafe { with_text(name, |host, name| host.named_timer(&*name).map_or((), |timer| host.start(timer, 0_usize))) }
 }
 
 #[unsafe(no_mangle)]

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use libc::{FILE, iovec, off_t, size_t, ssize_t};
 use rtau::__private::Site;
-use rtau::__private::preload::{AddressMap, Handle, unrecorded_file_mode};
+use rtau::__private::preload::{AddressMap, Handle, stack_pointer, unrecorded_file_mode};
 
 use crate::loader::hidden;
 use crate::runtime::{self, keeping_errno};
@@ -51,9 +51,14 @@ fn new_epoch(is_timed: bool) -> bool {
     is_timed
 }
 
+#[inline(always)]
+fn uninterrupted<R: Copy>(work: impl Fn() -> R + Copy) -> R {
+    crate::cancellation::put_off(|| keeping_errno(work))
+}
+
 /// What MPI does within a call is part of that call.
 fn start(name: &'static str, is_on_file: impl FnOnce() -> bool) -> Option<Handle<Site>> {
-    static TIMERS: AddressMap = AddressMap::new();
+    static TIMERS: AddressMap<Handle<Site>> = AddressMap::new();
     let host = runtime::settled_host();
     if host.is_inside_mpi() || !is_on_file() {
         return None;
@@ -61,7 +66,7 @@ fn start(name: &'static str, is_on_file: impl FnOnce() -> bool) -> Option<Handle
     let key = name.as_ptr().addr();
     let add = || host.timer(name, "TAU_IO", "", 0_u32).inspect(|&timer| TIMERS.insert(key, timer));
     let timer = TIMERS.get(key).or_else(|| host.uncharged(add)?)?;
-    host.start(timer);
+    host.start(timer, stack_pointer());
     Some(timer)
 }
 
@@ -112,11 +117,11 @@ macro_rules! calls {
                     return Outcome::FAILURE;
                 };
                 $first
-                let timer = IS_ON.load(Relaxed).then(|| keeping_errno(|| start(concat!($timer, "()"), || $test)));
+                let timer = IS_ON.load(Relaxed).then(|| uninterrupted(|| start(concat!($timer, "()"), || $test)));
                 let result = real($($name),*);
                 if let Some(Some(timer)) = timer {
                     let transfer: Option<(&str, size_t)> = $transfer;
-                    keeping_errno(|| stop(timer, transfer.map(|(event, unit)| (event, result.bytes(unit)))));
+                    uninterrupted(|| stop(timer, transfer.map(|(event, unit)| (event, result.bytes(unit)))));
                 }
                 result
             }

@@ -5,15 +5,23 @@
 #![allow(unsafe_code, reason = "standing in for C functions is this crate's whole job")]
 #![allow(rustdoc::private_intra_doc_links, reason = "nothing here is public")]
 
+mod allocation;
 mod api;
+mod cancellation;
+mod children;
 mod exits;
 mod functions;
+mod imports;
 mod io;
+mod jumps;
 mod loader;
 mod mpi;
 mod namespaces;
 mod runtime;
 mod signals;
 mod start;
+mod starters;
+mod stubs;
 mod symbols;
 mod threads;
+mod unloading;

@@ -5,6 +5,9 @@ use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::ptr::{self, NonNull};
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::stubs::Slot;
 
 pub type Address = NonNull<c_void>;
 
@@ -99,6 +102,21 @@ pub fn find_anywhere_else(name: &CStr) -> Option<Address> {
     })
 }
 
+/// The definition that a stub hides, which is looked up once. Null if the process has none.
+pub fn hidden_by(slot: &Slot) -> *mut c_void {
+    let known = NonNull::new(slot.known[0].load(Relaxed)).or_else(|| find_next(slot.name));
+    known.map(Address::as_ptr).inspect(|&address| slot.known[0].store(address, Relaxed)).unwrap_or_default()
+}
+
+/// What the library that holds an address would find by itself.
+pub fn find_for(address: usize, name: &CStr) -> Option<Address> {
+    let library = Library::if_loaded(&object_at(address)?.path)?;
+    let found = library.find(name).filter(|&found| !is_ours(found));
+    // SAFETY: the handle was just opened, and is not used again.
+    unsafe { close(library.0.as_ptr()) };
+    found
+}
+
 /// The C library's `dlclose`.
 ///
 /// # Safety
@@ -120,8 +138,6 @@ pub fn this_library() -> Option<Object> {
 pub struct Object {
     /// Empty for the program.
     pub path: PathBuf,
-    /// What was added to the addresses in its file.
-    pub bias: usize,
     segments: Vec<Range<usize>>,
 }
 
@@ -151,24 +167,13 @@ pub fn objects() -> Vec<Object> {
             let start = bias.wrapping_add(header.p_vaddr as usize);
             start..start + header.p_memsz as usize
         });
-        objects.push(Object { path: OsStr::from_bytes(name.to_bytes()).into(), bias, segments: segments.collect() });
+        objects.push(Object { path: OsStr::from_bytes(name.to_bytes()).into(), segments: segments.collect() });
         0
     }
     let mut objects = Vec::<Object>::new();
     // SAFETY: `add` gets the pointer that it expects.
     unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut objects).cast()) };
     objects
-}
-
-/// The exported or imported name whose address this is.
-pub fn dynamic_symbol(address: usize) -> Option<String> {
-    // SAFETY: all zeros are a valid `Dl_info`, and the loader fills it with null or with strings.
-    unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        libc::dladdr(ptr::without_provenance(address), &mut info);
-        let name = info.dli_sname.as_ref().filter(|_| info.dli_saddr.addr() == address)?;
-        Some(CStr::from_ptr(name).to_string_lossy().into_owned())
-    }
 }
 
 /// A string literal, or several, as a `&CStr`.

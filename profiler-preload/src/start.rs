@@ -10,12 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use rtau::__private::preload::{self, Run};
 
 use crate::loader::hidden;
-use crate::{exits, io, mpi, runtime, signals, threads};
-
-/// Programs that only start others. They never write a profile.
-const STARTERS: &str = "sh ash bash busybox csh dash fish ksh ksh93 mksh tcsh zsh \
-                        env nice nohup numactl setsid stdbuf taskset time timeout xargs \
-                        aprun flux hydra_pmi_proxy mpiexec mpirun orted orterun prte prted prterun srun ssh";
+use crate::{children, exits, io, jumps, mpi, runtime, signals, starters, threads};
 
 type Main = unsafe extern "C-unwind" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c_int;
 type Word = *mut c_void;
@@ -64,11 +59,13 @@ fn begin() {
     let host = runtime::host();
     signals::prepare();
     exits::prepare();
+    children::prepare();
     io::prepare();
+    jumps::prepare();
     threads::prepare();
     mpi::weak::clear_missing_functions();
     let Some(run) = Run::join().filter(|_| Run::is_wanted()) else { return };
-    let is_starter = is_starter();
+    let is_starter = starters::is_this_program();
     IS_STARTER.store(is_starter, Relaxed);
     preload::stand_by();
     if run.is_launched && !runtime::program_has_its_own() && (is_starter || !(run.times_io || run.samples)) {
@@ -82,19 +79,12 @@ fn begin() {
     }
     // Before the clock starts, because the layer may have to be built.
     let has_mpi = mpi::prepare();
-    if run.is_launched || has_mpi || run.samples {
+    if run.is_launched || has_mpi || run.samples || run.times_io {
         host.uncharged(|| ());
     }
     if run.times_io {
         io::turn_on();
     }
-}
-
-fn is_starter() -> bool {
-    let program = std::env::current_exe().unwrap_or_default();
-    // Debian calls them `mpiexec.hydra` and `bsd-csh`.
-    let name = program.file_stem().and_then(|name| name.to_str()).unwrap_or_default();
-    STARTERS.split(' ').any(|starter| starter == name.trim_start_matches("bsd-"))
 }
 
 #[used]

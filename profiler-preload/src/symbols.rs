@@ -1,12 +1,8 @@
 //! Names a function from the symbols and the DWARF of the file that it was loaded from.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
-use rtau::__private::preload::{SymbolFile, readable};
-
-use crate::loader::{self, Object};
+use rtau::__private::preload::{Mapping, SymbolFile, lock, readable, with_free_descriptors};
 
 pub struct Function {
     pub name: String,
@@ -14,59 +10,44 @@ pub struct Function {
     pub source: Option<(String, u32)>,
 }
 
-/// By the object's path. `None` stands for a file that cannot be read.
-type Files = BTreeMap<PathBuf, Option<&'static SymbolFile>>;
+/// Those that a question has been about, each with its file unless that cannot be read.
+static MAPPINGS: Mutex<Vec<(Mapping, Option<&'static SymbolFile>)>> = Mutex::new(Vec::new());
 
-fn files() -> MutexGuard<'static, Files> {
-    static FILES: Mutex<Files> = Mutex::new(BTreeMap::new());
-    FILES.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-pub fn function_at(address: usize) -> Function {
-    let Some(object) = loader::object_at(address) else {
-        return Function { name: format!("{address:#x}"), source: None };
-    };
-    let offset = address.wrapping_sub(object.bias) as u64;
-    let (symbol, source) = {
-        let mut files = files();
-        let file = files.entry(object.path.clone()).or_insert_with(|| SymbolFile::open(&file_of(&object, address)));
-        file.map_or((None, None), |file| (symbol_at(file, offset), source_at(file, offset)))
-    };
-    // In a program at a fixed address, a library's function may go by the address of the program's stub for it.
-    let name = symbol.or_else(|| loader::dynamic_symbol(address)).as_deref().map(readable).unwrap_or_else(|| {
-        let path = file_of(&object, address);
-        let path = path.canonicalize().unwrap_or(path);
-        format!("{}+{offset:#x}", path.file_name().unwrap_or_default().display())
-    });
-    Function { name, source }
-}
-
-pub fn forget_all_but(loaded: &[Object]) {
-    files().retain(|path, _| loaded.iter().any(|object| object.path == *path));
-}
-
-fn file_of(object: &Object, address: usize) -> PathBuf {
-    match &object.path {
-        _ if object.is_program() => Path::new("/proc/self/exe").to_owned(),
-        // The program may have changed its directory since.
-        path if path.is_relative() => mapped_file(address).unwrap_or_else(|| path.clone()),
-        path => path.clone(),
-    }
-}
-
-fn mapped_file(address: usize) -> Option<PathBuf> {
-    std::fs::read_to_string("/proc/self/maps").ok()?.lines().find_map(|line| {
-        let (start, end) = line.split_once(' ')?.0.split_once('-')?;
-        let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
-        range.contains(&address).then_some(line.get(line.find('/')?..)?.into())
+fn mapping_at(address: u64) -> Option<(Mapping, Option<&'static SymbolFile>)> {
+    let mut mappings = lock(&MAPPINGS);
+    let known = mappings.iter().find(|(mapping, _)| mapping.addresses.contains(&address)).cloned();
+    known.or_else(|| {
+        let find = || Mapping::all()?.into_iter().find(|mapping| mapping.addresses.contains(&address));
+        let found = with_free_descriptors(|| find().map(|mapping| (mapping.clone(), mapping.symbols(true))))?;
+        found.inspect(|found| mappings.push(found.clone()))
     })
 }
 
-fn symbol_at(file: &SymbolFile, offset: u64) -> Option<String> {
-    file.symbol_at(offset).filter(|symbol| symbol.address == offset).map(|symbol| symbol.name.to_owned())
+pub fn function_at(address: usize) -> Function {
+    let Some((mapping, file)) = mapping_at(address as u64) else {
+        return Function { name: format!("{address:#x}"), source: None };
+    };
+    let offset = mapping.offset_of(address as u64);
+    let address = file.and_then(|file| file.address_of(offset)).unwrap_or(offset);
+    // In a program at a fixed address, a library's function may go by the address of the program's stub for it.
+    let symbol = file.and_then(|file| file.symbol_at(address)).filter(|symbol| symbol.address == address);
+    let by_offset = || format!("{}+{address:#x}", mapping.path.file_name().unwrap_or_default().display());
+    // The last frame is the function itself, even if its first instruction comes from one that was inlined.
+    let source = file.and_then(|file| file.frames_at(address).pop()?.source);
+    Function { name: symbol.map_or_else(by_offset, |symbol| readable(symbol.name)), source }
 }
 
-/// The last frame is the function itself, even if its first instruction comes from one that was inlined.
-fn source_at(file: &SymbolFile, offset: u64) -> Option<(String, u32)> {
-    file.frames_at(offset).pop()?.source
+/// How many functions the code at this address is in, by inlining. `None` unless Clang has compiled it.
+pub fn depth_in_code_of_clang(address: usize) -> Option<usize> {
+    let (mapping, file) = mapping_at(address as u64)?;
+    let file = file.filter(|file| file.has_code_of_clang())?;
+    Some(file.frames_at(file.address_of(mapping.offset_of(address as u64))?).len().max(1))
+}
+
+/// Forgets the libraries that have been unloaded, and gives a test for their addresses.
+pub fn forget_unloaded() -> impl Fn(usize) -> bool {
+    let (now, mut mappings) = (with_free_descriptors(Mapping::all).flatten().unwrap_or_default(), lock(&MAPPINGS));
+    let is_gone = |(old, _): &mut (Mapping, _)| !now.is_empty() && !now.iter().any(|mapping| mapping.is_same(old));
+    let gone: Vec<_> = mappings.extract_if(.., is_gone).map(|(mapping, _)| mapping.addresses).collect();
+    move |address| gone.iter().any(|addresses| addresses.contains(&(address as u64)))
 }

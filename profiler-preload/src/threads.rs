@@ -1,4 +1,4 @@
-//! Lets threads be sampled that never start a timer, such as OpenMP's.
+//! Sees threads start, so that one that never starts a timer is sampled too, and an overflow of its stack is saved.
 
 use std::ffi::{c_int, c_void};
 
@@ -29,10 +29,11 @@ unsafe extern "C" fn pthread_create(
     // SAFETY: the arguments are the caller's. The box goes to the thread, if there is one.
     unsafe {
         let Some(create) = real() else { return libc::EAGAIN };
-        if !runtime::settled_host().wants_new_thread() {
+        let plan = runtime::settled_host().plan_thread();
+        if plan == 0 {
             return create(thread, attributes, body, argument);
         }
-        let start = Box::into_raw(Box::new((body, argument)));
+        let start = Box::into_raw(Box::new((body, argument, plan)));
         let status = create(thread, attributes, recorded_body, start.cast());
         if status != 0 {
             drop(Box::from_raw(start));
@@ -44,8 +45,8 @@ unsafe extern "C" fn pthread_create(
 /// Holds nothing that needs dropping while the program's function runs.
 unsafe extern "C-unwind" fn recorded_body(start: *mut c_void) -> *mut c_void {
     // SAFETY: `pthread_create` made this box for this thread.
-    let (body, argument) = *unsafe { Box::from_raw(start.cast::<(Body, *mut c_void)>()) };
-    runtime::keeping_errno(|| runtime::host().uncharged(|| ()));
+    let (body, argument, plan) = *unsafe { Box::from_raw(start.cast::<(Body, *mut c_void, u8)>()) };
+    runtime::keeping_errno(|| runtime::host().begin_thread(plan));
     // SAFETY: this is the program's function, with its argument.
     unsafe { body(argument) }
 }

@@ -83,6 +83,8 @@ pub fn run(args: &Args) -> Outcome {
     // One rank speaks for all. Under a launcher that is not known here, each does.
     let launch = Rank::find(|name| env::var(name).ok());
     let (is_first, size) = launch.map_or((true, Some(1)), |launch| (launch.rank == 0, launch.size));
+    // A spawned worker is part of the run that is there.
+    let is_first = is_first && env::var_os("RTAU_RUN_SPAWNED").is_none();
     if is_first && let Some(obstacle) = obstacle(program, &command) {
         if let Obstacle::Blind(reason) = obstacle {
             terminal::complain("warning", &format!("{} runs, but {reason}", program.display()));

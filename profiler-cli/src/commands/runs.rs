@@ -132,7 +132,7 @@ fn ending_of(thread: &Thread) -> (u8, String) {
     let Some(ending) = thread.metadata.get(keys::ENDING) else { return (4, "?".to_owned()) };
     match (ending.as_str(), thread.metadata.number::<u8>(keys::EXIT_STATUS)) {
         (endings::EXIT, Some(status)) => (if status == 0 { 4 } else { 0 }, format!("exit {status}")),
-        (endings::EXIT | endings::FINALIZE, _) => (3, ending),
+        (normal, _) if endings::NORMAL.contains(&normal) => (3, ending),
         (endings::PERIODIC | endings::DUMP, _) => (2, "running or killed".to_owned()),
         (other, _) => (u8::from(endings::STOPS.contains(&other)), ending),
     }

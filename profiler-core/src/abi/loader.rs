@@ -13,6 +13,7 @@ static AT_LOAD: extern "C" fn() = at_load;
 static AT_EXIT: extern "C" fn() = exit::at_exit;
 
 extern "C" fn at_load() {
+    crate::sys::stderr::remember();
     start::renew_exit_hook();
     if allocator_trial::run() {
         enter::record(|_| ());

@@ -6,9 +6,15 @@
 mod addresses;
 #[allow(unsafe_code)]
 mod host;
+mod jumps;
 #[allow(unsafe_code)]
 mod loader;
 pub(crate) mod mpi;
+// A static program has no other definition to pass the calls on to.
+#[cfg(not(target_feature = "crt-static"))]
+#[allow(unsafe_code)]
+mod replacements;
+mod skipped;
 mod unguarded;
 
 pub use rtau_perf::kernel::unrecorded_file_mode;
@@ -18,10 +24,15 @@ pub use self::host::{Call, Handle, Host, defer_to, host, is_own};
 pub use crate::output::helpers::withhold_profile;
 pub use crate::output::run::{Run, is_first_rank};
 pub use crate::runtime::start::{stand_by, take_part};
+pub use crate::sys::heap::Heap;
+pub use crate::sys::mapping::Mapping;
 pub use crate::sys::os::exit_at_once;
+pub use crate::sys::stack::{stack_pointer, with_free_descriptors};
 pub use crate::sys::symbols::{Frame, Symbol, SymbolFile, readable};
+pub use crate::sys::sync::lock;
 
-/// Writes a line of the profiler's to stderr.
+/// Writes a line of the profiler's to stderr, even in a helper process.
 pub fn say(message: impl std::fmt::Display) {
+    crate::sys::stderr::release();
     crate::settings::warnings::say(message);
 }

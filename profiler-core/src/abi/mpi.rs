@@ -29,31 +29,40 @@ impl Message {
 
 /// Starts an MPI call's timer, unless profiling is off or the thread is in an MPI call already.
 #[inline(always)]
-pub(crate) fn enter(site: &'static Site) -> Option<&'static Thread> {
+pub(crate) fn enter(site: &'static Site, position: usize) -> Option<&'static Thread> {
     if let Some(thread) = thread::current()
         && !thread.mpi_call.is_open()
         && let Some(token) = enter::enter_inline(thread, site)
     {
-        thread.mpi_call.open(token);
+        thread.mpi_call.open(token, position);
         return Some(thread);
     }
-    enter_unpredicted(site)
+    enter_unpredicted(site, position)
 }
 
 #[cold]
 #[inline(never)]
-extern "C" fn enter_unpredicted(site: &'static Site) -> Option<&'static Thread> {
+extern "C" fn enter_unpredicted(site: &'static Site, position: usize) -> Option<&'static Thread> {
+    /// Any further up may be the stack of a fiber.
+    const NEARBY: usize = 16 << 10;
+    // A call within a call lies lower on the stack. Otherwise an error handler has jumped out of the first.
+    thread::current()
+        .filter(|thread| thread.mpi_call.position().is_some_and(|open| (open..open + NEARBY).contains(&position)))
+        .inspect(|thread| abandon(thread));
     if mode::is_off() || is_inside() {
         return None;
     }
     let token = enter::enter_as(site, Start::Call);
     let thread = thread::current().or_else(|| enter::record(|thread| thread))?;
     tracing::note_call_start(thread);
-    thread.mpi_call.open(match token {
-        NO_TOKEN if control::is_paused(site) => PAUSED,
-        NO_TOKEN => EXCLUDED,
-        _ => token,
-    });
+    thread.mpi_call.open(
+        match token {
+            NO_TOKEN if control::is_paused(site) => PAUSED,
+            NO_TOKEN => EXCLUDED,
+            _ => token,
+        },
+        position,
+    );
     Some(thread)
 }
 
@@ -70,6 +79,14 @@ pub(crate) fn exit(thread: &Thread) {
 extern "C" fn exit_otherwise(token: Token) {
     if ![NO_TOKEN, EXCLUDED, PAUSED].contains(&token) {
         (enter::current().exit)(token);
+    }
+}
+
+/// Ends the open call, which an error handler has left.
+pub(super) fn abandon(thread: &Thread) {
+    let token = thread.mpi_call.close();
+    if ![NO_TOKEN, EXCLUDED, PAUSED].contains(&token) {
+        enter::record(|thread| control::outside_pause_row(thread, || thread.recorder.abandon(token, &thread.gauge)));
     }
 }
 
@@ -139,7 +156,7 @@ fn trace_size(thread: &Thread, site: &'static EventSite, bytes: u64) {
 pub(crate) fn control(level: i32) {
     match level {
         0 | 1 => enter::set_paused(None, level == 0),
-        2 => save::save(ending::Ending::Dump),
+        2 => _ = save::save(ending::Ending::Dump),
         _ => {}
     }
 }
@@ -158,7 +175,7 @@ pub enum Ending {
 pub(crate) fn save(ending: Ending) {
     ending::note_if_panicking();
     match ending {
-        Ending::Finalize => save::save(ending::Ending::Finalize),
+        Ending::Finalize => _ = save::save(ending::Ending::Finalize),
         Ending::Abort => {
             ending::settle(ending::Ending::MpiAbort);
             save::save(ending::Ending::MpiAbort);

@@ -1,35 +1,37 @@
 //! Timers for callers that keep no guard: a stop names its timer, which is looked for among the open ones.
 
-use std::cell::RefCell;
 use std::mem::ManuallyDrop;
-use std::ptr;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
-use crate::record::recorder::{NO_TOKEN, Token};
+use super::{jumps, skipped};
+use crate::record::own_work;
+use crate::record::recorder::NO_TOKEN;
 use crate::record::site::Site;
-use crate::record::table::address;
 use crate::runtime::enter::{self, Guard};
-use crate::runtime::thread::{self, Thread};
-
-thread_local! {
-    /// The starts that fell into a pause, whose stops must not end an earlier start of the same timer. Each is the
-    /// timer's address and that earlier start. No destructor, because a thread's last code may still be instrumented.
-    static SKIPPED: ManuallyDrop<RefCell<Vec<(usize, Token)>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
-}
-
-static ANY_WAS_SKIPPED: AtomicBool = AtomicBool::new(false);
+use crate::runtime::thread;
 
 #[inline(always)]
-pub(super) fn start(site: &'static Site) {
+pub(super) fn start(site: &'static Site, position: usize) {
     if site.decisions.is_known_as_excluded() {
         return;
     }
-    if thread::current().and_then(|thread| enter::enter_inline(thread, site)).is_none()
-        && ManuallyDrop::new(enter::enter(site)).token == NO_TOKEN
-    {
-        remember_skipped(site);
+    let thread = thread::current().inspect(|thread| thread.recorder.expect_position(position));
+    match thread.filter(|thread| enter::enter_inline(thread, site).is_some()) {
+        Some(thread) => thread.recorder.note_position(position),
+        None => start_any(site, position),
     }
+}
+
+#[inline(never)]
+extern "C" fn start_any(site: &'static Site, position: usize) {
+    // A handler must not find the timer without its position.
+    own_work::holding_signals(|| {
+        thread::current().filter(|_| site.is_on_stack).inspect(|thread| jumps::check_caller(thread, position));
+        if ManuallyDrop::new(enter::enter(site)).token != NO_TOKEN {
+            thread::current().inspect(|thread| thread.recorder.note_position(position));
+        } else if !site.decisions.is_known_as_excluded() {
+            skipped::remember(site, position);
+        }
+    });
 }
 
 /// False if the timer is not running.
@@ -38,7 +40,7 @@ pub(super) fn stop(site: &'static Site) -> bool {
     if site.decisions.is_known_as_excluded() {
         return true;
     }
-    let thread = thread::current().filter(|_| !ANY_WAS_SKIPPED.load(Relaxed));
+    let thread = thread::current().filter(|_| !skipped::any());
     let Some((thread, token)) = thread.and_then(|it| Some((it, it.recorder.token_if_innermost(site)?))) else {
         return stop_any(site);
     };
@@ -51,41 +53,11 @@ pub(super) fn stop(site: &'static Site) -> bool {
 #[cold]
 #[inline(never)]
 extern "C" fn stop_any(site: &'static Site) -> bool {
-    if ANY_WAS_SKIPPED.load(Relaxed) && forget_skipped(site) {
+    thread::is_back_from_vfork();
+    if skipped::any() && skipped::forget(site) {
         return true;
     }
-    let token = thread::current().map_or(NO_TOKEN, |thread| innermost_start(thread, site));
+    let token = thread::current().map_or(NO_TOKEN, |thread| skipped::innermost_start(thread, site));
     drop(Guard::new(token));
     token != NO_TOKEN
-}
-
-#[inline(always)]
-fn innermost_start(thread: &Thread, site: &'static Site) -> Token {
-    let timer = site.timer();
-    thread.recorder.open_timers().find(|(node, _)| ptr::eq(node.timer, timer)).map_or(NO_TOKEN, |(_, token)| token)
-}
-
-#[cold]
-#[inline(never)]
-extern "C" fn remember_skipped(site: &'static Site) {
-    // It may have been found to be excluded just now.
-    if site.decisions.is_known_as_excluded() {
-        return;
-    }
-    enter::record(|thread| {
-        ANY_WAS_SKIPPED.store(true, Relaxed);
-        SKIPPED.with(|skipped| skipped.borrow_mut().push((address(site.timer()), innermost_start(thread, site))));
-    });
-}
-
-#[cold]
-fn forget_skipped(site: &'static Site) -> bool {
-    let forget = |thread| {
-        let wanted = (address(site.timer()), innermost_start(thread, site));
-        SKIPPED.with(|skipped| {
-            let mut skipped = skipped.borrow_mut();
-            skipped.iter().rposition(|start| *start == wanted).map(|position| skipped.truncate(position))
-        })
-    };
-    enter::record(forget).flatten().is_some()
 }

@@ -2,7 +2,7 @@
 
 use super::place::{Place, RankSource, World};
 use super::trace_place::TracePlace;
-use super::writer_log::{Turn, turn_to_write};
+use super::writer_log::{Turn, starts_the_run, turn_to_write};
 use super::{helpers, launcher};
 use crate::settings::warnings;
 
@@ -34,7 +34,7 @@ impl Claim {
         });
         // A spawned job learns its directory in `MPI_Init`.
         let is_placed = self.place.rank_source == RankSource::Mpi || !launcher::is_spawned();
-        if is_placed && (turn.is_some() || helpers::is_launched()) {
+        if is_placed && (turn.is_some() || starts_the_run()) {
             self.claim(turn.flatten().is_some_and(|turn| turn.follows_helper));
         }
     }

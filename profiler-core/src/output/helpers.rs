@@ -6,6 +6,8 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::sys::stderr;
+
 static IS_HELPER: AtomicBool = AtomicBool::new(false);
 static IS_WITHHELD: AtomicBool = AtomicBool::new(false);
 
@@ -15,6 +17,9 @@ pub(crate) fn is_helper() -> bool {
 
 /// Returns what it was before.
 pub(crate) fn set_helper(is_helper: bool) -> bool {
+    if !is_helper {
+        stderr::release();
+    }
     IS_HELPER.swap(is_helper, Relaxed)
 }
 

@@ -110,6 +110,16 @@ impl Place {
         place
     }
 
+    /// That of a child of `fork`, which is a run of its own.
+    pub(crate) fn of_child(&self) -> Self {
+        let own_id = short_id((std::process::id(), SystemTime::now()));
+        let mut place = Self { rank: 0, size: Some(1), rank_source: RankSource::None, own_id, ..self.clone() };
+        place.is_owner |= place.is_per_process();
+        place.name_run();
+        place.directory = place.expand_pattern();
+        place
+    }
+
     /// A program that runs alone is a run of its own, even under a launcher, whose shell may start many. Mere helpers
     /// count as the `rtau run` that they are under.
     pub(crate) fn name_run(&mut self) {
@@ -203,7 +213,7 @@ impl Place {
     /// through a cleared environment, and can be set up while other threads run.
     pub(crate) fn mark_as_taken(&self) {
         let directory = directory_label(&self.directory).unwrap_or_default();
-        os::leave_marker_for_descendants(&format!("{MARKER} {directory} {}", slot_label(self.launch.as_ref())));
+        os::leave_marker_for_descendants(&format!("{} {directory} {}", own_marker(), slot_label(self.launch.as_ref())));
     }
 
     /// Where the node's profiles go, if not beside the rank's.
@@ -230,10 +240,16 @@ pub(crate) fn directory_label(directory: &Path) -> Option<String> {
     fs::metadata(directory).ok().map(|metadata| format!("[directory {}:{}]", metadata.dev(), metadata.ino()))
 }
 
+fn own_marker() -> String {
+    format!("{MARKER} [process {}]", std::process::id())
+}
+
+/// Not those that this process left before an `exec`.
 fn inherited_markers() -> Vec<String> {
+    let is_anothers = |name: &str| name.starts_with(MARKER) && !name.starts_with(&own_marker());
     let descriptors = fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
     let targets = descriptors.filter_map(|entry| fs::read_link(entry.path()).ok()?.into_os_string().into_string().ok());
-    targets.filter(|target| target.strip_prefix("/memfd:").is_some_and(|name| name.starts_with(MARKER))).collect()
+    targets.filter(|target| target.strip_prefix("/memfd:").is_some_and(is_anothers)).collect()
 }
 
 fn expand(pattern: &OsStr, pid: u32, job: &str) -> OsString {

@@ -8,6 +8,7 @@ use super::place::Place;
 use super::writer_log;
 use crate::settings::Settings;
 use crate::sys::os;
+use crate::sys::stack::on_own_stack;
 
 /// What `rtau run` asks of this process.
 pub struct Run {
@@ -33,9 +34,10 @@ impl Run {
     /// earlier run must not pass for this one.
     pub fn announce() {
         let mut place = Place::find(&settings().directory, None);
-        if place.is_owner && !place.is_per_process() && place.directory.is_dir() && !launcher::is_spawned() {
+        let is_shared = place.is_owner && !place.is_per_process() && place.directory.is_dir();
+        if is_shared && !launcher::is_spawned() && writer_log::starts_the_run() {
             place.follows_mpi_program = place.rank_files(place.files()).holds_mpi_program();
-            place.claim(false);
+            on_own_stack(|| place.claim(false));
         }
     }
 

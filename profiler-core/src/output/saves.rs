@@ -13,8 +13,8 @@ use super::place::{Place, World};
 use super::trace_place::TracePlace;
 use super::writer_log::Turn;
 use crate::settings::{Settings, warnings};
-use crate::sys::progress;
 use crate::sys::sync::hash_of;
+use crate::sys::{progress, stderr};
 
 pub(crate) struct Output {
     claim: Claim,
@@ -79,6 +79,10 @@ impl Output {
     /// The right to write the profiles. A program that is denied it says so once.
     pub(crate) fn take_turn(&mut self) -> Option<Turn> {
         let turn = self.claim.take_turn();
+        // The profile will be this helper's, so its messages matter, unless its output is another process's input.
+        if turn.is_some() && helpers::is_helper() && helpers::launched_pid().is_some_and(stderr::is_shared_with) {
+            stderr::release();
+        }
         if turn.is_none() && !helpers::is_helper() && !std::mem::replace(&mut self.has_complained, true) {
             warnings::say(format_args!(
                 "process {} writes no profile, because those in {} belong to another process of this run; \

@@ -28,6 +28,11 @@ pub(super) fn has_program_and_files() -> Option<(bool, bool)> {
     Some((heaviest == Some(PROGRAM), heaviest.is_some()))
 }
 
+/// Whether this is the launched process, and did not come by `exec` after a program, whose profile is the run's.
+pub(super) fn starts_the_run() -> bool {
+    is_launched() && !has_program_and_files().is_some_and(|(has_program, _)| has_program)
+}
+
 /// The right to write. Other processes of the run wait until it is dropped.
 pub(crate) struct Turn {
     /// Whether a helper has written these files.

@@ -163,6 +163,16 @@ impl Meter {
         }
     }
 
+    /// Closes it whatever a handler that never returned has left it in: open, closed, or closed twice.
+    pub(crate) fn force_closed(&self, reading: Reading<'_>) {
+        // An open meter holds its total less its start, which is never above 0.
+        match self.time.get() {
+            word if !is_open(word) => {}
+            word if word.cast_signed() > 0 => self.open(reading),
+            _ => self.close(reading),
+        }
+    }
+
     #[inline]
     pub(crate) fn add_time(&self, ticks: u64) {
         self.time.add(ticks << 1);

@@ -5,6 +5,7 @@
 pub(crate) mod calibration;
 pub(crate) mod events;
 mod handover;
+pub(crate) mod jumps;
 pub(crate) mod meter;
 pub(crate) mod own_work;
 pub(crate) mod phases;

@@ -15,6 +15,7 @@ use super::throttle::Throttle;
 use super::tree::{Bounds, Call, Node, Tree};
 use crate::sys::layout::align_branch;
 use crate::sys::memory::Link;
+use crate::sys::sanitizers::Overlooked;
 
 /// How a timer is started.
 #[derive(Clone, Copy)]
@@ -40,7 +41,7 @@ pub(crate) enum Stopped {
 #[repr(C)] // What every edge needs comes first.
 pub(crate) struct Recorder {
     pub(super) top: Link<Frame>,
-    latest_token: Counter,
+    pub(super) latest_token: Counter,
     pub(crate) events: Events,
     pub(super) tree: Tree,
     pub(super) spills: Spills,
@@ -189,30 +190,36 @@ impl Recorder {
     ///
     /// `MPI_Init` and `MPI_Finalize` keep it: the root's time can count as a rank's work, and theirs never does.
     pub(crate) fn uncharged<R>(&self, gauge: &impl Gauge, work: impl FnOnce() -> R) -> R {
+        let current = self.step_aside(gauge);
+        let overlooked = Overlooked::begin();
+        let result = work();
+        drop(overlooked);
+        current.inspect(|current| self.step_back(current, gauge));
+        result
+    }
+
+    #[inline(never)]
+    fn step_aside(&self, gauge: &impl Gauge) -> Option<&'static Node> {
         self.time_open_calls(gauge);
-        if self.spills.any_is_open() {
-            return work();
-        }
-        let current = self.top.get().node.get();
-        let keeps_it = current.timer.site.is_mpi_startup();
+        let current = Some(self.top.get().node.get()).filter(|_| !self.spills.any_is_open())?;
         gauge.read(|reading| {
-            if !keeps_it {
+            if !current.timer.site.is_mpi_startup() {
                 self.switch(current, self.tree.root, reading);
             }
             reading.note_open(OWN_WORK);
         });
-        let result = work();
-        gauge.read(|reading| {
-            if keeps_it {
-                reading.note_open(current.number.into())
-            } else {
-                self.switch(self.tree.root, current, reading)
-            }
-        });
-        result
+        Some(current)
     }
 
-    fn frames(&self) -> impl Iterator<Item = &'static Frame> + use<> {
+    #[inline(never)]
+    fn step_back(&self, current: &Node, gauge: &impl Gauge) {
+        gauge.read(|reading| match current.timer.site.is_mpi_startup() {
+            true => reading.note_open(current.number.into()),
+            false => self.switch(self.tree.root, current, reading),
+        });
+    }
+
+    pub(super) fn frames(&self) -> impl Iterator<Item = &'static Frame> + use<> {
         std::iter::successors(Some(self.top.get()), |frame| frame.outer()).filter(|frame| frame.outer().is_some())
     }
 
@@ -285,7 +292,9 @@ impl Recorder {
         }
     }
 
-    #[inline(always)]
+    // Unoptimised copies of it would fill a thread's smallest stack.
+    #[cfg_attr(debug_assertions, inline)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn switch(&self, from: &Node, to: &Node, reading: Reading<'_>) {
         reading.note_open(to.number.into());
         from.exclusive.close(reading);

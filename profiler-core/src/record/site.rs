@@ -48,6 +48,8 @@ pub struct Site {
     name: Name,
     pub(crate) group: &'static str,
     timer: OptionalLink<Timer>,
+    /// Whether its timer lasts as long as one call on the program's stack, and each start says where that is.
+    pub(crate) is_on_stack: bool,
     pub(crate) decisions: Decisions,
     /// For the MPI layer's sites: the handle of the one that stands for it in the host, once there is one.
     pub(crate) host_handle: Counter,
@@ -69,7 +71,18 @@ impl Site {
     }
 
     const fn new(name: Name, group: &'static str) -> Self {
-        Self { name, group, timer: OptionalLink::none(), decisions: Decisions::new(), host_handle: Counter::new() }
+        Self {
+            name,
+            group,
+            timer: OptionalLink::none(),
+            is_on_stack: false,
+            decisions: Decisions::new(),
+            host_handle: Counter::new(),
+        }
+    }
+
+    pub(crate) fn on_stack(self, is_on_stack: bool) -> Self {
+        Self { is_on_stack, ..self }
     }
 
     pub(crate) fn parameter(&self) -> Option<Parameter> {
@@ -174,7 +187,7 @@ impl Timer {
     }
 
     fn identity(&self) -> impl Hash + Eq {
-        (self.name, self.location, self.site.parameter().map(Parameter::identity))
+        (self.name, self.location, self.site.is_on_stack, self.site.parameter().map(Parameter::identity))
     }
 
     pub(crate) fn is_parameter(&self) -> bool {

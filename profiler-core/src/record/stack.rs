@@ -30,12 +30,15 @@ pub(super) struct Frame {
     pub(super) flagged_token: Counter,
     pub(super) inner: OptionalLink<Frame>,
     outer: &'static Frame,
+    /// The program's stack pointer at the start, if the timer [has one](super::site::Site::is_on_stack).
+    pub(super) position: Counter,
 }
 
 impl Frame {
     constructor! {
         pub(super) fn new(node: &'static Node, outer: &'static Self) -> Self {
-            Self { node: Link::new(node), flagged_token: Counter::new(), inner: OptionalLink::none(), outer }
+            let (flagged_token, position) = (Counter::new(), Counter::new());
+            Self { node: Link::new(node), flagged_token, inner: OptionalLink::none(), outer, position }
         }
     }
 

@@ -2,10 +2,13 @@
 //!
 //! An entry is its ticks, a word with its kind and its timer's or event's number, and any further words.
 
+use std::ops::Range;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
 use rtau_writer::trace::{Collective, Edge, Message, Stage, What, event_id, timer_id};
 
 use super::meter::Counter;
-use crate::sys::memory::leak_slice;
+use crate::sys::atomic::AtomicU64;
 
 const ENTER: u64 = 0;
 const EXIT: u64 = 1;
@@ -70,7 +73,7 @@ impl TrafficKind {
 
 pub(crate) struct Buffer {
     /// Its length is a power of two.
-    words: &'static [Counter],
+    words: &'static [AtomicU64],
     /// How many words were ever put in, and how many taken out.
     head: Counter,
     tail: Counter,
@@ -81,9 +84,12 @@ pub(crate) struct Buffer {
 }
 
 impl Buffer {
-    /// Holds at least this many enters and exits.
-    pub(crate) fn new(edges: usize, make_room: fn(&Buffer)) -> Self {
-        let words = leak_slice((0..2 * edges.next_power_of_two()).map(|_| Counter::new()));
+    /// The words for at least this many enters and exits.
+    pub(crate) fn words_for(edges: usize) -> usize {
+        2 * edges.next_power_of_two()
+    }
+
+    pub(crate) fn new(words: &'static [AtomicU64], make_room: fn(&Buffer)) -> Self {
         Self { words, head: Counter::new(), tail: Counter::new(), make_room, gap: Counter::new() }
     }
 
@@ -95,6 +101,17 @@ impl Buffer {
     #[inline(always)]
     pub(crate) fn is_due(&self) -> bool {
         self.free_words() < self.words.len() / 4
+    }
+
+    pub(crate) fn used_words(&self) -> usize {
+        self.words.len() - self.free_words()
+    }
+
+    /// All words, and the two parts of them that hold no entry. Only the owner may ask.
+    pub(crate) fn unused(&self) -> (&'static [AtomicU64], [Range<usize>; 2]) {
+        let (length, start) = (self.words.len(), self.head.get() as usize & (self.words.len() - 1));
+        let end = start + self.free_words();
+        (self.words, [start..end.min(length), 0..end.saturating_sub(length)])
     }
 
     pub(crate) fn has_gap(&self) -> bool {
@@ -115,7 +132,7 @@ impl Buffer {
         }
         let (head, mask) = (self.head.get(), self.words.len() - 1);
         for (offset, word) in entry.into_iter().enumerate() {
-            self.words[(head as usize + offset) & mask].set(word);
+            self.words[(head as usize + offset) & mask].store(word, Release);
         }
         self.head.set(head + N as u64);
     }
@@ -172,7 +189,7 @@ impl Buffer {
 /// Gives the ticks and the content of each entry.
 #[derive(Clone)]
 pub(crate) struct Pending {
-    words: &'static [Counter],
+    words: &'static [AtomicU64],
     next: u64,
     end: u64,
 }
@@ -185,7 +202,7 @@ impl Pending {
     #[inline(always)]
     fn word(&mut self) -> u64 {
         self.next += 1;
-        self.words[(self.next - 1) as usize & (self.words.len() - 1)].get()
+        self.words[(self.next - 1) as usize & (self.words.len() - 1)].load(Acquire)
     }
 
     /// The next entries with their ticks for times, if a whole group of them are enters and exits.
@@ -196,8 +213,8 @@ impl Pending {
         let words = rest.first_chunk::<WORDS>().filter(|_| self.end - self.next >= WORDS as u64)?;
         let (mut edges, mut kinds) = ([Edge::default(); Edge::GROUP], 0);
         for (edge, [ticks, head]) in edges.iter_mut().zip(words.as_chunks().0) {
-            let (kind, number) = (head.get() & KIND_MASK, (head.get() >> KIND_BITS) as usize);
-            *edge = Edge { time: ticks.get(), timer: timer_id(number), is_enter: kind == ENTER };
+            let (kind, number) = (head.load(Acquire) & KIND_MASK, (head.load(Acquire) >> KIND_BITS) as usize);
+            *edge = Edge { time: ticks.load(Acquire), timer: timer_id(number), is_enter: kind == ENTER };
             kinds |= kind;
         }
         if kinds > EXIT {
@@ -251,9 +268,13 @@ impl Iterator for Pending {
 mod tests {
     use super::*;
 
+    fn words(edges: usize) -> &'static [AtomicU64] {
+        crate::sys::pages::lazy_words(Buffer::words_for(edges)).unwrap()
+    }
+
     #[test]
     fn entries_come_out_as_they_went_in_across_the_end_of_the_ring() {
-        let buffer = Buffer::new(8, |_| unreachable!());
+        let buffer = Buffer::new(words(8), |_| unreachable!());
         let sent =
             Traffic { kind: TrafficKind::Send, peer: 70_000, tag: -2, size: 1 << 40, communicator: 9, sequence: 4 };
         let message = Message { peer: 70_000, tag: -2, bytes: 1 << 40, communicator: 9, sequence: Some(4) };
@@ -274,7 +295,7 @@ mod tests {
 
     #[test]
     fn a_ring_that_nobody_empties_keeps_its_oldest_entries() {
-        let buffer = Buffer::new(2, |_| ());
+        let buffer = Buffer::new(words(2), |_| ());
         (1..=3).for_each(|ticks| buffer.enter(ticks, 0));
         assert!(buffer.has_gap());
         assert!(buffer.pending().map(|(ticks, _)| ticks).eq([1, 2]));

@@ -15,6 +15,8 @@ use crate::output::helpers;
 use crate::record::recorder::Start;
 use crate::record::site::{EXCLUDED, KEPT, Site};
 use crate::settings::warnings;
+use crate::sys::heap;
+use crate::sys::stack::on_own_stack;
 use crate::sys::sync::lock;
 
 /// Takes a thread's time while everything is paused, so that the open timers' exclusive time leaves it out.
@@ -38,7 +40,7 @@ pub(super) fn warn_of_unmatched_patterns(runtime: &Runtime, rank: u32) {
     static HAS_SAID: AtomicBool = AtomicBool::new(false);
     // `rtau cargo` has applied the file while compiling, and says there what matches nothing.
     let is_applied = helpers::is_helper() || crate::sys::os::has_variable(c"RTAU_CARGO_RUN");
-    let selection = runtime.selection.as_ref().filter(|_| !is_applied);
+    let selection = runtime.selection.filter(|_| !is_applied);
     match selection.and_then(|selection| selection.unmatched_lines("timer that this process started")) {
         Some(sentence) if HAS_SAID.swap(true, Relaxed) => warnings::note("Select file", sentence),
         Some(sentence) => warnings::warn_for_job(rank, "Select file", sentence),
@@ -72,6 +74,16 @@ pub(crate) fn all_is_paused() -> bool {
     ALL_IS_PAUSED.load(Relaxed)
 }
 
+/// Whether nothing new may be recorded, so that what there is can still be saved. If so, says that once.
+#[inline]
+pub(crate) fn lacks_memory() -> bool {
+    static NO_MEMORY: warnings::Once = warnings::Once::new(
+        "Memory",
+        "memory ran out, so later threads, events and call paths are left out; their time is in their callers'",
+    );
+    heap::is_low().then(|| NO_MEMORY.raise()).is_some()
+}
+
 /// Whether this thread should start the site's timer now.
 #[inline]
 pub(crate) fn admits(thread: &Thread, site: &'static Site) -> bool {
@@ -94,14 +106,18 @@ pub(crate) fn is_paused(site: &Site) -> bool {
 #[inline]
 fn is_selected(site: &'static Site) -> bool {
     if site.decisions.selected.load(Relaxed) == 0 {
-        site.decisions.selected.store(if consult_select_file(site) { KEPT } else { EXCLUDED }, Relaxed);
+        site.decisions.selected.store(if consult_select_file(site).unwrap_or(true) { KEPT } else { EXCLUDED }, Relaxed);
     }
     !site.decisions.is_known_as_excluded()
 }
 
 #[cold]
-fn consult_select_file(site: &'static Site) -> bool {
-    let Some(selection) = Runtime::get().and_then(|runtime| runtime.selection.as_ref()) else { return true };
+fn consult_select_file(site: &'static Site) -> Option<bool> {
+    let selection = Runtime::get()?.selection?;
+    on_own_stack(|| keeps(selection, site))
+}
+
+fn keeps(selection: &Selection, site: &'static Site) -> bool {
     let timer = site.timer().without_parameters();
     // Include lists name a program's own functions. Dropping MPI with the rest would report waiting as work.
     let is_kept =

@@ -20,6 +20,8 @@ pub(crate) enum Ending {
     Dump,
     Finalize,
     Exit,
+    Exec,
+    Daemon,
     Panic,
     MpiAbort,
     StackOverflow,
@@ -27,8 +29,17 @@ pub(crate) enum Ending {
 }
 
 impl Ending {
-    const PLAIN: [Self; 7] =
-        [Self::Periodic, Self::Dump, Self::Finalize, Self::Exit, Self::Panic, Self::MpiAbort, Self::StackOverflow];
+    const PLAIN: [Self; 9] = [
+        Self::Periodic,
+        Self::Dump,
+        Self::Finalize,
+        Self::Exit,
+        Self::Exec,
+        Self::Daemon,
+        Self::Panic,
+        Self::MpiAbort,
+        Self::StackOverflow,
+    ];
 
     pub(crate) fn name(self) -> String {
         let name = match self {
@@ -36,6 +47,8 @@ impl Ending {
             Self::Dump => endings::DUMP,
             Self::Finalize => endings::FINALIZE,
             Self::Exit => endings::EXIT,
+            Self::Exec => endings::EXEC,
+            Self::Daemon => endings::DAEMON,
             Self::Panic => endings::PANIC,
             Self::MpiAbort => endings::MPI_ABORT,
             Self::StackOverflow => endings::STACK_OVERFLOW,
@@ -95,6 +108,8 @@ static FINAL: Slot = Slot::empty();
 /// The latest signal that went on to a handler of the program, which may or may not end the process.
 static PASSED_ON: Slot = Slot::empty();
 static PASSED_ON_AT_MS: AtomicU64 = AtomicU64::new(0);
+/// Why a thread is waiting for the saver, if that is no signal.
+static OCCASION: Slot = Slot::empty();
 /// The latest of those that asked the program to stop.
 static HANDLED: Slot = Slot::empty();
 /// The kernel's id of the thread that met the final cause, or else the latest crash that was passed on.
@@ -155,6 +170,13 @@ pub(super) fn note_passed_on(ending: Ending) {
     }
 }
 
+/// Any save that `work` waits for names this ending.
+pub(super) fn on_occasion(ending: Ending, work: impl FnOnce()) {
+    OCCASION.set(Some(ending));
+    work();
+    OCCASION.set(None);
+}
+
 pub(super) fn note_recovery() {
     PASSED_ON.set(None);
 }
@@ -178,7 +200,7 @@ pub(super) fn most_telling(occasion: Ending) -> Ending {
         _ if PANICKED.load(SeqCst) => Ending::Panic,
         Some(Ending::Exit) if EXIT_STATUS.load(SeqCst) == PANIC_STATUS => Ending::Panic,
         Some(ending) => ending,
-        None => recently_passed_on().unwrap_or(occasion),
+        None => OCCASION.get().or_else(recently_passed_on).unwrap_or(occasion),
     }
 }
 

@@ -16,8 +16,9 @@ use std::ptr;
 use super::mode::{self, Mode};
 use super::state::Runtime;
 use super::thread::{self, Thread};
-use super::{control, signals, start, tracing};
+use super::{control, fork, signals, start, tracing};
 use crate::record::meter::Gauge;
+use crate::record::own_work::Signals;
 use crate::record::recorder::{NO_TOKEN, Start, Stopped, Token};
 use crate::record::site::Site;
 use crate::settings::warnings::Once;
@@ -237,7 +238,9 @@ fn enter_generally(site: &'static Site, start: Start) -> Token {
 #[inline]
 pub(crate) fn enter_if_admitted(thread: &Thread, site: &'static Site, start: Start) -> Token {
     tracing::flush_if_due(thread);
-    if !site.is_known() {
+    if control::lacks_memory() {
+        return thread.recorder.enter_known(site, start, &thread.gauge).unwrap_or(NO_TOKEN);
+    } else if !site.is_known() {
         // The first timer may have run before Rust's start-up, when not all handlers could be installed.
         signals::catch_up();
     }
@@ -261,17 +264,18 @@ pub(crate) extern "C" fn exit_generally(token: Token) {
 /// Runs `work` on this thread's recorder, starting the runtime and numbering the thread first if need be.
 #[inline]
 pub(crate) fn record<R>(work: impl FnOnce(&'static Thread) -> R) -> Option<R> {
-    thread::without_recording(|thread| {
+    thread::without_recording(Signals::Deferred, |thread| {
         if thread.is_none() {
-            *thread = start::attach_thread(set_mode, turn_off);
+            *thread = start::attach_thread(set_mode, in_forked_child);
         }
         thread.map(work)
     })?
 }
 
-/// A child of `fork` has a copy of the parent's numbers, and of locks that nobody will release.
-extern "C" fn turn_off() {
-    set_mode(Mode::Off);
+extern "C" fn in_forked_child() {
+    if !fork::follow_child() {
+        set_mode(Mode::Off);
+    }
 }
 
 /// Pauses or resumes a group, or with `None` everything. Only the general path looks at pauses.

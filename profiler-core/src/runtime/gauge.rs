@@ -40,17 +40,26 @@ impl ThreadGauge {
         &self.tallies[tallies::Tally::Kernel(0).index()..]
     }
 
+    /// Through a pointer, so that this long path is compiled once and not for every caller.
+    ///
     /// The system calls that read the counters fall between the two readings of the clock, and so are left out.
     #[inline(never)]
-    fn read_with_kernel(&self, consume: &mut dyn FnMut(Reading<'_>)) {
-        let (tallies, open_node) = (self.tallies_to_read(), self.watch.open_node());
+    fn read_with_counts(&self, consume: &mut dyn FnMut(Reading<'_>)) {
+        let (tallies, trace) = (self.tallies_to_read(), self.trace.map(|trace| &trace.buffer));
+        if !self.is_watched {
+            let before = self.clock.ticks();
+            return self.probe.read(|counts| {
+                consume(Reading { before, after: self.clock.ticks(), tallies, counts, open_node: None, trace })
+            });
+        }
+        let open_node = self.watch.open_node();
         self.watch.edge(
             self.kernel_tallies(),
             || self.clock.ticks(),
             |finish| {
                 self.probe.read(|counts| {
                     let (before, after) = finish();
-                    consume(Reading { before, after, tallies, counts, open_node, trace: None })
+                    consume(Reading { before, after, tallies, counts, open_node, trace })
                 })
             },
         )
@@ -104,28 +113,13 @@ impl ThreadGauge {
 impl Gauge for ThreadGauge {
     #[inline(always)]
     fn read<R>(&self, consume: impl FnOnce(Reading<'_>) -> R) -> R {
-        let trace = self.trace.map(|trace| &trace.buffer);
-        let consume = |reading: Reading<'_>| consume(Reading { trace, ..reading });
-        if self.is_watched {
-            // Through a pointer, so that this long path is compiled once and not for every caller.
-            let (mut consume, mut result) = (Some(consume), None);
-            self.read_with_kernel(&mut |reading| result = consume.take().map(|consume| consume(reading)));
-            return result.unwrap_or_else(|| unreachable!("an edge always reads"));
+        if !self.is_watched && self.count_width == 0 {
+            let trace = self.trace.map(|trace| &trace.buffer);
+            return consume(Reading { trace, ..Reading::of_clock(self.clock.ticks()) });
         }
-        let before = self.clock.ticks();
-        if self.count_width == 0 {
-            return consume(Reading::of_clock(before));
-        }
-        self.probe.read(|counts| {
-            consume(Reading {
-                before,
-                after: self.clock.ticks(),
-                tallies: self.tallies_to_read(),
-                counts,
-                open_node: None,
-                trace: None,
-            })
-        })
+        let (mut consume, mut result) = (Some(consume), None);
+        self.read_with_counts(&mut |reading| result = consume.take().map(|consume| consume(reading)));
+        result.unwrap_or_else(|| unreachable!("an edge always reads"))
     }
 }
 

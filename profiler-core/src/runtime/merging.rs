@@ -42,7 +42,10 @@ pub(crate) fn in_finalize(job: &dyn Transport) {
             let profiles = &mut runtime.profiles(&place, endings::FINALIZE).map(mark_later_work_as_left_out);
             merged::write_together(job, &place.files(), profiles)
         };
-        let outcome = arrival.and_then(|()| signal::without_file_size_signal(write));
+        let mut outcome = arrival;
+        if outcome.is_ok() {
+            signal::without_write_signals(&mut || outcome = write());
+        }
         if is_in_place(runtime, &place, outcome)
             && let Some(mut output) = runtime.output()
             // A signal may just have made the ordinary files the last word.

@@ -4,17 +4,19 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
+use std::sync::Mutex;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use parking_lot::Mutex;
 use rtau_writer::{keys, names, secrets};
 
 use super::state::Runtime;
 use super::thread;
 use crate::output::command_line::{command_line, shorten};
 use crate::output::place::Place;
+use crate::record::own_work::Signals;
 use crate::record::run_time_names::RunTimeName;
 use crate::settings::warnings::{self, Metadata};
+use crate::sys::sync::lock;
 
 const MAX_USER_KEYS: usize = 10_000;
 
@@ -26,8 +28,8 @@ pub(crate) fn set(key: &str, value: &dyn Display) {
     }
     // The value's `Display` is the program's code, so it runs outside the profiler's work.
     let value = value.to_string();
-    thread::without_recording(|_| {
-        let (mut known, key) = (FROM_USER.lock(), names::cut(key));
+    thread::without_recording(Signals::Deferred, |_| {
+        let (mut known, key) = (lock(&FROM_USER), names::cut(key));
         if known.len() < MAX_USER_KEYS || known.contains_key(key) {
             known.insert(key.to_owned(), shorten(secrets::mask_value(key, &value)));
         } else {
@@ -70,6 +72,7 @@ pub(crate) fn of_process(runtime: &Runtime, place: &Place, ending: &str, thread_
     metadata.extend(super::ending::details());
     metadata.extend(runtime.settings.in_force());
     metadata.extend(warnings::notes());
+    metadata.extend(super::children::note());
     metadata.extend(RunTimeName::overflow_note().map(|sentence| warnings::as_metadata("Run-time names", sentence)));
     metadata
 }
@@ -82,7 +85,7 @@ pub(super) fn peak_memory() -> Option<(String, String)> {
 /// Adds the program's own keys. One that readers would take for the profiler's gets a prefix.
 pub(crate) fn add_users_keys(metadata: &mut Metadata) {
     let profilers = metadata.len();
-    for (key, value) in FROM_USER.lock().iter() {
+    for (key, value) in lock(&FROM_USER).iter() {
         let name = key.trim();
         let is_taken = [keys::METRIC, keys::PEAK_MEMORY].contains(&name)
             || name.starts_with("rtau ")

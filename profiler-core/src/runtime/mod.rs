@@ -3,16 +3,18 @@
 //! | Modules | Job |
 //! |---|---|
 //! | `mode`, `gauge`, `open_stack`, `thread`, `state`, `overhead` | What a thread has, and what the process has once |
-//! | `allocator_trial`, `control`, `ending` | What the program has done: its allocator, its pauses, how it ends |
+//! | `allocator_trial`, `control`, `ending`, `children` | What the program has done: its allocator, its pauses, how it ends |
 //! | `metadata`, `profiles`, `save_requests`, `tracing`, `merging`, `save` | From threads to files |
 //! | `schedule`, `signals`, `saver`, `exit` | Who asks for a save |
-//! | `start`, `enter`, `named` | Start-up, and entering and leaving timers |
+//! | `start`, `fork`, `enter`, `named` | Start-up, and entering and leaving timers |
 
 pub(crate) mod allocator_trial;
+mod children;
 pub(crate) mod control;
 pub(crate) mod ending;
 pub(crate) mod enter;
 pub(crate) mod exit;
+pub(crate) mod fork;
 mod gauge;
 pub(crate) mod merging;
 pub(crate) mod metadata;

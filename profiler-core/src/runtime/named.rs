@@ -9,7 +9,7 @@ use crate::record::site::{EventSite, Parameter};
 
 /// Starts a timer whose name is made at run time.
 pub fn enter_named(name: &str, group: &'static str) -> Guard {
-    match record(|_| RunTimeName::get(name, group)) {
+    match record(|_| (!control::lacks_memory()).then(|| RunTimeName::get(name, group))).flatten() {
         Some(named) => enter(&named.timer),
         None => Guard::new(NO_TOKEN),
     }
@@ -19,7 +19,7 @@ pub fn enter_named(name: &str, group: &'static str) -> Guard {
 pub fn enter_parameter(name: &str, value: i64) -> Guard {
     let token = record(|thread| {
         let owner = control::outside_pause_row(thread, || Some(thread.recorder.open_timers().next()?.0.timer))?;
-        let site = RunTimeName::of_parameter(name, Parameter { owner, value })?;
+        let site = RunTimeName::of_parameter(name, (!control::lacks_memory()).then_some(Parameter { owner, value })?)?;
         Some(enter_if_admitted(thread, site, Start::Call))
     });
     Guard::new(token.flatten().unwrap_or(NO_TOKEN))
@@ -35,7 +35,7 @@ pub fn add_value(site: &'static EventSite, value: f64) {
 
 /// Adds a value to a user event whose name is made at run time.
 pub fn add_named_value(name: &str, value: f64) {
-    record(|thread| add_value_on(thread, &RunTimeName::get(name, "").event, value));
+    record(|thread| (!control::lacks_memory()).then(|| add_value_on(thread, &RunTimeName::get(name, "").event, value)));
 }
 
 fn add_value_on(thread: &Thread, site: &'static EventSite, value: f64) {

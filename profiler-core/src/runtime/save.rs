@@ -1,7 +1,5 @@
 //! A save, from top to bottom. Every ending runs this, on whichever thread can.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use rtau_writer::trace::End;
 
 use super::ending::{self, Ending};
@@ -12,11 +10,12 @@ use crate::output::place::{Place, RankSource};
 use crate::output::saves::Output;
 use crate::services::kernel;
 use crate::settings::warnings;
-use crate::sys::{image, os, signal};
+use crate::sys::stack::{on_own_stack, with_free_descriptors};
+use crate::sys::{heap, image, os};
 
-/// Saves on a thread of the program.
-pub(crate) fn save(occasion: Ending) {
-    as_profiler(|runtime| save_now(runtime, occasion));
+/// Saves on a thread of the program. False if that is in the profiler already.
+pub(crate) fn save(occasion: Ending) -> bool {
+    as_profiler(|runtime| save_now(runtime, occasion)).is_some()
 }
 
 /// Writes every thread's profile and trace as they stand. No panic gets out.
@@ -24,13 +23,19 @@ pub(super) fn save_now(runtime: &Runtime, occasion: Ending) {
     let save = || {
         let Some(mut output) = runtime.output().filter(|_| !ending::is_saved()) else { return };
         let (is_last, ending) = (ending::is_settled(), ending::most_telling(occasion));
+        if !heap::has_room() {
+            if !is_last && matches!(ending, Ending::Periodic | Ending::Dump) {
+                return;
+            }
+            heap::give_up_reserve();
+        }
         if ending == Ending::Exit {
             warn_if_mpi_went_unmeasured(output.place());
             control::warn_of_unmatched_patterns(runtime, runtime.rank());
         }
         // The merged file tells of a normal end, so any other has ordinary files written after all.
-        output.is_merged &=
-            matches!(ending, Ending::Periodic | Ending::Finalize | Ending::Exit) && !ending::exit_has_failed();
+        output.is_merged &= matches!(ending, Ending::Periodic | Ending::Finalize | Ending::Exit | Ending::Exec)
+            && !ending::exit_has_failed();
 
         // The profile comes first, as it matters more, and once more if it has news of the trace.
         save_profiles(runtime, &mut output, ending);
@@ -44,7 +49,7 @@ pub(super) fn save_now(runtime: &Runtime, occasion: Ending) {
             ending::note_saved();
         }
     };
-    let _ = signal::without_file_size_signal(|| catch_unwind(AssertUnwindSafe(save)));
+    on_own_stack(|| with_free_descriptors(save));
 }
 
 fn save_profiles(runtime: &Runtime, output: &mut Output, ending: Ending) {
@@ -53,7 +58,7 @@ fn save_profiles(runtime: &Runtime, output: &mut Output, ending: Ending) {
         return;
     }
     // Taken first, so that it does not hold the writing of the rank's files.
-    let (node, name) = (kernel::node::snapshot(), ending.name());
+    let (node, name) = ((!runtime.is_forked).then(kernel::node::snapshot).flatten(), ending.name());
     let is_normal_exit = ending == Ending::Exit && !ending::exit_has_failed();
     if !output.is_merged && is_normal_exit && merging::at_exit(runtime, output.place()) {
         output.give_way_to_merged_file();

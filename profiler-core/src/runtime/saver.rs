@@ -7,11 +7,12 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use super::ending::Ending;
-use super::save_requests::{IS_AVAILABLE, KERNEL_ID, REQUESTED, SERVED, is_available};
+use super::save_requests::{IS_AVAILABLE, KERNEL_ID, REQUESTED, SERVED, WAKE_UPS, is_available, wake_saver};
 use super::schedule::{Job, Schedule};
 use super::state::Runtime;
 use super::{save, signals};
-use crate::services::counters;
+use crate::record::own_work::Signals;
+use crate::services::{counters, kernel};
 use crate::sys::progress::LIMIT;
 use crate::sys::thread::{self, now};
 use crate::sys::{os, signal};
@@ -38,12 +39,12 @@ pub(crate) fn without_saver<R>(work: impl FnOnce() -> R) -> R {
     let deadline = now() + LIMIT;
     let is_there = || KERNEL_ID.load(SeqCst) == 0 || os::has_thread(KERNEL_ID.load(SeqCst));
     while is_there() && now() < deadline {
-        thread::wake_all(&REQUESTED);
+        wake_saver();
         thread::sleep(Duration::from_micros(100));
     }
     let result = work();
     // A process that has made a namespace of process ids can start no thread.
-    if super::thread::without_recording(|_| is_available() || start().is_ok()) != Some(true) {
+    if super::thread::without_recording(Signals::Delivered, |_| is_available() || start().is_ok()) != Some(true) {
         signals::uninstall();
     }
     MUST_END.store(false, SeqCst);
@@ -53,7 +54,7 @@ pub(crate) fn without_saver<R>(work: impl FnOnce() -> R) -> R {
 extern "C" fn body(_: *mut c_void) -> *mut c_void {
     thread::set_name(c"rtau-saver");
     KERNEL_ID.store(os::thread_id(), SeqCst);
-    super::thread::without_recording(|_| Runtime::get().map(serve));
+    super::thread::without_recording(Signals::Delivered, |_| Runtime::get().map(serve));
     IS_AVAILABLE.store(false, SeqCst);
     std::ptr::null_mut()
 }
@@ -63,6 +64,8 @@ fn serve(runtime: &'static Runtime) {
     let (started, mut schedule) = (now(), Schedule::new(runtime.settings.periodic));
     let mut next_tick = now() + SHORT_TICK;
     while !MUST_END.load(SeqCst) {
+        let wake_ups = WAKE_UPS.load(SeqCst);
+        kernel::start_drainers();
         let (requested, time) = (REQUESTED.load(SeqCst), now() - started);
         let next_save = started.saturating_add(schedule.due(time, || job(runtime)));
         if requested != SERVED.load(SeqCst) {
@@ -83,7 +86,7 @@ fn serve(runtime: &'static Runtime) {
             }
             next_tick = now() + if signals::any_is_postponed() { SHORT_TICK } else { TICK };
         }
-        thread::wait(&REQUESTED, requested, next_save.min(next_tick).saturating_sub(now()));
+        thread::wait(&WAKE_UPS, wake_ups, next_save.min(next_tick).saturating_sub(now()));
     }
 }
 

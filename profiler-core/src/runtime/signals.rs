@@ -21,13 +21,14 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64};
 use std::time::Duration;
 
 use super::ending::{self, Ending};
-use super::save_requests;
 use super::state::Runtime;
+use super::{children, save, save_requests, thread};
+use crate::record::own_work;
 use crate::services::sampling;
 use crate::settings::Settings;
 use crate::sys::signal::{self, CRASHES, Delivery, Disposition, Signal};
 use crate::sys::thread::{now, sleep};
-use crate::sys::{alarm, image, os};
+use crate::sys::{alarm, heap, image, os, stack};
 
 const LAST_SIGNAL: Signal = 64;
 const STOPS: [Signal; 3] = [libc::SIGTERM, libc::SIGINT, libc::SIGXCPU];
@@ -70,7 +71,7 @@ static CRASHING: AtomicU32 = AtomicU32::new(0);
 
 pub(super) fn install(settings: &Settings, is_in_shared_library: bool) {
     OWNER.store(std::process::id(), SeqCst);
-    signal::set_handler(handle);
+    signal::set_handler(|delivery| thread::keeping_vfork(|| handle(delivery)));
     if let Some(signal) = settings.dump_signal.0 {
         DUMP_SIGNAL.store(signal, SeqCst);
         // The handler that takes samples tells them from requests.
@@ -81,10 +82,13 @@ pub(super) fn install(settings: &Settings, is_in_shared_library: bool) {
     if !settings.track_signals {
         return;
     }
-    HAS_OWN_STACK.store(os::thread_id() == std::process::id() && signal::provide_signal_stack(), SeqCst);
-    let unclaimed =
-        (1..=LAST_SIGNAL).filter(|&signal| is_other_fatal(signal) && Disposition::of(signal) == Disposition::Default);
-    STOPS.into_iter().chain(unclaimed).for_each(take_unless_ignored);
+    HAS_OWN_STACK.store(os::thread_id() == std::process::id() && stack::provide_signal_stack(), SeqCst);
+    let is_wanted = |signal| match Disposition::of(signal) {
+        Disposition::Default => STOPS.contains(&signal) || is_other_fatal(signal),
+        Disposition::Others => STOPS.contains(&signal) || image::preloaded_library_is_loaded() && can_defer(signal),
+        Disposition::Ignored | Disposition::Ours => false,
+    };
+    (1..=LAST_SIGNAL).filter(|&signal| is_wanted(signal)).for_each(|signal| signal::take(signal, false));
     if !is_in_shared_library {
         START_UP_ENDS_MS.store((now() + START_UP).as_millis() as u64, SeqCst);
     }
@@ -92,6 +96,38 @@ pub(super) fn install(settings: &Settings, is_in_shared_library: bool) {
     POSTPONED.store(CRASHES.iter().map(|signal| 1 << signal).sum(), SeqCst);
     IS_TRACKING.store(true, SeqCst);
     catch_up();
+}
+
+/// Whether our handler stands in front of the program's for this signal, to keep that out of the profiler's work.
+fn can_defer(signal: Signal) -> bool {
+    let is_the_c_librarys = (libc::SIGSYS + 1..libc::SIGRTMIN()).contains(&signal);
+    let is_raised_by_code = CRASHES.contains(&signal) || [libc::SIGTRAP, libc::SIGSYS].contains(&signal);
+    !is_the_c_librarys && !is_raised_by_code && signal != alarm::SIGNAL
+}
+
+/// To be called on each thread, so that an overflow of its stack is saved and a sample needs no room there.
+pub(crate) fn prepare_thread() {
+    if is_tracking() || sampling::is_on() {
+        stack::provide_signal_stack();
+    }
+}
+
+pub(crate) fn is_tracking() -> bool {
+    IS_TRACKING.load(SeqCst)
+}
+
+/// For a child of `fork` that has a runtime of its own.
+pub(super) fn adopt() {
+    OWNER.store(std::process::id(), SeqCst);
+}
+
+/// Saves from where the thread may hold any lock of the program's. True once that is done.
+pub(super) fn save_from_handler(patience: Option<Duration>) -> bool {
+    if save_requests::is_available() || !heap::is_global() {
+        save_requests::save_within(patience)
+    } else {
+        save::save(Ending::Dump)
+    }
 }
 
 /// For a process that can no longer have a thread to save on.
@@ -112,7 +148,7 @@ pub(crate) fn after_sigaction(signal: Signal, old: &mut libc::sigaction, has_cha
     signal::with_all_blocked(|| {
         let is_handled = Disposition::of(signal) == Disposition::Others;
         let is_tracked = STOPS.contains(&signal)
-            || (is_other_fatal(signal) && !is_handled)
+            || (if is_handled { can_defer(signal) } else { is_other_fatal(signal) })
             || (CRASHES.contains(&signal) && POSTPONED.load(SeqCst) & 1 << signal == 0);
         // A handler that came unseen may call ours, which must not lead back to it.
         let may_loop = is_handled && replaced == Disposition::Others;
@@ -164,15 +200,24 @@ pub(crate) fn set_in_mpi_init(is_inside: bool) {
 }
 
 fn handle(delivery: &Delivery) {
+    let signal = delivery.signal;
+    if can_defer(signal) && Disposition::before(signal) == Disposition::Others && own_work::defer(delivery) {
+        return;
+    }
     if std::process::id() != OWNER.load(SeqCst) {
+        if is_unhandled(delivery) {
+            children::note_end();
+        }
         act_as_before(delivery);
-    } else if CRASHES.contains(&delivery.signal) {
+    } else if CRASHES.contains(&signal) {
         crash(delivery);
-    } else if delivery.signal == DUMP_SIGNAL.load(SeqCst) {
+    } else if signal == DUMP_SIGNAL.load(SeqCst) {
         save_requests::request();
         delivery.pass_on();
-    } else if STOPS.contains(&delivery.signal) || is_unhandled(delivery) {
+    } else if STOPS.contains(&signal) || is_other_fatal(signal) && is_unhandled(delivery) {
         stop(delivery);
+    } else {
+        delivery.pass_on();
     }
 }
 
@@ -198,20 +243,23 @@ fn stop(delivery: &Delivery) {
     // A container's first process ignores the signals that it has no handler for.
     if !is_unhandled(delivery) || std::process::id() == 1 {
         ending::note_passed_on(Ending::Signal(signal));
-        save_requests::save_within(Some(PATIENCE));
+        save_from_handler(Some(PATIENCE));
         return delivery.pass_on();
     }
     let _ = STOPPED_AT_MS.compare_exchange(0, now().as_millis() as u64, SeqCst, SeqCst);
     if STOPPED_BY.compare_exchange(0, signal, SeqCst, SeqCst).is_ok() {
         ending::settle(Ending::Signal(signal));
-        if !save_requests::save_within(Some(PATIENCE)) {
+        if !save_from_handler(Some(PATIENCE)) {
             // The thread goes on, so that it releases its locks, and the signal comes back to see how things stand.
             if signal::send_every(RETRY, signal) {
                 return;
             }
-            save_requests::save_within(None);
+            save_from_handler(None);
         }
-    } else if !ending::is_saved() && !save_requests::gives_up(Duration::from_millis(STOPPED_AT_MS.load(SeqCst))) {
+    } else if !ending::is_saved()
+        && !save_from_handler(Some(Duration::ZERO))
+        && !save_requests::gives_up(Duration::from_millis(STOPPED_AT_MS.load(SeqCst)))
+    {
         return;
     }
     die_if_stopped();
@@ -235,8 +283,8 @@ fn crash(delivery: &Delivery) {
     /// Some programs fault on purpose, and often. Only the first fault is saved before their handler has seen it.
     static A_FAULT_WAS_PASSED_ON: AtomicBool = AtomicBool::new(false);
     if save_requests::is_saver_thread() {
-        if CRASHING.load(SeqCst) > 0 {
-            // What broke the program has broken the save. The first crash decides the status and the core dump.
+        if CRASHING.load(SeqCst) > 0 || heap::has_run_out() {
+            // What broke the program has broken the save. The program's own end decides the status and the core dump.
             save_requests::abandon();
         }
         return act_as_before(delivery);
@@ -287,7 +335,7 @@ fn crash(delivery: &Delivery) {
 
 fn save_crash() {
     CRASHING.fetch_add(1, SeqCst);
-    signal::with_all_blocked(|| save_requests::save_within(None));
+    signal::with_all_blocked(|| save_from_handler(None));
     CRASHING.fetch_sub(1, SeqCst);
 }
 

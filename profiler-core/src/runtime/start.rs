@@ -2,14 +2,17 @@
 
 use std::ffi::c_void;
 use std::panic::catch_unwind;
-use std::sync::OnceLock;
+use std::path::PathBuf;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Once, OnceLock};
 use std::time::SystemTime;
+
+use rtau_writer::select::Selection;
 
 use super::mode::Mode;
 use super::state::{RUNTIME, Runtime, as_profiler};
 use super::thread::{Blueprint, Thread, Threads};
-use super::{allocator_trial, control, ending, saver, signals, tracing};
+use super::{allocator_trial, children, control, ending, save_requests, saver, signals, tracing};
 use crate::output::layout::Layout;
 use crate::output::place::{Place, World};
 use crate::output::saves::Output;
@@ -21,29 +24,44 @@ use crate::settings::triggers::{Interval, Periodic};
 use crate::settings::{ClockChoice, Extent, Settings, warnings};
 use crate::sys::alarm::{self, Cause};
 use crate::sys::clock::{self, Clock};
-use crate::sys::{image, os};
+use crate::sys::memory::leak;
+use crate::sys::stack::on_own_stack;
+use crate::sys::{heap, image, os, sanitizers, stderr};
 
 /// Numbers the calling thread, after starting the runtime if it is the first. `None` if nothing is to be recorded.
 ///
-/// `set_mode` chooses the fast path, and `in_forked_child` must turn recording off.
+/// `set_mode` chooses the fast path, and `in_forked_child` is a fork handler.
 #[cold]
 pub(super) fn attach_thread(set_mode: fn(Mode), in_forked_child: extern "C" fn()) -> Option<&'static Thread> {
-    if allocator_trial::postpones_start() {
+    static START: Once = Once::new();
+    if allocator_trial::postpones_start() || control::lacks_memory() {
         return None;
     }
-    let mut is_first = false;
-    let start = || {
-        is_first = true;
-        let runtime = catch_unwind(|| start(in_forked_child)).ok().flatten();
-        set_mode(runtime.as_ref().map_or(Mode::Off, usual_mode));
-        runtime
-    };
-    let runtime = RUNTIME.get_or_init(start).as_ref()?;
-    if is_first {
-        watch_for_endings(runtime);
-    }
-    let blueprint = Blueprint { clock: &runtime.clock, settings: &runtime.settings, make_room: tracing::make_room };
-    Some(runtime.threads.attach(blueprint, |thread| runtime.measure_timer_cost(thread)))
+    on_own_stack(|| {
+        let mut is_first = false;
+        START.call_once(|| {
+            is_first = true;
+            RUNTIME.set(catch_unwind(|| start(in_forked_child)).ok().flatten().map(leak));
+            set_mode(Runtime::get().map_or(Mode::Off, usual_mode));
+        });
+        let runtime = Runtime::of_this_process()?;
+        if is_first {
+            watch_for_endings(runtime);
+        }
+        let thread = attach(runtime);
+        match save_requests::is_available() {
+            true if !is_first && kernel::is_on() => save_requests::wake_saver(),
+            false if runtime.is_forked => {}
+            _ => kernel::start_drainers(),
+        }
+        thread
+    })?
+}
+
+pub(super) fn attach(runtime: &'static Runtime) -> Option<&'static Thread> {
+    signals::prepare_thread();
+    let blueprint = Blueprint { clock: &runtime.clock, settings: runtime.settings, make_room: tracing::make_room };
+    runtime.threads.attach(blueprint, |thread| runtime.measure_timer_cost(thread))
 }
 
 fn start(in_forked_child: extern "C" fn()) -> Option<Runtime> {
@@ -54,11 +72,14 @@ fn start(in_forked_child: extern "C" fn()) -> Option<Runtime> {
         }
         return None;
     }
+    sanitizers::find();
+    heap::reserve();
+    children::prepare();
     os::call_in_forked_children(in_forked_child);
 
     // The rank comes first, because only rank 0 gives the warnings that every rank would.
     let kernel_directory = settings.kernel_directory.clone().filter(|_| settings.kernel == Extent::Node);
-    let mut place = Place::find(&settings.directory, kernel_directory);
+    let place = Place::find(&settings.directory, kernel_directory);
     let rank = place.rank;
     let conf_path = origin.warn(rank);
 
@@ -79,12 +100,30 @@ fn start(in_forked_child: extern "C" fn()) -> Option<Runtime> {
         warnings::warn_for_job(rank, "TAU_THROTTLE", "TAU_THROTTLE has no effect, because more than time is recorded");
     }
 
+    let selection = settings.select_file.as_ref().and_then(|path| control::read_select_file(path.as_ref(), rank));
+    Some(new_runtime(leak(settings), conf_path, selection.map(leak), place, false))
+}
+
+pub(super) fn runtime_of_child(parent: &Runtime) -> Runtime {
+    new_runtime(parent.settings, parent.conf_path.clone(), parent.selection, parent.first_place.of_child(), true)
+}
+
+fn new_runtime(
+    settings: &'static Settings,
+    conf_path: Option<PathBuf>,
+    selection: Option<&'static Selection>,
+    mut place: Place,
+    is_forked: bool,
+) -> Runtime {
     (place.started, place.layout) = (SystemTime::now(), Layout(counters::metrics()));
     let clock = Clock::start(settings.clock == ClockChoice::Auto && clock::kernel_trusts_raw_counter());
     let runtime = Runtime {
+        settings,
         conf_path,
-        selection: settings.select_file.as_ref().and_then(|path| control::read_select_file(path.as_ref(), rank)),
-        output: Output::new(place, &settings).into(),
+        selection,
+        output: Output::new(place.clone(), settings).into(),
+        first_place: place,
+        is_forked,
         tracer: settings.trace.then(|| Tracer::new(&clock)),
         threads: Threads::new(at_thread_end),
         clock,
@@ -92,23 +131,25 @@ fn start(in_forked_child: extern "C" fn()) -> Option<Runtime> {
         rank_and_size: Default::default(),
         timer_cost: OnceLock::new(),
         throttle_policy: OnceLock::new(),
-        settings,
     };
     change_place(&runtime, |_| ());
-    Some(runtime)
+    runtime
+}
+
+pub(super) fn wants_saver(Runtime { settings, .. }: &Runtime) -> bool {
+    let is_periodic = settings.periodic != Periodic::Every(Interval(None));
+    let writes_trace = settings.trace && allocator_trial::has_timers();
+    settings.track_signals || is_periodic || settings.dump_signal.0.is_some() || writes_trace
 }
 
 fn watch_for_endings(runtime: &Runtime) {
     let is_in_shared_library = image::pin_if_shared_library();
     image::call_with_exit_status(ending::note_exit_status);
-    let settings @ Settings { track_signals, periodic, dump_signal, .. } = &runtime.settings;
-    let is_periodic = *periodic != Periodic::Every(Interval(None));
-    let writes_trace = settings.trace && allocator_trial::has_timers();
-    if !track_signals && !is_periodic && dump_signal.0.is_none() && !writes_trace {
+    if !wants_saver(runtime) {
         return;
     }
     match saver::start() {
-        Ok(()) => signals::install(settings, is_in_shared_library),
+        Ok(()) => signals::install(runtime.settings, is_in_shared_library),
         Err(error) => {
             let sentence = format!("cannot start a thread ({error}), so signals and intervals save no profile");
             warnings::warn_for_job(runtime.rank(), "Saver", sentence);
@@ -119,12 +160,15 @@ fn watch_for_endings(runtime: &Runtime) {
 /// To be called once `MPI_Init` has succeeded.
 pub(crate) fn join_world(runtime: &Runtime, world: World) {
     sampling::look_at_libraries();
-    change_place(runtime, |output| output.join_world(world));
+    on_own_stack(|| change_place(runtime, |output| output.join_world(world)));
 }
 
 /// Makes this process a helper, unless it has recorded already.
 pub fn stand_by() {
     helpers::set_helper(Runtime::get().is_none());
+    if helpers::is_helper() && !helpers::is_launched() {
+        stderr::hold();
+    }
     renew_exit_hook();
 }
 
@@ -140,7 +184,7 @@ pub(crate) fn renew_exit_hook() {
 #[inline]
 pub fn take_part() {
     if helpers::is_helper() && helpers::set_helper(false) {
-        as_profiler(|runtime| change_place(runtime, Output::take_place));
+        as_profiler(|runtime| on_own_stack(|| change_place(runtime, Output::take_place)));
     }
 }
 
@@ -151,7 +195,7 @@ fn change_place(runtime: &Runtime, change: impl FnOnce(&mut Output)) {
     let &Place { rank, size, ref run_id, is_owner, .. } = output.place();
     runtime.rank_and_size[0].store(rank, SeqCst);
     runtime.rank_and_size[1].store(size.unwrap_or(0), SeqCst);
-    if is_owner && (!helpers::is_helper() || helpers::is_launched()) {
+    if is_owner && !runtime.is_forked && (!helpers::is_helper() || helpers::is_launched()) {
         // A script that `rtau run` started must not win a race against the program that it goes on to start.
         kernel::node::start(&Candidate { rank, size, run_id: run_id.as_deref(), may_race: !helpers::is_helper() });
     }
@@ -176,7 +220,7 @@ fn needs_every_edge() -> bool {
 }
 
 extern "C" fn at_thread_end(_: *mut c_void) {
-    Runtime::get().inspect(|runtime| runtime.threads.detach());
+    Runtime::get().inspect(|runtime| runtime.threads.detach(tracing::at_thread_end));
 }
 
 /// It uses no thread-local variable, since in a shared library that can call `malloc`.

@@ -11,21 +11,27 @@ use parking_lot::{Mutex, MutexGuard};
 use rtau_writer::select::Selection;
 
 use super::thread::{self, Threads};
+use crate::output::place::Place;
 use crate::output::saves::Output;
+use crate::record::own_work::Signals;
 use crate::record::throttle::Policy;
 use crate::services::trace::Tracer;
 use crate::settings::{Settings, warnings};
 use crate::sys::clock::Clock;
+use crate::sys::memory::OptionalLink;
 use crate::sys::progress;
-use crate::sys::thread::now;
+use crate::sys::thread::{now, sleep};
 
 pub(crate) struct Runtime {
-    pub(crate) settings: Settings,
+    pub(crate) settings: &'static Settings,
     /// The `tau.conf` that was read.
     pub(super) conf_path: Option<PathBuf>,
-    pub(super) selection: Option<Selection>,
+    pub(super) selection: Option<&'static Selection>,
     pub(super) clock: Clock,
     pub(super) process_id: u32,
+    /// As it was at the start. A child of `fork` makes its own from it.
+    pub(super) first_place: Place,
+    pub(super) is_forked: bool,
     /// The rank and the job's size, or 0 for an unknown one. Signal handlers read them, so they are not under a lock.
     pub(super) rank_and_size: [AtomicU32; 2],
     /// Ticks for one enter and exit.
@@ -39,13 +45,13 @@ pub(crate) struct Runtime {
 /// No save waits longer than this for the one before it, even if that makes progress.
 const LONGEST_SAVE: Duration = Duration::from_secs(300);
 
-/// Set by the first timer or event. It holds `None` if profiling is off.
-pub(super) static RUNTIME: OnceLock<Option<Runtime>> = OnceLock::new();
+/// Set by the first timer or event, unless profiling is off.
+pub(super) static RUNTIME: OptionalLink<Runtime> = OptionalLink::none();
 
 impl Runtime {
     #[inline]
     pub(crate) fn get() -> Option<&'static Self> {
-        RUNTIME.get()?.as_ref()
+        RUNTIME.get()
     }
 
     /// `None` in a child of `fork`, `_Fork` or `vfork`, which has its parent's.
@@ -67,9 +73,10 @@ impl Runtime {
             warnings::Once::new("Saves", "a save was left out, because the one before it did not finish");
         let start = now();
         while !progress::has_stalled(start) && now() < start + LONGEST_SAVE {
-            if let Some(output) = self.output.try_lock_for(Duration::from_millis(100)) {
+            if let Some(output) = self.output.try_lock() {
                 return Some(output);
             }
+            sleep(Duration::from_micros(200));
         }
         STUCK.raise();
         None
@@ -80,7 +87,7 @@ impl Runtime {
 pub(crate) fn as_profiler<R>(work: impl FnOnce(&'static Runtime) -> R) -> Option<R> {
     let runtime = Runtime::get()?;
     let work = || catch_unwind(AssertUnwindSafe(|| work(runtime))).ok();
-    thread::without_recording(|thread| match thread {
+    thread::without_recording(Signals::Delivered, |thread| match thread {
         Some(thread) => thread.uncharged(work),
         None => work(),
     })?

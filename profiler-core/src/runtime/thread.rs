@@ -3,8 +3,6 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::sync::Mutex;
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::compiler_fence;
 
 use rtau_writer::names;
 
@@ -12,7 +10,7 @@ use super::gauge::ThreadGauge;
 use super::mode;
 use super::open_stack::CallAge;
 use crate::record::meter::Counter;
-use crate::record::own_work;
+use crate::record::own_work::{self, Signals};
 use crate::record::recorder::Recorder;
 use crate::record::table::{Entry, Table, mix};
 use crate::record::trace::Buffer;
@@ -22,6 +20,7 @@ use crate::services::sampling::Sampler;
 use crate::services::trace::ThreadTrace;
 use crate::settings::Settings;
 use crate::sys::clock::Clock;
+use crate::sys::heap;
 use crate::sys::memory::{OptionalLink, leak, leak_str};
 use crate::sys::os::{self, ThreadEndHook};
 use crate::sys::sync::{hash_of, lock};
@@ -32,6 +31,8 @@ thread_local! {
     static CURRENT: Cell<Option<&'static Thread>> = const { Cell::new(None) };
     /// Set once the thread has given its number back, in case a late destructor still records.
     static FORMER_NAME: Cell<Option<&'static str>> = const { Cell::new(None) };
+    /// From a `vfork` until the parent next records: its id, and what `CURRENT` held.
+    static BEFORE_VFORK: Cell<Option<(u32, Option<&'static Thread>)>> = const { Cell::new(None) };
 }
 
 /// A thread number and its measurements. Threads of one name use it in turn.
@@ -43,6 +44,8 @@ pub(crate) struct Thread {
     pub(crate) gauge: ThreadGauge,
     pub(crate) sampler: Sampler,
     pub(super) call_age: CallAge,
+    /// While a fiber runs, 1 more than the latest token from before. The timers from there on are the fiber's.
+    pub(crate) fiber_start: Counter,
     /// Counts each start and each end of a thread with this number, so it is odd while one runs.
     generation: Counter,
     pub(crate) tracks_messages: bool,
@@ -113,8 +116,11 @@ pub(crate) fn current() -> Option<&'static Thread> {
 
 /// Runs the profiler's own work, during which this thread records nothing. `None` if it is at work already.
 #[inline]
-pub(crate) fn without_recording<R>(work: impl FnOnce(&mut Option<&'static Thread>) -> R) -> Option<R> {
-    if mode::is_off() || !own_work::begin() {
+pub(crate) fn without_recording<R>(
+    signals: Signals,
+    work: impl FnOnce(&mut Option<&'static Thread>) -> R,
+) -> Option<R> {
+    if mode::is_off() || !(own_work::begin(signals) || is_back_from_vfork() && own_work::begin(signals)) {
         return None;
     }
     let mut thread = CURRENT.take();
@@ -127,12 +133,38 @@ pub(crate) fn without_recording<R>(work: impl FnOnce(&mut Option<&'static Thread
 /// The same for a few instructions on a thread that has recorded before. It keeps out only what would take the general path.
 #[inline(always)]
 pub(crate) fn without_reentry<R>(work: impl FnOnce(&'static Thread) -> Option<R>) -> Option<R> {
-    let thread = current().filter(|_| own_work::begin())?;
-    compiler_fence(SeqCst);
+    let thread = current().filter(|_| own_work::begin(Signals::Deferred))?;
     let result = work(thread);
-    compiler_fence(SeqCst);
     own_work::end();
     result
+}
+
+/// A child of `vfork` runs on this thread's memory, and must not record there.
+pub(crate) fn before_vfork() {
+    if !current().is_some_and(|thread| thread.mpi_call.is_open()) && own_work::begin(Signals::Delivered) {
+        BEFORE_VFORK.set(Some((std::process::id(), CURRENT.take())));
+    }
+}
+
+/// Runs a signal handler, whose hooks would take the moment before a `vfork` for that after it.
+pub(super) fn keeping_vfork(handler: impl FnOnce()) {
+    let is_around_vfork = BEFORE_VFORK.get().is_some();
+    handler();
+    if is_around_vfork {
+        before_vfork();
+    }
+}
+
+/// Lets the thread record again, if it is the parent after a `vfork`.
+#[cold]
+pub(crate) fn is_back_from_vfork() -> bool {
+    let Some((_, thread)) = BEFORE_VFORK.get().filter(|(parent, _)| *parent == std::process::id()) else {
+        return false;
+    };
+    BEFORE_VFORK.set(None);
+    CURRENT.set(thread);
+    own_work::end();
+    true
 }
 
 impl Threads {
@@ -165,34 +197,36 @@ impl Threads {
     }
 
     /// Number 0 is the main thread's, and its root runs from the start even if only workers record.
-    fn main(&self, blueprint: Blueprint) -> &'static Thread {
+    fn main(&self, blueprint: Blueprint) -> Option<&'static Thread> {
         static MAIN: Pool = Pool { name: "main", idle: OptionalLink::none() };
-        self.numbered(0).unwrap_or_else(|| {
-            let main = self.add(blueprint, &MAIN);
+        self.numbered(0).or_else(|| {
+            let main = self.add(blueprint, &MAIN)?;
             main.kernel_id.set(std::process::id().into());
             main.gauge.probe.open(std::process::id());
             main.gauge.watch.prepare(main.gauge.kernel_tallies(), std::process::id());
             main.recorder.begin(&main.gauge.for_snapshot());
-            main
+            Some(main)
         })
     }
 
-    fn worker(&self, blueprint: Blueprint, name: &str) -> &'static Thread {
+    fn worker(&self, blueprint: Blueprint, name: &str) -> Option<&'static Thread> {
         let pool = self.pools.find(hash_of(name), |pool| pool.name == name);
         let pool = pool.unwrap_or_else(|| self.pools.insert(Pool { name: leak_str(name), idle: OptionalLink::none() }));
         let idle = pool.idle.get().inspect(|idle| pool.idle.set(idle.next_idle.get()));
-        idle.unwrap_or_else(|| self.add(blueprint, pool))
+        idle.or_else(|| self.add(blueprint, pool))
     }
 
-    fn add(&self, blueprint: Blueprint, pool: &'static Pool) -> &'static Thread {
+    fn add(&self, blueprint: Blueprint, pool: &'static Pool) -> Option<&'static Thread> {
         let Blueprint { clock, settings, make_room } = blueprint;
-        let gauge = ThreadGauge::new(clock, settings.trace.then(|| leak(ThreadTrace::new(settings, make_room))));
-        self.all.insert(Thread {
+        let trace = if settings.trace { Some(leak(ThreadTrace::new(settings, make_room)?)) } else { None };
+        let gauge = ThreadGauge::new(clock, trace);
+        Some(self.all.insert(Thread {
             recorder: Recorder::new(Bounds::DEFAULT, gauge.count_width()),
             gauge,
             sampler: Sampler::default(),
             mpi_call: MpiCall::default(),
             call_age: CallAge::default(),
+            fiber_start: Counter::new(),
             generation: Counter::new(),
             tracks_messages: settings.track_messages,
             keeps_matrix: settings.comm_matrix,
@@ -200,20 +234,21 @@ impl Threads {
             kernel_id: Counter::new(),
             pool,
             next_idle: OptionalLink::none(),
-        })
+        }))
     }
 
     /// Gives the calling thread a number, and starts its root and its services. `calibrate` runs before any samples.
+    /// `None` if there is no memory for it.
     #[cold]
-    pub(super) fn attach(&self, blueprint: Blueprint, calibrate: impl FnOnce(&Thread)) -> &'static Thread {
+    pub(super) fn attach(&self, blueprint: Blueprint, calibrate: impl FnOnce(&Thread)) -> Option<&'static Thread> {
         let kernel_id = os::thread_id();
         let thread = {
             let _changing = lock(&self.changing);
-            let main = self.main(blueprint);
-            if kernel_id == std::process::id() { main } else { with_thread_name(|name| self.worker(blueprint, name)) }
+            let main = self.main(blueprint)?;
+            if kernel_id == std::process::id() { main } else { with_thread_name(|name| self.worker(blueprint, name))? }
         };
         if let Some(hook) = &self.end_hook {
-            hook.arm_for_this_thread();
+            hook.arm_for_this_thread(std::ptr::dangling());
         }
         thread.generation.add(1);
         thread.kernel_id.set(kernel_id.into());
@@ -223,17 +258,19 @@ impl Threads {
         calibrate(thread);
         thread.sampler.attach(kernel_id);
         thread.gauge.watch.attach(thread.gauge.kernel_tallies(), kernel_id);
-        thread
+        Some(thread)
     }
 
-    /// Undoes [`attach`](Self::attach) as the calling thread ends.
-    pub(super) fn detach(&self) {
-        without_recording(|current| {
+    /// Undoes [`attach`](Self::attach) as the calling thread ends. `finish` runs after its last reading.
+    pub(super) fn detach(&self, finish: impl FnOnce(&Thread)) {
+        without_recording(Signals::Deferred, |current| {
             let Some(thread) = current.take() else { return };
             thread.sampler.detach();
             thread.mpi_call.close();
             thread.recorder.end(&thread.gauge);
             thread.gauge.detach();
+            thread.fiber_start.set(0);
+            finish(thread);
             thread.generation.add(1);
             FORMER_NAME.set(Some(thread.name()));
             let _changing = lock(&self.changing);
@@ -249,8 +286,8 @@ fn with_thread_name<R>(consume: impl FnOnce(&str) -> R) -> R {
     let kernel_name = os::thread_name(&mut buffer);
     match FORMER_NAME.get() {
         Some(name) => consume(name),
-        // Rust knows the whole of a name that the kernel has cut, maybe within a character.
-        None if kernel_name.len() + char::MAX_LEN_UTF8 > KERNEL_LIMIT => {
+        // Rust knows the whole of a name that the kernel has cut, maybe within a character. Asking can call `malloc`.
+        None if !heap::is_global() && kernel_name.len() + char::MAX_LEN_UTF8 > KERNEL_LIMIT => {
             consume(names::cut(std::thread::current().name().unwrap_or(kernel_name)))
         }
         None => consume(kernel_name),

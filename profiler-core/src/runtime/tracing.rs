@@ -1,6 +1,5 @@
 //! When a thread's ring is written to its trace, and by whom.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 use std::time::Duration;
 
@@ -15,6 +14,7 @@ use crate::record::site::EventSite;
 use crate::record::trace::Buffer;
 use crate::services::trace::clocks;
 use crate::services::trace::{Occasion, Target, ThreadTrace, number_of_event};
+use crate::sys::stack::{on_own_stack, with_free_descriptors};
 use crate::sys::thread::now;
 use crate::sys::{os, progress, signal};
 
@@ -119,8 +119,19 @@ fn write_out(runtime: &Runtime, thread: &Thread, trace: &ThreadTrace, patience: 
 
 /// Writes on a thread of the program. A handler that ran meanwhile would wait for a save, and the save for this thread.
 fn with_signals_deferred<R>(write: impl FnOnce() -> R) {
-    let write = || signal::without_file_size_signal(|| _ = catch_unwind(AssertUnwindSafe(write)));
-    os::keeping_errno_uncancelled(|| signal::with_all_blocked(|| signal::with_unblocked(&signal::CRASHES, write)));
+    on_own_stack(|| {
+        with_free_descriptors(|| signal::with_all_blocked(|| signal::with_unblocked(&signal::CRASHES, write)))
+    });
+}
+
+/// Called on a thread as it ends. A few entries can wait for the next save, as a file costs more than they do.
+pub(super) fn at_thread_end(thread: &Thread) {
+    const FEW_WORDS: usize = 1024;
+    let Some((runtime, trace)) = Runtime::get().zip(thread.gauge.trace) else { return };
+    if trace.buffer.used_words() > FEW_WORDS {
+        write_out(runtime, thread, trace, None);
+    }
+    trace.give_memory_back();
 }
 
 /// To be called within the profiler's work.

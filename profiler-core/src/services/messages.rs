@@ -28,6 +28,8 @@ pub(crate) struct MpiCall {
     /// The MPI layer sets it in place, maybe from another copy of the runtime, so it stays first.
     awaited: Awaited,
     token: Counter,
+    /// The stack pointer in its wrapper.
+    position: Counter,
 }
 
 impl MpiCall {
@@ -42,9 +44,14 @@ impl MpiCall {
     }
 
     #[inline(always)]
-    pub(crate) fn open(&self, token: Token) {
+    pub(crate) fn open(&self, token: Token, position: usize) {
+        self.position.set(position as u64);
         self.awaited.set(UNKNOWN_PEER, -1);
         self.token.set(token);
+    }
+
+    pub(crate) fn position(&self) -> Option<usize> {
+        self.is_open().then(|| self.position.get() as usize)
     }
 
     /// Gives the token that it was opened with.

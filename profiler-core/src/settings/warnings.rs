@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use rtau_writer::keys;
 
 use crate::sys::memory::OptionalLink;
-use crate::sys::os;
+use crate::sys::stderr;
 use crate::sys::sync::lock;
 
 /// Keys and values for a profile.
@@ -18,7 +18,7 @@ static NOTES: Mutex<Vec<(&'static str, String)>> = Mutex::new(Vec::new());
 
 pub(crate) fn say(message: impl Display) {
     // Paths and values come from the user, and must not steer the terminal.
-    os::write_to_stderr(&format!("rtau: {}\n", message.to_string().replace(char::is_control, "?")));
+    stderr::write(["rtau: ", &message.to_string().replace(char::is_control, "?"), "\n"]);
 }
 
 /// Keeps a sentence for the metadata of every file. A later one on the same topic replaces it.
@@ -63,7 +63,7 @@ impl Once {
     pub(crate) fn raise(&'static self) {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         if !self.was_raised.swap(true, Relaxed) {
-            os::write_parts_to_stderr(["rtau: ", self.sentence, "\n"]);
+            stderr::write(["rtau: ", self.sentence, "\n"]);
             if let Some(place) = RAISED.get(COUNT.fetch_add(1, Relaxed)) {
                 place.set(Some(self));
             }

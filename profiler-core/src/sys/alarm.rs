@@ -4,7 +4,6 @@ use std::ffi::{c_int, c_void};
 use std::mem::zeroed;
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU64;
 
 /// Hardly any program uses it, and its default is to be ignored: it is harmless after `exec` or a reset of handlers.
 pub(crate) const SIGNAL: c_int = libc::SIGURG;
@@ -78,9 +77,11 @@ pub(crate) fn install_handler(on_signal: OnSignal) -> bool {
     matches!(installed_handler(), libc::SIG_DFL | libc::SIG_IGN)
         && unsafe {
             let mut action: libc::sigaction = zeroed();
-            (action.sa_sigaction, action.sa_flags) = (ENTRY as usize, libc::SA_SIGINFO | libc::SA_RESTART);
-            // Another handler could leave by `longjmp`, with a sample half written.
-            libc::sigfillset(&mut action.sa_mask);
+            (action.sa_sigaction, action.sa_flags) =
+                (ENTRY as usize, libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_ONSTACK);
+            // Another handler could leave by `longjmp`, with a sample half written. So could the C library's own for
+            // cancellation, which `sigfillset` leaves out.
+            (&raw mut action.sa_mask).write_bytes(u8::MAX, 1);
             libc::sigaction(SIGNAL, &action, null_mut()) == 0
         }
 }
@@ -133,18 +134,5 @@ impl Drop for CpuTimer {
     fn drop(&mut self) {
         // SAFETY: the timer is this value's own.
         unsafe { libc::syscall(libc::SYS_timer_delete, self.0) };
-    }
-}
-
-/// Zeros that take memory only once they are written, for the life of the process.
-pub(crate) fn lazy_words(count: usize) -> Option<&'static [AtomicU64]> {
-    let (bytes, kind) = (count * size_of::<u64>(), libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
-    // SAFETY: the mapping is fresh, aligned, full of zeros and never unmapped.
-    unsafe {
-        let start = libc::mmap(null_mut(), bytes, libc::PROT_READ | libc::PROT_WRITE, kind, -1, 0);
-        (start != libc::MAP_FAILED).then(|| {
-            libc::madvise(start, bytes, libc::MADV_NOHUGEPAGE);
-            std::slice::from_raw_parts(start.cast(), count)
-        })
     }
 }

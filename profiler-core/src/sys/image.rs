@@ -17,6 +17,28 @@ pub(crate) fn note_preloaded_library() {
     HAS_PRELOADED_LIBRARY.store(true, Relaxed);
 }
 
+/// A function by its name, in one of `dlsym`'s scopes. It leaves no error for the program's `dlerror` to find.
+///
+/// # Safety
+/// `F` must be the function's type.
+pub(crate) unsafe fn find<F>(scope: *mut c_void, name: &CStr) -> Option<F> {
+    // SAFETY: the name ends in a NUL, and the caller vouches for the type.
+    unsafe {
+        let address = libc::dlsym(scope, name.as_ptr());
+        libc::dlerror();
+        (!address.is_null()).then(|| std::mem::transmute_copy(&address))
+    }
+}
+
+/// The definition that the one in this file hides.
+///
+/// # Safety
+/// `F` must be the function's type.
+pub unsafe fn find_next<F>(name: &CStr) -> Option<F> {
+    // SAFETY: the caller's promise.
+    unsafe { find(libc::RTLD_NEXT, name) }
+}
+
 /// Calls the global allocator a few times. The sizes stay below that at which glibc's `malloc` retunes itself.
 pub(crate) fn exercise_global_allocator() {
     let (small, large) = (Layout::new::<[u64; 8]>(), Layout::new::<[u64; 4096]>());

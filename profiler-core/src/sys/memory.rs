@@ -1,25 +1,19 @@
 //! Memory that lives as long as the process, and atomic references to it.
 //!
-//! It comes from the system allocator, never from the program's global one, which may itself be profiled.
+//! It comes from rtau's own [heap](super::heap), never from the program's, which may be profiled, locked or broken.
 
-use std::alloc::{GlobalAlloc, Layout, System, handle_alloc_error};
+use std::alloc::{Layout, handle_alloc_error};
 use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use super::atomic::{AtomicPtr, constructor};
 
-/// Each block ends in a pointer to the one before, so that valgrind and LeakSanitizer can reach them all. They would
-/// otherwise fail the program for those that we no longer use, such as a table's outgrown slots.
-fn allocate_for_ever(contents: Layout) -> NonNull<u8> {
-    // No part of the model check, and so the standard library's.
-    static LATEST: std::sync::atomic::AtomicPtr<u8> = std::sync::atomic::AtomicPtr::new(ptr::null_mut());
-    let Ok((layout, offset)) = contents.extend(Layout::new::<*mut u8>()) else { handle_alloc_error(contents) };
-    // SAFETY: the layout's size is not zero.
-    let start = NonNull::new(unsafe { System.alloc(layout) }).unwrap_or_else(|| handle_alloc_error(layout));
-    // SAFETY: the layout has room for an aligned pointer at `offset`.
-    unsafe { start.add(offset).cast::<*mut u8>().write(LATEST.swap(start.as_ptr(), Relaxed)) };
-    start
+fn allocate_for_ever(layout: Layout) -> NonNull<u8> {
+    /// Threads write to their blocks at every edge, and must not share one.
+    const CACHE_LINE: usize = 64;
+    NonNull::new(super::heap::carve(layout.size().max(1), layout.align().max(CACHE_LINE)))
+        .unwrap_or_else(|| handle_alloc_error(layout))
 }
 
 pub(crate) fn leak<T>(value: T) -> &'static T {

@@ -5,25 +5,10 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-/// One `write`, so that lines of many ranks do not mix, and no lock that a stopped thread could hold.
-///
-/// The C library's function is a cancellation point, and `rtau run --io` would time it as the program's, and allocate.
-pub(crate) fn write_to_stderr(text: &str) {
-    // SAFETY: the pointer and the length are those of `text`.
-    unsafe { libc::syscall(libc::SYS_write, libc::STDERR_FILENO, text.as_ptr(), text.len()) };
-}
-
-/// The same for a line in several parts, which spares the global allocator.
-pub(crate) fn write_parts_to_stderr<const N: usize>(parts: [&str; N]) {
-    let parts = parts.map(|part| io::IoSlice::new(part.as_bytes()));
-    // SAFETY: an `IoSlice` has the layout of an `iovec`, and there are `N` of them.
-    unsafe { libc::syscall(libc::SYS_writev, libc::STDERR_FILENO, parts.as_ptr(), N) };
-}
-
 /// Lets `work` use files in the middle of the program's code: `errno` stays, and the thread is not cancelled there.
 pub(crate) fn keeping_errno_uncancelled<R>(work: impl FnOnce() -> R) -> R {
     const CANCEL_DISABLE: c_int = 1;
-    unsafe extern "C" {
+    unsafe extern "C-unwind" {
         fn pthread_setcancelstate(state: c_int, before: *mut c_int) -> c_int;
     }
     let (mut state, mut unused) = (0, 0);
@@ -104,9 +89,21 @@ impl ThreadEndHook {
         (unsafe { libc::pthread_key_create(&mut key, Some(hook)) } == 0).then_some(Self(key))
     }
 
-    pub(crate) fn arm_for_this_thread(&self) {
-        // SAFETY: the key was created and is never deleted. The value only has to differ from null.
-        unsafe { libc::pthread_setspecific(self.0, std::ptr::dangling()) };
+    /// The hook gets `value`, and runs only if that is not null.
+    pub(crate) fn arm_for_this_thread(&self, value: *const c_void) {
+        // SAFETY: the key was created and is never deleted.
+        unsafe { libc::pthread_setspecific(self.0, value) };
+    }
+}
+
+/// Gives the calling thread the CPUs of another.
+pub(crate) fn take_cpus_of(thread: u32) {
+    let mut mask = [0_u64; 128];
+    // SAFETY: both calls use as many bytes as the mask has.
+    unsafe {
+        if libc::syscall(libc::SYS_sched_getaffinity, thread, size_of_val(&mask), mask.as_mut_ptr()) > 0 {
+            libc::syscall(libc::SYS_sched_setaffinity, 0, size_of_val(&mask), mask.as_ptr());
+        }
     }
 }
 
@@ -124,14 +121,13 @@ pub(crate) fn check_writable(directory: &Path) -> io::Result<()> {
 
 /// Opens an empty descriptor that every descendant inherits and finds by name in `/proc/self/fd`.
 pub(crate) fn leave_marker_for_descendants(name: &str) {
-    const FIRST_UNUSUAL_DESCRIPTOR: c_int = 100;
     let Ok(name) = CString::new(name) else { return };
     // SAFETY: `name` ends in a NUL, and the descriptor that is closed is the one just opened.
     unsafe {
         let marker = libc::syscall(libc::SYS_memfd_create, name.as_ptr(), libc::MFD_CLOEXEC) as c_int;
         if marker >= 0 {
-            // The copy survives `exec`, and leaves the low numbers to programs that expect them.
-            libc::fcntl(marker, libc::F_DUPFD, FIRST_UNUSUAL_DESCRIPTOR);
+            // The copy survives `exec`.
+            let _ = rtau_perf::copy_out_of_the_way(marker).map(|copy| libc::fcntl(copy, libc::F_SETFD, 0));
             libc::close(marker);
         }
     }
@@ -139,14 +135,12 @@ pub(crate) fn leave_marker_for_descendants(name: &str) {
 
 /// Whether an MPI library is loaded and `MPI_Init` was called, asked in a way that every MPI understands.
 pub(crate) fn mpi_was_initialized() -> bool {
-    // SAFETY: the name ends in a NUL.
-    let address = unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"PMPI_Initialized".as_ptr()) };
-    if address.is_null() {
-        return false;
-    }
     let mut flag: c_int = 0;
     // SAFETY: the MPI standard gives this signature, and allows the call at any time and on any thread.
-    unsafe { std::mem::transmute::<*mut c_void, unsafe extern "C" fn(*mut c_int) -> c_int>(address)(&mut flag) };
+    unsafe {
+        super::image::find::<unsafe extern "C" fn(*mut c_int) -> c_int>(libc::RTLD_DEFAULT, c"PMPI_Initialized")
+            .map(|ask| ask(&mut flag))
+    };
     flag != 0
 }
 

@@ -55,6 +55,6 @@ pub(crate) fn ticks_and_head() -> (u64, u64) {
     let ticks = super::clock::raw_counter();
     compiler_fence(SeqCst);
     // SAFETY: `STREAM` keeps the mapping, and only this thread replaces it, after it has reset `HEAD`. So
-    // does `fork`. A child of `_Fork` may make only async-signal-safe calls, and a timer is none.
+    // does `fork`, and the preloaded library turns recording off in a child of `_Fork`.
     (ticks, unsafe { &*head }.load(Acquire))
 }

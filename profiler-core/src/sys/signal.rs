@@ -193,6 +193,21 @@ impl Delivery {
         }
     }
 
+    /// Makes the signal pending on this thread again, and leaves it blocked when the handler returns.
+    pub(crate) fn defer(&self) -> bool {
+        if !self.is_direct || !self.has_details {
+            return false;
+        }
+        // For a handler with `SA_NODEFER`.
+        set_blocked(bit(self.signal), true);
+        // SAFETY: the kernel has filled both in, and takes the thread's mask from the context when the handler returns.
+        unsafe {
+            let (process, thread) = (std::process::id(), super::os::thread_id());
+            libc::syscall(libc::SYS_rt_tgsigqueueinfo, process, thread, self.signal, self.info) == 0
+                && libc::sigaddset(&raw mut (*self.context.cast::<libc::ucontext_t>()).uc_sigmask, self.signal) == 0
+        }
+    }
+
     /// Lets the default action happen once the handler returns, so that a core dump shows the program's registers.
     pub(crate) fn repeat_by_default(&self) {
         set_action(self.signal, libc::SIG_DFL, 0);
@@ -274,31 +289,37 @@ pub(crate) fn any_handler_may_be_running() -> bool {
     blocked().next().is_some() || (1..=libc::SIGRTMAX()).any(|signal| action(signal).sa_flags & libc::SA_NODEFER != 0)
 }
 
-/// Makes a write past `ulimit -f` a plain error, where it would kill the process.
-pub(crate) fn without_file_size_signal<R>(work: impl FnOnce() -> R) -> R {
-    let signals = Some(&[libc::SIGXFSZ][..]);
-    with_mask(libc::SIG_BLOCK, signals, || {
-        let result = work();
-        // SAFETY: the set and the time are valid. This takes the signal off the thread if it is pending.
-        unsafe { libc::sigtimedwait(&set_of(signals), null_mut(), &super::os::timespec(Duration::ZERO)) };
-        result
-    })
+/// Makes a write to a closed pipe or past `ulimit -f` a plain error, where it would kill the process.
+pub(crate) fn without_write_signals(work: &mut dyn FnMut()) {
+    const SIGNALS: [Signal; 2] = [libc::SIGPIPE, libc::SIGXFSZ];
+    let pending = || {
+        let mut set = 0_u64;
+        // SAFETY: the kernel's set is one word.
+        unsafe { libc::syscall(libc::SYS_rt_sigpending, &raw mut set, size_of_val(&set)) };
+        set
+    };
+    with_mask(libc::SIG_BLOCK, Some(&SIGNALS), || {
+        let programs = pending();
+        work();
+        let ours = pending() & !programs;
+        for set in SIGNALS.map(|signal| ours & bit(signal)).into_iter().filter(|&set| set != 0) {
+            let now = super::os::timespec(Duration::ZERO);
+            // SAFETY: the set and the time are valid. The C library's function is a cancellation point.
+            unsafe {
+                libc::syscall(libc::SYS_rt_sigtimedwait, &raw const set, 0_usize, &raw const now, size_of_val(&set))
+            };
+        }
+    });
 }
 
-/// Gives this thread a stack for handlers, without which none can run after a stack overflow. False if it has one.
-pub(crate) fn provide_signal_stack() -> bool {
-    const SIZE: usize = 256 * 1024;
-    // SAFETY: zeros are a valid `stack_t`, and the new stack is a fresh mapping that is never unmapped.
-    unsafe {
-        let mut current: libc::stack_t = zeroed();
-        if libc::sigaltstack(null(), &mut current) != 0 || current.ss_flags & libc::SS_DISABLE == 0 {
-            return false;
-        }
-        let kind = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_STACK;
-        let start = libc::mmap(null_mut(), SIZE, libc::PROT_READ | libc::PROT_WRITE, kind, -1, 0);
-        // The lowest page is a guard.
-        start != libc::MAP_FAILED
-            && libc::mprotect(start, 1, libc::PROT_NONE) == 0
-            && libc::sigaltstack(&libc::stack_t { ss_sp: start, ss_flags: 0, ss_size: SIZE }, null_mut()) == 0
-    }
+/// The signal in the kernel's form of a set.
+pub(crate) fn bit(signal: Signal) -> u64 {
+    1 << (signal - 1)
+}
+
+/// Changes this thread's mask by a set in the kernel's form.
+pub(crate) fn set_blocked(set: u64, is_blocked: bool) {
+    let how = if is_blocked { libc::SIG_BLOCK } else { libc::SIG_UNBLOCK };
+    // SAFETY: the kernel's set is one word.
+    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, how, &raw const set, 0_usize, size_of_val(&set)) };
 }

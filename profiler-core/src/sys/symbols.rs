@@ -3,7 +3,6 @@
 //! `addr2line`'s own loader would do much of this, but it builds readers for every object format into each program.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -12,8 +11,8 @@ use std::sync::Mutex;
 use addr2line::gimli::{Dwarf, EndianSlice, NativeEndian, SectionId};
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKind};
 
-use crate::sys::code;
-use crate::sys::sync::lock;
+use super::sync::lock;
+use super::{code, heap};
 
 type Elf = object::read::elf::ElfFile64<'static>;
 type Lines = addr2line::Context<EndianSlice<'static, NativeEndian>>;
@@ -48,10 +47,16 @@ impl SymbolFile {
     /// Each file is read once, however often it is loaded.
     pub fn open(path: &Path) -> Option<&'static Self> {
         type Identity = (u64, u64, i64, i64);
-        static FILES: Mutex<BTreeMap<Identity, Option<&'static SymbolFile>>> = Mutex::new(BTreeMap::new());
+        static FILES: Mutex<Vec<(Identity, Option<&'static SymbolFile>)>> = Mutex::new(Vec::new());
         let file = File::open(path).ok()?;
         let identity = file.metadata().map(|it| (it.dev(), it.ino(), it.mtime(), it.mtime_nsec())).ok()?;
-        *lock(&FILES).entry(identity).or_insert_with(|| Some(Box::leak(Box::new(Self::read(&file)?))))
+        let mut files = lock(&FILES);
+        if let Some((_, known)) = files.iter().find(|(known, _)| *known == identity) {
+            return *known;
+        }
+        let symbols = Self::read(&file).map(|symbols| &*Box::leak(Box::new(symbols)));
+        files.push((identity, symbols));
+        symbols
     }
 
     fn read(file: &File) -> Option<Self> {
@@ -69,7 +74,7 @@ impl SymbolFile {
     }
 
     /// The address that the file gives to the byte at this offset.
-    pub(crate) fn address_of(&self, offset: u64) -> Option<u64> {
+    pub fn address_of(&self, offset: u64) -> Option<u64> {
         self.elf.segments().find_map(|segment| {
             let (start, length) = segment.file_range();
             offset.checked_sub(start).filter(|&within| within < length).map(|within| segment.address() + within)
@@ -82,9 +87,16 @@ impl SymbolFile {
         (address - nearest.address < nearest.size.max(1)).then_some(nearest)
     }
 
+    /// Whether Clang compiled some of it.
+    pub fn has_code_of_clang(&self) -> bool {
+        let comment = self.elf.section_by_name(".comment").and_then(|section| section.data().ok());
+        comment.is_some_and(|text| text.windows(5).any(|word| word == b"clang"))
+    }
+
     /// Innermost first. All but the last were inlined.
     pub fn frames_at(&self, address: u64) -> Vec<Frame> {
-        let Some(lines) = self.lines.as_ref().map(lock) else { return Vec::new() };
+        // Reading a unit takes more memory than can be known beforehand.
+        let Some(lines) = self.lines.as_ref().filter(|_| !heap::has_run_out()).map(lock) else { return Vec::new() };
         let Ok(mut frames) = lines.find_frames(address).skip_all_loads() else { return Vec::new() };
         let frames = std::iter::from_fn(|| frames.next().ok()?).map(|frame| Frame {
             function: frame.function.and_then(|function| Some(function.raw_name().ok()?.into_owned())),

@@ -76,6 +76,11 @@ impl Blocks {
         Sizes { blocks: self, size: move |block| Some(data(counts.get(block)?, datatypes.get(block)?).bytes()) }
     }
 
+    /// How many blocks belong to a process.
+    pub fn used(&self) -> u64 {
+        (0..self.count).filter(|&block| self.has_process(block)).count() as u64
+    }
+
     fn has_process(&self, block: c_int) -> bool {
         self.grid.is_none_or(|grid| query::is_process(query::cartesian_neighbours(grid, block / 2)[block as usize % 2]))
     }

@@ -9,8 +9,10 @@
 use super::arguments::{Array, Pointer, Until};
 use super::collectives::{Blocks, both_ways, is_root};
 use super::datatypes::data;
+use super::next::Next;
 use super::point_to_point::envelope;
 use super::query::is_process;
+use super::spawning::Commands;
 use super::status::{SpareStatus, SpareStatuses, Status, Statuses};
 use super::{
     communicators, completion, datatypes, files, identities, life_cycle, lost_errors, partitioned, point_to_point,

@@ -4,7 +4,7 @@
 
 use std::ffi::{c_int, c_void};
 use std::io;
-use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
+use std::os::fd::{AsRawFd, RawFd};
 
 use syscalls::{Sysno, syscall};
 
@@ -28,8 +28,8 @@ pub(super) fn start(mut kept: Vec<RawFd>) -> io::Result<()> {
     if unsafe { libc::clone(keep, stack.cast(), libc::CLONE_VM, orders.cast()) } < 0 {
         return Err(io::Error::last_os_error());
     }
-    let _open_until_the_end = writer.into_raw_fd();
-    Ok(())
+    // The copy stays open until the end.
+    crate::descriptors::copy_out_of_the_way(writer.as_raw_fd()).map(drop)
 }
 
 /// Makes its system calls without the C library, whose `errno` is the parent thread's.

@@ -7,7 +7,7 @@ use perf_event_open_sys::bindings::{self as abi, perf_event_attr};
 use super::activity::{Step, TaskName};
 use super::locked::{RingSize, online_cpus};
 use super::sources::{Meaning, Sources};
-use super::stream::{Layout, Stream, has_descriptors_for};
+use super::stream::Stream;
 use super::sys;
 use crate::ring::Entry;
 use crate::sys::{Descriptor, pin_to};
@@ -76,14 +76,7 @@ impl NodeStream {
     fn open_on(sources: &Sources, cpus: &[usize], task: u32) -> io::Result<Self> {
         let mut list = sources.list.clone();
         list.retain(|source| !matches!(source.meaning, Meaning::Successor(_)));
-        let descriptors = cpus.len() * (list.len() + 1);
-        // A large node needs more than the usual soft limit, which must stay as the program knows it.
-        let spare = match (!has_descriptors_for(4 * descriptors)).then(|| sys::SpareDescriptors::new(descriptors)) {
-            Some(Err(_)) if has_descriptors_for(descriptors) => None,
-            spare => spare.transpose()?,
-        };
         let size = RingSize::new(sources, cpus.len());
-        let layout = Layout { has_task: true, is_within_limit: spare.is_none() };
         let mut streams = Vec::new();
         for &cpu in cpus {
             let open = |mut attr: perf_event_attr| {
@@ -91,10 +84,9 @@ impl NodeStream {
                 attr.set_inherit((task != EVERY_TASK).into());
                 attr.set_task(attr.context_switch());
                 attr.set_comm(attr.context_switch());
-                let event = Descriptor::open(attr, task, Some(cpu as u32), None)?;
-                if let Some(spare) = &spare { event.duplicate(spare.first()) } else { Ok(event) }
+                Descriptor::open(attr, task, Some(cpu as u32), None)
             };
-            streams.push((cpu as u32, Stream::open(sources, &list, layout, size, &open)?));
+            streams.push((cpu as u32, Stream::open(sources, &list, true, size, &open)?));
         }
         Ok(Self { streams, covers_all: task == EVERY_TASK })
     }

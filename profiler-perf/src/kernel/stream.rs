@@ -1,8 +1,8 @@
 //! The events of one thread or one CPU, joined in one ring.
 
 use std::io::{self, ErrorKind};
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use perf_event_open_sys::bindings::{self as abi, perf_event_attr};
 
@@ -11,13 +11,10 @@ use super::locked::{LOCKED_BYTES, RingSize, charged_bytes};
 use super::sources::{Meaning, Source, Sources};
 use super::{keeper, sys};
 use crate::ring::{Entry, Ring, page_bytes};
-use crate::sys::{Descriptor, descriptor_limit};
+use crate::sys::Descriptor;
 
 /// No record is longer.
 const LONGEST_RECORD: usize = 256;
-
-/// What this process's streams hold.
-static DESCRIPTORS: AtomicUsize = AtomicUsize::new(0);
 
 /// Records in the order in which they happened. Only one thread at a time may drain it.
 pub struct Stream {
@@ -25,21 +22,9 @@ pub struct Stream {
     owner: Descriptor,
     events: Vec<(Descriptor, Meaning)>,
     ids: Vec<u64>,
-    layout: Layout,
-    was_full: AtomicBool,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Layout {
     /// Whether records say whose they are.
-    pub(super) has_task: bool,
-    /// Whether the descriptors are among those that the program could have had.
-    pub(super) is_within_limit: bool,
-}
-
-/// Half of the descriptors stay the program's.
-pub(super) fn has_descriptors_for(more: usize) -> bool {
-    (DESCRIPTORS.load(Relaxed) + more) as u64 <= descriptor_limit() / 2
+    has_task: bool,
+    was_full: AtomicBool,
 }
 
 impl Stream {
@@ -47,22 +32,22 @@ impl Stream {
     pub fn of_thread(sources: &Sources, thread: u32, sample_period: Option<u64>) -> io::Result<Self> {
         let mut list = sources.list.clone();
         list.extend_from_slice(sample_period.map(Source::samples).as_slice());
-        if !has_descriptors_for(list.len() + 1) {
-            return Err(io::Error::other("descriptors are running out; raise `ulimit -n`"));
-        }
-        let layout = Layout { has_task: false, is_within_limit: true };
-        Self::open(sources, &list, layout, RingSize::new(sources, 1), &|attr| {
-            Descriptor::open(attr, thread, None, None)
-        })
+        Self::open(sources, &list, false, RingSize::new(sources, 1), &|attr| Descriptor::open(attr, thread, None, None))
     }
 
     pub(super) fn open(
         sources: &Sources,
         list: &[Source],
-        layout: Layout,
+        has_task: bool,
         size: RingSize,
         open: &dyn Fn(perf_event_attr) -> io::Result<Descriptor>,
     ) -> io::Result<Self> {
+        let open = &|attr| match open(attr) {
+            Err(error) if error.raw_os_error() == Some(libc::EMFILE) => {
+                Err(io::Error::other("descriptors are running out; raise `ulimit -n`"))
+            }
+            opened => opened,
+        };
         let (owner, ring) = Self::largest_ring(sources, size, open)?;
         let mut events = Vec::new();
         // Ends first, or a thread that runs meanwhile could start something that never seems to end.
@@ -72,14 +57,9 @@ impl Stream {
             events.insert(0, (event, source.meaning));
         }
         let ids = events.iter().map(|(event, _)| event.id().unwrap_or(0)).collect();
-        let stream = Self { ring, owner, events, ids, layout, was_full: AtomicBool::new(false) };
+        let stream = Self { ring, owner, events, ids, has_task, was_full: AtomicBool::new(false) };
         LOCKED_BYTES.fetch_add(stream.ring.bytes() + page_bytes(), Relaxed);
-        DESCRIPTORS.fetch_add(stream.descriptors_within_limit(), Relaxed);
         Ok(stream)
-    }
-
-    fn descriptors_within_limit(&self) -> usize {
-        if self.layout.is_within_limit { self.events.len() + 1 } else { 0 }
     }
 
     pub(super) fn owner(&self) -> &Descriptor {
@@ -167,7 +147,7 @@ impl Stream {
         match entry.kind {
             abi::PERF_RECORD_SAMPLE => {
                 // The header, the id, perhaps an address or the task, the time, the size of the data, the data.
-                let (id, time) = (entry.word(8), if self.layout.has_task { 24 } else { 16 });
+                let (id, time) = (entry.word(8), if self.has_task { 24 } else { 16 });
                 let data = time + 12;
                 let step = match self.events[self.ids.iter().position(|&known| known == id)?].1 {
                     Meaning::Fixed(step) => step,
@@ -205,7 +185,6 @@ impl Stream {
 impl Drop for Stream {
     fn drop(&mut self) {
         LOCKED_BYTES.fetch_sub(self.ring.bytes() + page_bytes(), Relaxed);
-        DESCRIPTORS.fetch_sub(self.descriptors_within_limit(), Relaxed);
     }
 }
 

@@ -57,40 +57,6 @@ pub fn unrecorded_file_mode(descriptor: RawFd) -> libc::mode_t {
     }
 }
 
-/// Raises the soft limit on descriptors while it lives. Those that are opened above the old limit stay usable.
-pub(super) struct SpareDescriptors(libc::rlimit);
-
-impl SpareDescriptors {
-    pub(super) fn new(count: usize) -> io::Result<Self> {
-        let mut old = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-        // SAFETY: both pointers are to whole `rlimit`s.
-        let is_raised = unsafe {
-            libc::getrlimit(libc::RLIMIT_NOFILE, &mut old) == 0 && {
-                let raised = libc::rlimit { rlim_cur: old.rlim_cur.saturating_add(count as _), ..old };
-                libc::setrlimit(libc::RLIMIT_NOFILE, &raised) == 0
-            }
-        };
-        if !is_raised {
-            return Err(io::Error::other(format!(
-                "that takes {count} descriptors; raise `ulimit -n` to {}",
-                4 * count
-            )));
-        }
-        Ok(Self(old))
-    }
-
-    pub(super) fn first(&self) -> RawFd {
-        self.0.rlim_cur as RawFd
-    }
-}
-
-impl Drop for SpareDescriptors {
-    fn drop(&mut self) {
-        // SAFETY: the pointer is to a whole `rlimit`.
-        unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &self.0) };
-    }
-}
-
 /// `ulimit -l`, in bytes.
 pub(super) fn lock_limit() -> usize {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };

@@ -63,17 +63,19 @@ fn breakpoints_beyond_the_debug_registers_are_refused() {
 }
 
 #[test]
-fn counters_leave_a_quarter_of_the_descriptors_and_give_theirs_back() {
+fn counters_take_none_of_the_programs_descriptors_or_else_a_quarter_and_give_theirs_back() {
     if !is_in_own_process() {
         return;
     }
     let Some(plan) = plan(&["page-faults"], Subject::Thread) else { return };
-    // SAFETY: the limit is a valid structure.
-    assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: 64, rlim_max: 64 }) }, 0);
-    let open: Vec<_> = std::iter::from_fn(|| plan.open().ok()).collect();
-    assert_eq!(plan.open().unwrap_err(), Refusal::Descriptors(64));
-    assert_eq!(File::open("/").unwrap().as_raw_fd(), 48);
-    drop(open);
+    for (hard, theirs, programs) in [(100, 36, 61), (64, 16, 45)] {
+        // SAFETY: the limit is a valid structure.
+        assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: 64, rlim_max: hard }) }, 0);
+        let open: Vec<_> = std::iter::from_fn(|| plan.open().ok()).take(theirs).collect();
+        assert_eq!(plan.open().err(), (hard == 64).then_some(Refusal::Descriptors(64)));
+        let files: Vec<_> = std::iter::from_fn(|| File::open("/").ok()).collect();
+        assert_eq!((open.len(), files.len(), files[0].as_raw_fd()), (theirs, programs, 3));
+    }
     plan.open().unwrap();
 }
 
@@ -83,6 +85,8 @@ fn a_program_that_closes_all_descriptors_keeps_its_next_files_to_itself() {
         return;
     }
     let Some(plan) = plan(&["page-faults"], Subject::Thread) else { return };
+    // SAFETY: the limit is a valid structure.
+    assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: 700, rlim_max: 700 }) }, 0);
     let (counters, mut readings) = (plan.open().unwrap(), vec![0; plan.width()]);
     let reader = counters.reader();
     // SAFETY: this process is the test's own, and the counters expect to lose their descriptor.

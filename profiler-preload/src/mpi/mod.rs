@@ -1,32 +1,49 @@
 //! Sends the program's MPI calls to the layer that was built for its MPI.
 //!
-//! This library defines every MPI function as a jump ([`stubs`]), which passes any arguments on untouched and so suits
-//! every MPI. The first call shows which MPI the process has loaded. Without a layer for it, the jumps go straight to
+//! This library defines every MPI function as a jump ([`crate::stubs`]), which suits every MPI.
+//! The first call shows which MPI the process has loaded. Without a layer for it, the jumps go straight to
 //! that MPI.
+//!
+//! Another tool that wraps a function, such as Darshan, comes after the layer, and sees the name that the program called:
+//!
+//! ```text
+//! MPI_X ─► stub ─► the layer's wrapper ─► the tool's MPI_X ─► PMPI_X ─► stub ─► wrapper, which counts nothing ─► MPI
+//! ```
 
 mod fortran;
 mod names;
 mod probes;
-mod stubs;
 pub mod weak;
 
-use std::ffi::{CStr, OsString, c_int, c_void};
+use std::cell::Cell;
+use std::ffi::{CStr, CString, OsString, c_int, c_void};
 use std::io::Read;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use rtau::__private::preload::{self, Host, Run};
 
 use crate::loader::{self, Address, Library};
 use crate::runtime;
+use crate::stubs::{Call, Slot};
 
 /// Set once an MPI is loaded. It holds `None` if its calls are not measured here.
 static LAYER: OnceLock<Option<Library>> = OnceLock::new();
 
-/// Every MPI has it, and no stand-in for MPI in a serial build does.
-const MARK_OF_MPI: &CStr = c"PMPI_Init";
+/// Every MPI has it. No stand-in for MPI in a serial build does, and no tool wraps it.
+const MARK_OF_MPI: &CStr = c"PMPI_Get_version";
+
+thread_local! {
+    /// Where the wrapper that is being entered passes its call on to, if another tool wraps that function too.
+    static NEXT: Cell<*mut c_void> = const { Cell::new(std::ptr::null_mut()) };
+}
+
+extern "C" fn take_next() -> *mut c_void {
+    NEXT.take()
+}
 
 /// Loads the layer if the program is linked with an MPI, and says whether that worked.
 pub fn prepare() -> bool {
@@ -59,14 +76,13 @@ fn layer() -> Option<Library> {
 }
 
 fn load_layer(mpi: &Path) -> Result<Library, String> {
+    type Connect = unsafe extern "C" fn(&'static Host, Address, extern "C" fn() -> *mut c_void);
     let real = Library::if_loaded(mpi).ok_or("it was unloaded")?;
     let path = installed_layer(mpi).map_or_else(|| ask_for_layer(mpi), Ok)?;
     let layer = Library::load(&path)?;
     let connect = layer.find(c"rtau_connect").ok_or_else(|| format!("{} is not rtau's", path.display()))?;
     // SAFETY: this is its signature in `rtau-preload-mpi`, and the handle is that of the MPI that it was built for.
-    unsafe {
-        std::mem::transmute::<Address, unsafe extern "C" fn(&'static Host, Address)>(connect)(runtime::host(), real.0)
-    };
+    unsafe { std::mem::transmute::<Address, Connect>(connect)(runtime::host(), real.0, take_next) };
     Ok(layer)
 }
 
@@ -91,11 +107,34 @@ fn ask_for_layer(mpi: &Path) -> Result<PathBuf, String> {
 }
 
 /// Where a call to `MPI_X` or `PMPI_X` goes. The layer's `MPI_X` takes both, and counts only the outermost call.
-fn target_of(name: &CStr) -> Option<Address> {
-    let measured = if name.to_bytes().starts_with(b"P") { &name[1..] } else { name };
-    // The layer may have been built with a later release of the MPI, which has more functions.
-    let real = loader::find_anywhere_else(name)?;
-    Some(layer().and_then(|layer| layer.find(measured)).unwrap_or(real))
+fn resolve(slot: &'static Slot, _: Call) -> *mut c_void {
+    let [next, wrapper] = &slot.known;
+    if wrapper.load(Acquire).is_null() {
+        weak::clear_missing_functions();
+        // The slot stays empty, since an MPI may yet be loaded.
+        let Some(hidden) = loader::find_anywhere_else(slot.name) else { return stand_in_for(slot.name).cast_mut() };
+        let measured = if slot.name.to_bytes().starts_with(b"P") { &slot.name[1..] } else { slot.name };
+        // The layer may have been built with a later release of the MPI, which has more functions.
+        let ours = layer().and_then(|layer| layer.find(measured));
+        let Some(ours) = ours.filter(|_| is_wrapped_by_a_tool(measured)) else {
+            let target = ours.unwrap_or(hidden).as_ptr();
+            slot.target.store(target, Release);
+            return target;
+        };
+        next.store(hidden.as_ptr(), Release);
+        wrapper.store(ours.as_ptr(), Release);
+    }
+    NEXT.set(next.load(Acquire));
+    wrapper.load(Acquire)
+}
+
+/// Whether anything but the MPI library is the next to define `MPI_X` or `PMPI_X`.
+fn is_wrapped_by_a_tool(name: &CStr) -> bool {
+    let Some(mpi) = loader::find_anywhere_else(MARK_OF_MPI) else { return false };
+    let twin = CString::new([b"P", name.to_bytes()].concat()).unwrap_or_default();
+    [name, &twin]
+        .into_iter()
+        .any(|name| loader::find_next(name).is_some_and(|next| Some(next) != loader::find_for(mpi.addr().get(), name)))
 }
 
 /// What answers a call that no library takes. A program gets here if it was linked with this library but no MPI.

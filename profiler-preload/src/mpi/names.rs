@@ -1,6 +1,12 @@
 //! The functions of MPI 4.1, and those that MPI 3 removed. Handle conversions and `MPI_T_*` are not measured.
 
-use super::stubs::stub;
+use crate::stubs::Slot;
+
+macro_rules! stub {
+    ($($part:expr),+) => {
+        const _: &Slot = crate::stubs::stub!(super::resolve; $($part),+);
+    };
+}
 
 macro_rules! functions {
     ($($name:ident)*) => {$(

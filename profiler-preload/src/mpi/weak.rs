@@ -3,8 +3,7 @@
 //! Code that suits several releases of MPI, such as mpi4py's wheels, declares the newer functions weak and calls them
 //! only if their address is not null. The loader gives it our stubs. This puts the null back.
 
-use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
-use std::ops::Range;
+use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::ptr;
@@ -12,13 +11,8 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::imports::{self, page_of};
 use crate::loader::{self, Library, Object};
-
-const DT_STRTAB: usize = 5;
-const DT_SYMTAB: usize = 6;
-const DT_RELA: usize = 7;
-const DT_RELASZ: usize = 8;
-const STB_WEAK: u8 = 2;
 
 /// A word into which the loader wrote the address of a weak function.
 struct Reference {
@@ -31,9 +25,20 @@ struct Reference {
 
 /// Does nothing unless a library was loaded since the last call.
 pub fn clear_missing_functions() {
-    let mut references = Vec::<Reference>::new();
-    // SAFETY: `collect` gets the pointer that it expects.
-    unsafe { libc::dl_iterate_phdr(Some(collect), (&raw mut references).cast()) };
+    /// How many objects had ever been loaded at the last scan.
+    static SCANNED: AtomicU64 = AtomicU64::new(0);
+    let mut references = Vec::new();
+    imports::for_each(&|loaded| SCANNED.swap(loaded, Relaxed) == loaded, &mut |import| {
+        let is_mpi = || [&b"MPI_"[..], b"PMPI_"].iter().any(|prefix| import.name.to_bytes().starts_with(prefix));
+        references.extend(import.word.filter(|_| import.is_weak && !import.is_call && is_mpi()).map(|word| {
+            Reference {
+                word: ptr::with_exposed_provenance_mut(word),
+                object: OsStr::from_bytes(import.object.to_bytes()).into(),
+                name: import.name.into(),
+                is_read_only: import.is_read_only,
+            }
+        }));
+    });
     let Some(ours) = (!references.is_empty()).then(loader::this_library).flatten() else { return };
     for reference in references.iter().filter(|reference| loader::find_anywhere_else(&reference.name).is_none()) {
         // Another thread may be loading or unloading the object. Opening it waits for that, and keeps it in place.
@@ -64,79 +69,5 @@ impl Reference {
                 }
             }
         }
-    }
-}
-
-fn page_of(address: usize) -> usize {
-    // SAFETY: it only reads a constant.
-    address - address % unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize
-}
-
-unsafe extern "C" fn collect(info: *mut libc::dl_phdr_info, _: usize, references: *mut c_void) -> c_int {
-    /// How many objects had ever been loaded at the last scan.
-    static SCANNED: AtomicU64 = AtomicU64::new(0);
-    // SAFETY: the loader describes an object that stays loaded during this call, and `references` is the vector above.
-    unsafe {
-        let is_first = *(*info).dlpi_name == 0;
-        if is_first && SCANNED.swap((*info).dlpi_adds, Relaxed) == (*info).dlpi_adds {
-            return 1;
-        }
-        add_references(&*info, &mut *references.cast());
-    }
-    0
-}
-
-/// # Safety
-/// The object must be loaded.
-unsafe fn add_references(object: &libc::dl_phdr_info, references: &mut Vec<Reference>) -> Option<()> {
-    let bias = object.dlpi_addr as usize;
-    // SAFETY: each table is read where the object's own headers put it, as the loader has done before.
-    unsafe {
-        let headers = std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into());
-        let range = |header: &libc::Elf64_Phdr| {
-            bias + header.p_vaddr as usize..bias + (header.p_vaddr + header.p_memsz) as usize
-        };
-        let segment = |kind| headers.iter().find(|header| header.p_type == kind).map(range);
-        let read_only: Range<_> = segment(libc::PT_GNU_RELRO).map_or(0..0, |all| page_of(all.start)..page_of(all.end));
-        let is_data = |address| headers.iter().any(|it| it.p_flags & libc::PF_W != 0 && range(it).contains(&address));
-
-        let dynamic = table::<[usize; 2]>(segment(libc::PT_DYNAMIC)?);
-        let entry =
-            |tag| dynamic.iter().take_while(|entry| entry[0] != 0).find(|entry| entry[0] == tag).map(|it| it[1]);
-        // The loader adds the bias only where the table is writable.
-        let address = |tag| entry(tag).map(|value| if value < bias { bias + value } else { value });
-        let (symbols, strings, relocations) = (address(DT_SYMTAB)?, address(DT_STRTAB)?, address(DT_RELA)?);
-
-        for &[offset, kind_and_symbol, _] in table::<[usize; 3]>(relocations..relocations + entry(DT_RELASZ)?) {
-            let symbol = &*ptr::with_exposed_provenance::<libc::Elf64_Sym>(symbols).add(kind_and_symbol >> 32);
-            if symbol.st_info >> 4 != STB_WEAK || symbol.st_shndx != 0 {
-                continue;
-            }
-            let name = CStr::from_ptr(ptr::with_exposed_provenance::<c_char>(strings + symbol.st_name as usize));
-            let word = bias + offset;
-            let is_mpi = [&b"MPI_"[..], b"PMPI_"].iter().any(|prefix| name.to_bytes().starts_with(prefix));
-            if is_mpi && is_data(word) && word.is_multiple_of(align_of::<usize>()) {
-                let is_read_only = read_only.contains(&word);
-                references.push(Reference {
-                    word: ptr::with_exposed_provenance_mut(word),
-                    object: OsStr::from_bytes(CStr::from_ptr(object.dlpi_name).to_bytes()).into(),
-                    name: name.into(),
-                    is_read_only,
-                });
-            }
-        }
-    }
-    Some(())
-}
-
-/// # Safety
-/// The addresses must hold `T`s for as long as the result is used.
-unsafe fn table<'a, T>(addresses: Range<usize>) -> &'a [T] {
-    if addresses.is_empty() {
-        return &[];
-    }
-    // SAFETY: the caller's promise.
-    unsafe {
-        std::slice::from_raw_parts(ptr::with_exposed_provenance(addresses.start), addresses.len() / size_of::<T>())
     }
 }

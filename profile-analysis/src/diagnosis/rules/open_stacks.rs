@@ -101,7 +101,7 @@ fn how(group: &OpenStack) -> String {
         endings::PANIC => "panicked".to_owned(),
         endings::STACK_OVERFLOW => "overflowed a stack".to_owned(),
         endings::EXIT => group.exit_status.map_or("exited".to_owned(), |status| format!("exited with status {status}")),
-        endings::MPI_ABORT | endings::FINALIZE => format!("called {}", group.ending),
+        endings::MPI_ABORT | endings::FINALIZE | endings::EXEC | endings::DAEMON => format!("called {}", group.ending),
         _ if group.is_live() => "running then".to_owned(),
         signal if group.has_failed() => format!("crashed with {signal}"),
         signal => format!("stopped by {signal}"),

@@ -14,6 +14,7 @@ pub use self::types::Handle;
 use self::types::Work;
 use crate::runtime::enter;
 use crate::runtime::mode::Mode;
+use crate::sys::image;
 use crate::sys::memory::Link;
 
 static HOST: Link<Host> = Link::new(&OWN_HOST);
@@ -45,14 +46,10 @@ pub fn is_own(table: *const Host) -> bool {
 #[unsafe(link_section = ".init_array")]
 static OFFER_TO_PRELOADED_LIBRARY: extern "C" fn() = {
     extern "C" fn offer() {
-        // SAFETY: the name ends in a NUL, and every release defines it with this signature. `dlerror` clears a failure.
-        let attach: Option<extern "C" fn(*const Host)> = unsafe {
-            let address = libc::dlsym(libc::RTLD_DEFAULT, c"rtau_attach_v1".as_ptr());
-            libc::dlerror();
-            std::mem::transmute(address)
-        };
+        // SAFETY: every release defines it with this signature.
+        let attach = unsafe { image::find::<extern "C" fn(*const Host)>(libc::RTLD_DEFAULT, c"rtau_attach_v1") };
         if let Some(attach) = attach {
-            crate::sys::image::note_preloaded_library();
+            image::note_preloaded_library();
             attach(&OWN_HOST);
         }
     }
@@ -60,9 +57,19 @@ static OFFER_TO_PRELOADED_LIBRARY: extern "C" fn() = {
 };
 
 impl Host {
-    /// Starts the runtime if need be, and runs work that no timer is charged for. `None` if the thread cannot record.
+    /// Starts the runtime if need be, and runs work that no timer is charged for, on a stack of rtau's own.
+    /// `None` if the thread cannot record.
     pub fn uncharged<R>(&self, work: impl FnOnce() -> R) -> Option<R> {
         Work::lend(work, |work| self.run_uncharged(work))
+    }
+
+    /// Runs `swapcontext`, or another function that leaves this stack and comes back to it.
+    pub fn around_switch<R>(&self, switch: impl FnOnce() -> R) -> Option<R> {
+        Work::lend(switch, |switch| self.run_switch(switch))
+    }
+
+    pub(super) fn around_daemon<R>(&self, daemon: impl FnOnce() -> R) -> Option<R> {
+        Work::lend(daemon, |daemon| self.run_daemon(daemon))
     }
 
     /// Runs a system call that only a process with one thread may make, while the runtime has no thread of its own.

@@ -6,20 +6,28 @@
 use super::transport::RawTransport;
 use super::types::{Handle, RawCall, Text, Work};
 use crate::abi::mpi::{self, Ending};
-use crate::abi::unguarded;
+use crate::abi::{jumps, unguarded};
 use crate::output::place::World;
+use crate::record::own_work::Signals;
 use crate::record::run_time_names::{DEFAULT_GROUP, RunTimeName};
 use crate::record::site::{EventSite, Location, Site};
 use crate::record::trace::Traffic;
+use crate::runtime::mode::Mode;
 use crate::runtime::state::{Runtime, as_profiler};
-use crate::runtime::{enter, exit, merging, metadata, named, saver, signals, start, thread, tracing};
+use crate::runtime::{
+    control, ending, enter, exit, fork, merging, metadata, named, saver, signals, start, thread, tracing,
+};
 use crate::services::sampling;
 use crate::settings::warnings;
 use crate::sys::memory::leak;
+use crate::sys::stack::on_own_stack;
 
 /// Raise it with any change to an entry, or to a type that one takes.
 pub(super) const VERSION: usize = 2;
 const _: () = assert!(size_of::<Traffic>() == 40 && size_of::<World>() == 12);
+
+/// A thread that is recorded even if it never starts a timer.
+const RECORDED: u8 = 2;
 
 /// Makes of each function a field, the host's side of that field, and a method for the calling side.
 macro_rules! table {
@@ -56,13 +64,15 @@ macro_rules! table {
 table! {
     // Timers and values.
 
-    /// Makes a timer's site, with no location if `line` is 0. Call it once for each, within [`Self::uncharged`].
+    /// Makes the timer of a function, with no location if `line` is 0. Call it once for each, within [`Self::uncharged`].
     pub fn timer(name: Text<'a>, group: Text<'a>, file: Text<'a>, line: u32) -> Option<Handle<Site>> {
         let (name, group, start) = (name.keep(), group.keep(), (line, 1));
-        let site = leak(match line {
+        let site = match line {
             0 => Site::named(name, group),
             _ => Site::located(name, group, Location { file: file.keep(), start, end: start }),
-        });
+        };
+        // An MPI call keeps its own position.
+        let site = leak(site.on_stack(group != rtau_writer::groups::MPI));
         // Now, so that `stop` never takes a lock.
         site.timer();
         Handle::of(site)
@@ -71,20 +81,30 @@ table! {
     /// Looks up the site of a name that the program made at run time.
     pub fn named_timer(name: Text<'a>) -> Option<Handle<Site>> {
         enter::record(|_| {
-            let site = &RunTimeName::get(name.get(), DEFAULT_GROUP).timer;
+            let site = &(!control::lacks_memory()).then(|| RunTimeName::get(name.get(), DEFAULT_GROUP))?.timer;
             site.timer();
             Handle::of(site)
         })?
     }
 
-    /// Starts a timer.
-    pub fn start(timer: Handle<Site>) {
-        unguarded::start(timer.site());
+    /// Starts a timer. That of a function needs the stack pointer within it.
+    pub fn start(timer: Handle<Site>, position: usize) {
+        unguarded::start(timer.site(), position);
     }
 
     /// Stops the innermost start of a timer, and the timers inside it. False if it is not running.
     pub fn stop(timer: Handle<Site>) -> bool {
         unguarded::stop(timer.site())
+    }
+
+    /// To be called when `longjmp` or an exception brings the stack pointer to `place`. Of the timers that started
+    /// just there, the outermost `kept` stay open, and their number is returned.
+    pub fn arrive_at(place: usize, kept: usize) -> usize {
+        jumps::arrive_at(place, kept)
+    }
+
+    pub(super) fn run_switch(switch: Work<'a>) {
+        jumps::around_switch(|| switch.run());
     }
 
     /// Adds a value to a user event.
@@ -99,19 +119,47 @@ table! {
 
     /// Says in every profile of this process what could not be measured.
     pub fn note(topic: Text<'a>, sentence: Text<'a>) {
-        thread::without_recording(|_| warnings::note(topic.keep(), sentence.get()));
+        thread::without_recording(Signals::Deferred, |_| warnings::note(topic.keep(), sentence.get()));
     }
 
     pub(super) fn run_uncharged(work: Work<'a>) {
-        enter::record(|thread| thread.uncharged(|| work.run()));
+        enter::record(|thread| (!control::lacks_memory()).then(|| thread.uncharged(|| on_own_stack(|| work.run()))));
     }
 
     // The process.
 
-    /// Whether a thread that the calling one starts now should be recorded even if it never starts a timer.
-    pub fn wants_new_thread() -> bool {
+    /// What to pass to [`Self::begin_thread`] on a thread that the calling one starts now, or 0 for no call at all.
+    pub fn plan_thread() -> u8 {
         // MPI's helper threads and the profiler's own would only pass for the program's workers.
-        sampling::is_on() && !mpi::is_inside() && thread::without_recording(|_| ()).is_some()
+        let is_programs = !mpi::is_inside() && thread::without_recording(Signals::Deferred, |_| ()).is_some();
+        if sampling::is_on() && is_programs { RECORDED } else { (signals::is_tracking() && is_programs).into() }
+    }
+
+    /// To be called first on a new thread.
+    pub fn begin_thread(plan: u8) {
+        signals::prepare_thread();
+        if plan == RECORDED {
+            enter::record(|_| ());
+        }
+    }
+
+    /// To be called on the parent's thread.
+    pub fn before_vfork() {
+        thread::before_vfork();
+    }
+
+    /// To be called in a child that has run no fork handlers. It records nothing.
+    pub fn in_child_without_handlers() {
+        enter::set_mode(Mode::Off);
+    }
+
+    /// Saves before the program replaces itself. Signal handlers and children of `vfork` may call it.
+    pub fn before_exec() {
+        exit::before_handing_over(ending::Ending::Exec);
+    }
+
+    pub(super) fn run_daemon(daemon: Work<'a>) {
+        fork::around_daemon(|| daemon.run());
     }
 
     /// To be called before and after a library may be unloaded.
@@ -146,8 +194,8 @@ table! {
         Handle::of(leak(EventSite::new(name.keep())))
     }
 
-    pub(super) fn mpi_enter(timer: Handle<Site>) -> Option<RawCall> {
-        mpi::enter(timer.site()).map(RawCall::of)
+    pub(super) fn mpi_enter(timer: Handle<Site>, position: usize) -> Option<RawCall> {
+        mpi::enter(timer.site(), position).map(RawCall::of)
     }
 
     pub(super) fn mpi_exit(call: RawCall) {

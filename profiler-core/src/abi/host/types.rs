@@ -8,6 +8,7 @@ use std::ptr::{self, NonNull};
 
 use rtau_writer::names;
 
+use crate::abi::addresses::Word;
 use crate::record::meter::Counter;
 use crate::runtime::thread::Thread;
 use crate::services::messages::Awaited;
@@ -45,6 +46,17 @@ impl<T> Handle<T> {
 
     pub(in crate::abi) fn store(self, place: &Counter) {
         place.set(self.0.get());
+    }
+}
+
+impl<T> Word for Handle<T> {
+    fn to_word(self) -> NonZeroU64 {
+        self.0
+    }
+
+    #[inline(always)]
+    fn from_word(word: NonZeroU64) -> Self {
+        Self(word, PhantomData)
     }
 }
 

@@ -12,7 +12,7 @@ use rtau_writer::Profile;
 use super::tallies::Tally;
 use super::{COUNTING, Counting, scaling, time};
 use crate::settings::warnings;
-use crate::sys::sync::lock;
+use crate::sys::sync::lock_of_thread as lock;
 
 /// What only the counted thread uses.
 struct Own {

@@ -18,7 +18,7 @@ use std::sync::OnceLock;
 use rtau_perf::kernel::{Sources, Symbols};
 
 pub(crate) use self::rows::Bookings;
-pub(crate) use self::watch::Watch;
+pub(crate) use self::watch::{Watch, start_drainers};
 use crate::settings::{Extent, Settings, warnings};
 
 struct Kernel {

@@ -109,7 +109,7 @@ impl Node {
 extern "C" fn drainer(_: *mut c_void) -> *mut c_void {
     thread::set_name(c"rtau-node");
     hurry_this_thread();
-    own_work::begin();
+    own_work::begin(own_work::Signals::Delivered);
     if let Some(node) = NODE.get() {
         node.stream.unbind_this_thread();
         while node.stream.wait() {

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, fence};
+use std::sync::atomic::{AtomicBool, AtomicUsize, fence};
 use std::sync::{Arc, Mutex, Once};
 use std::time::Duration;
 
@@ -14,15 +14,17 @@ use super::{KERNEL, metrics};
 use crate::record::meter::{Counter, Gauge, OWN_WORK, Reading};
 use crate::record::own_work;
 use crate::settings::warnings;
-use crate::sys::sync::lock;
-use crate::sys::{own_stream, signal, thread};
+use crate::sys::sync::{lock, lock_of_thread};
+use crate::sys::{os, own_stream, signal, thread};
 
 /// Reading the clock could itself leave a record, so no loop may wait for a quiet moment for ever.
 const TRIES: usize = 8;
 
-/// What a drainer that has just been started is to look after.
-type Assignment = (&'static Watch, &'static [Counter], Arc<Stream>);
+/// What a drainer is to look after, with the kernel's id of that thread.
+type Assignment = (&'static Watch, &'static [Counter], Arc<Stream>, u32);
 static ASSIGNMENTS: Mutex<Vec<Assignment>> = Mutex::new(Vec::new());
+/// How many of those have no drainer yet.
+static UNASSIGNED: AtomicUsize = AtomicUsize::new(0);
 
 /// The kernel's side of a thread number. `tallies` are always that number's totals of the kernel's metrics.
 pub(crate) struct Watch {
@@ -82,14 +84,14 @@ impl Watch {
     pub(crate) fn detach(&self) {
         if let Some(stream) = own_stream::replace(None) {
             self.check(&stream);
-            *lock(&self.recording) = None;
+            *lock_of_thread(&self.recording) = None;
         }
     }
 
     fn open(&'static self, tallies: &'static [Counter], kernel_id: u32) -> Option<Arc<Stream>> {
         static KEEPER: Once = Once::new();
         let sources = &KERNEL.get()?.sources;
-        let mut recording = lock(&self.recording);
+        let mut recording = lock_of_thread(&self.recording);
         if let Some((stream, _)) = &*recording {
             return Some(stream.clone());
         }
@@ -100,13 +102,10 @@ impl Watch {
         if sources.has_tracepoints() {
             KEEPER.call_once(|| _ = signal::with_all_blocked(|| stream.keep_beyond_exit()));
         }
-        self.node.set(if kernel_id == crate::sys::os::thread_id() { OWN_WORK } else { 0 });
+        self.node.set(if kernel_id == os::thread_id() { OWN_WORK } else { 0 });
         *recording = Some((stream.clone(), Timeline::new()));
-        let mut assignments = lock(&ASSIGNMENTS);
-        // Without a drainer the ring may overflow, which is counted.
-        if thread::spawn_with_signals_blocked(drainer).is_ok() {
-            assignments.push((self, tallies, stream.clone()));
-        }
+        lock(&ASSIGNMENTS).push((self, tallies, stream.clone(), kernel_id));
+        UNASSIGNED.fetch_add(1, SeqCst);
         Some(stream)
     }
 
@@ -187,7 +186,7 @@ impl Watch {
 
     fn drain_at_edge(&self, tallies: &[Counter], end: u64, node: u64) {
         if end != self.seen.get()
-            && let Some((stream, timeline)) = &mut *lock(&self.recording)
+            && let Some((stream, timeline)) = &mut *lock_of_thread(&self.recording)
         {
             let books = self.books(tallies, node);
             stream.drain(end, |record| timeline.take(record, &books));
@@ -230,15 +229,26 @@ impl Watch {
     }
 }
 
+/// It is apart from attaching, because starting a thread calls the program's `malloc`.
+pub(crate) fn start_drainers() {
+    for _ in 0..UNASSIGNED.swap(0, SeqCst) {
+        // Without a drainer the ring may overflow, which is counted.
+        if thread::spawn_with_signals_blocked(drainer).is_err() {
+            lock(&ASSIGNMENTS).pop();
+        }
+    }
+}
+
 /// Empties one thread's ring while that thread stays in one function. It has that thread's CPUs, and ends with it.
 extern "C" fn drainer(_: *mut c_void) -> *mut c_void {
     thread::set_name(c"rtau-kernel");
     hurry_this_thread();
-    own_work::begin();
+    own_work::begin(own_work::Signals::Delivered);
     let assignment = lock(&ASSIGNMENTS).pop();
-    if let Some((watch, tallies, stream)) = assignment {
+    if let Some((watch, tallies, stream, kernel_id)) = assignment {
+        os::take_cpus_of(kernel_id);
         while stream.wait() {
-            if let Some(recording) = &mut *lock(&watch.recording) {
+            if let Some(recording) = &mut *lock_of_thread(&watch.recording) {
                 watch.drain_from_other_thread(tallies, recording);
             }
         }

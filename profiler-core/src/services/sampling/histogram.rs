@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::record::meter::Counter;
 use crate::record::table::mix;
-use crate::sys::alarm;
+use crate::sys::pages;
 
 const CHAINS: usize = 4096;
 /// A bin's words: the node and the epoch, the address, the next bin of its chain, the samples, their nanoseconds.
@@ -46,7 +46,7 @@ pub(super) struct Histogram {
 
 impl Histogram {
     pub(super) fn new(bins: usize) -> Option<Self> {
-        let (chains, bins) = alarm::lazy_words(CHAINS + WORDS * bins)?.split_at(CHAINS);
+        let (chains, bins) = pages::lazy_words(CHAINS + WORDS * bins)?.split_at(CHAINS);
         Some(Self { chains, bins: bins.as_chunks().0, used: Counter::new() })
     }
 

@@ -1,15 +1,11 @@
 //! Which file was at an address when a sample was taken. Libraries come and go, and others take their addresses.
 
 use std::collections::HashSet;
-use std::ffi::OsStr;
-use std::ops::Range;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::sys::code::Segment;
+use crate::sys::mapping::Mapping;
 
 /// The most unloaded mappings that are remembered.
 const MAX_GONE: usize = 4096;
@@ -19,45 +15,6 @@ static EPOCH: AtomicU32 = AtomicU32::new(0);
 
 pub(super) fn epoch() -> u32 {
     EPOCH.load(Relaxed)
-}
-
-/// A stretch of executable memory that has a name.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Mapping {
-    pub(super) addresses: Range<u64>,
-    pub(super) offset: u64,
-    pub(super) inode: u64,
-    /// Absolute, or a word of the kernel's such as `[vdso]`.
-    pub(super) path: PathBuf,
-}
-
-impl Mapping {
-    fn parse(line: &[u8]) -> Option<Self> {
-        let mut fields = line.splitn(6, |&byte| byte == b' ');
-        let [range, access, offset, _device, inode] = [(); 5].map(|()| str::from_utf8(fields.next()?).ok());
-        let path = fields.next()?.trim_ascii_start();
-        let hex = |digits| u64::from_str_radix(digits, 16).ok();
-        let (start, end) = range?.split_once('-').filter(|_| !path.is_empty())?;
-        access.filter(|access| access.contains('x'))?;
-        let path = OsStr::from_bytes(path).into();
-        Some(Self { addresses: hex(start)?..hex(end)?, offset: hex(offset?)?, inode: inode?.parse().ok()?, path })
-    }
-
-    /// Asks the kernel about one segment. `None` if that is no single mapping of a file that still has a name.
-    fn of(Segment { addresses, offset }: &Segment) -> Option<Self> {
-        let path =
-            std::fs::read_link(format!("/proc/self/map_files/{:x}-{:x}", addresses.start, addresses.end)).ok()?;
-        Some(Self { addresses: addresses.clone(), offset: *offset, inode: path.metadata().ok()?.ino(), path })
-    }
-
-    fn overlaps(&self, addresses: &Range<u64>) -> bool {
-        self.addresses.start < addresses.end && addresses.start < self.addresses.end
-    }
-
-    /// The path changes if the file is renamed or deleted.
-    fn is_same(&self, other: &Self) -> bool {
-        (&self.addresses, self.offset, self.inode) == (&other.addresses, other.offset, other.inode)
-    }
 }
 
 #[derive(Default)]
@@ -78,11 +35,9 @@ impl Mappings {
         Self { at_start: mappings.present.clone(), ..mappings }
     }
 
-    /// Asks the kernel and not the loader, whose lock a crashed thread may hold.
     pub(super) fn refresh(&mut self) {
-        // `/proc/self` shows nothing once the main thread has ended.
-        if let Ok(text) = std::fs::read("/proc/thread-self/maps")
-            && self.update(&text, epoch())
+        if let Some(now) = Mapping::all()
+            && self.replace(now, epoch())
         {
             EPOCH.fetch_add(1, Relaxed);
         }
@@ -102,10 +57,6 @@ impl Mappings {
         if self.replace(now, epoch()) {
             EPOCH.fetch_add(1, Relaxed);
         }
-    }
-
-    fn update(&mut self, text: &[u8], epoch: u32) -> bool {
-        self.replace(text.split(|&byte| byte == b'\n').filter_map(Mapping::parse).collect(), epoch)
     }
 
     /// Whether any has gone.
@@ -138,6 +89,12 @@ impl Mappings {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    impl Mappings {
+        fn update(&mut self, text: &[u8], epoch: u32) -> bool {
+            self.replace(Mapping::all_in(text), epoch)
+        }
+    }
 
     #[test]
     fn an_address_belongs_to_the_library_that_was_there_at_the_time() {

@@ -1,13 +1,12 @@
 //! Turns a sampled address into a function and a line.
 
 use std::collections::HashMap;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rtau_perf::kernel::Symbols;
 
 use super::histogram::Spot;
-use super::mappings::{Mapping, Mappings};
+use super::mappings::Mappings;
 use crate::sys::symbols::{Frame, SymbolFile, readable};
 
 /// What one `[SAMPLE]` row stands for.
@@ -59,22 +58,10 @@ impl Namer {
         };
         self.met_late_library |= !self.mappings.was_always_there(mapping);
         let file =
-            *self.files.entry((mapping.path.clone(), mapping.inode)).or_insert_with(|| open(mapping, is_present));
-        let offset = address - mapping.addresses.start + mapping.offset;
-        let line = file.and_then(|file| line_in(file, file.address_of(offset)?, &mapping.path));
+            *self.files.entry((mapping.path.clone(), mapping.inode)).or_insert_with(|| mapping.symbols(is_present));
+        let line = file.and_then(|file| line_in(file, file.address_of(mapping.offset_of(address))?, &mapping.path));
         line.unwrap_or_else(|| Line::unresolved(mapping.path.file_name().unwrap_or_default().display()))
     }
-}
-
-/// Never a file that has taken the mapped one's name, as after a rebuild during the run.
-fn open(mapping: &Mapping, is_present: bool) -> Option<&'static SymbolFile> {
-    let program = Path::new("/proc/thread-self/exe");
-    if program.read_link().is_ok_and(|path| path == mapping.path) {
-        return SymbolFile::open(program);
-    }
-    // The kernel keeps the path of a present mapping true.
-    let is_the_same = is_present || mapping.path.metadata().is_ok_and(|file| file.ino() == mapping.inode);
-    (mapping.path.is_absolute() && is_the_same).then(|| SymbolFile::open(&mapping.path))?
 }
 
 /// The innermost inlined function that is not the standard library's: the user can change no line of an iterator.

@@ -24,6 +24,7 @@ use crate::record::meter::{Counter, Gauge, Reading};
 use crate::record::trace::Buffer;
 use crate::settings::{Limit, Setting, Settings, warnings};
 use crate::sys::clock::{Clock, raw_counter};
+use crate::sys::pages;
 use crate::sys::thread::{self, now};
 
 /// What a process that traces has once.
@@ -63,15 +64,22 @@ pub(crate) struct ThreadTrace {
 }
 
 impl ThreadTrace {
-    pub(crate) fn new(settings: &Settings, make_room: fn(&Buffer)) -> Self {
+    pub(crate) fn new(settings: &Settings, make_room: fn(&Buffer)) -> Option<Self> {
         const EDGES: (u32, u32) = (256, 1 << 24);
-        Self {
-            buffer: Buffer::new(settings.trace_records.get().clamp(EDGES.0, EDGES.1) as usize, make_room),
+        let words = Buffer::words_for(settings.trace_records.get().clamp(EDGES.0, EDGES.1) as usize);
+        Some(Self {
+            buffer: Buffer::new(pages::lazy_words(words)?, make_room),
             call_start: Counter::new(),
             flush_time: Counter::new(),
             is_over: AtomicBool::new(false),
             stream: Mutex::new(Stream::new(settings.trace_limit.0)),
-        }
+        })
+    }
+
+    /// Called on its thread as that ends.
+    pub(crate) fn give_memory_back(&self) {
+        let (words, parts) = self.buffer.unused();
+        parts.into_iter().for_each(|part| pages::discard(words, part));
     }
 
     /// Whether nothing more will be written.

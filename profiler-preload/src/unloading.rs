@@ -1,0 +1,19 @@
+//! `dlclose`, after which whatever is known of an address may be wrong.
+
+use std::ffi::{c_int, c_void};
+
+use crate::runtime::{keeping_errno, settled_host};
+use crate::{functions, jumps, loader};
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn dlclose(library: *mut c_void) -> c_int {
+    keeping_errno(|| settled_host().look_at_libraries());
+    // SAFETY: the handle is the caller's.
+    let status = unsafe { loader::close(library) };
+    keeping_errno(|| {
+        settled_host().look_at_libraries();
+        functions::forget_unloaded();
+        jumps::forget_catches();
+    });
+    status
+}
