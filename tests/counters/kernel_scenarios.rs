@@ -283,7 +283,7 @@ fn threads_in_turn() {
 fn close_descriptors() {
     work(1, 1);
     // SAFETY: the program itself has no descriptor above 2.
-    (3..64).for_each(|descriptor| _ = unsafe { libc::close(descriptor) });
+    (3..20_000).for_each(|descriptor| _ = unsafe { libc::close(descriptor) });
     work(1, 1);
 }
 

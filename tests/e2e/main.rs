@@ -5,6 +5,7 @@ mod counter_commands;
 mod earlier_runs;
 mod endings;
 mod files;
+mod harmless;
 mod kernel;
 mod mpi_collectives;
 mod mpi_endings;
@@ -24,6 +25,7 @@ mod serial;
 mod structure;
 mod support;
 mod timeline;
+mod torture;
 mod traces;
 
 const SCENARIOS: &str = env!("CARGO_BIN_EXE_serial-scenarios");

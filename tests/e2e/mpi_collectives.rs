@@ -91,9 +91,9 @@ fn on_an_intercommunicator_the_roots_idle_peers_count_nothing() {
 #[test]
 fn neighbour_collectives_count_only_the_neighbours_that_exist() {
     let expected = [
-        ("neighbor-all-gather", 1, [3; 3]),
+        ("neighbor-all-gather", 1, [3, 6, 3]),
         ("neighbor-all-gatherv", 1, [2, 4, 2]),
-        ("neighbor-all-to-all", 1, [10; 3]),
+        ("neighbor-all-to-all", 1, [10, 20, 10]),
         ("neighbor-all-to-allv", 1, [4, 2, 2]),
         ("neighbor-all-to-allw", 1, [4, 8, 4]),
     ];

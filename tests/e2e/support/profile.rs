@@ -98,7 +98,9 @@ impl Profile {
             [ROOT, ref below @ ..] => self.paths.insert(below.join(" => "), row),
             _ => panic!("a path does not start at the root: {line}"),
         };
-        assert_eq!(earlier, None, "two rows for {name}");
+        // Copies of a sampled function can differ in their locations alone.
+        let is_another = |earlier: &Row| earlier.group.contains("TAU_SAMPLE") && earlier.full_name != name;
+        assert_eq!(earlier.filter(|earlier| !is_another(earlier)), None, "two rows for {name}");
     }
 
     fn assert_adds_up(&self) {

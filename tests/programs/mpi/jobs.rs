@@ -55,6 +55,11 @@ pub fn by_name(_: i32) {
     assert_eq!(size, 4);
 }
 
+pub fn barriers(_: i32) {
+    // SAFETY: the world is alive.
+    (0..3).for_each(|_| _ = unsafe { MPI_Barrier(WORLD) });
+}
+
 /// The launched rank spawns one more process of this scenario, and sends it 4 bytes.
 pub fn spawn(_: i32) {
     let mut other = zeroed();

@@ -33,6 +33,7 @@ fn main() {
         "truncated" => traced::truncated,
         "partitions" => mpi4::partitions,
         "paced" => traced::paced,
+        "barriers" => jobs::barriers,
         "spawn" => jobs::spawn,
         "greet" => jobs::greet,
         "pcontrol" => jobs::pcontrol,
