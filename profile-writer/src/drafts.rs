@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
+use crate::closing;
+
 /// Writes a file under another name first, so that it is whole or absent.
 pub fn replace_file(
     directory: &Path,
@@ -23,9 +25,7 @@ pub(crate) fn write_file(
     let (draft, file) = create_draft(path)?;
     let mut out = BufWriter::with_capacity(64 * 1024, file);
     fill(&mut out)
-        .and_then(|()| out.into_inner().map_err(io::IntoInnerError::into_error))
-        // Network file systems send the data on closing, which must come before the name appears.
-        .map(drop)
+        .and_then(|()| closing::close_buffered(out))
         .and_then(|()| publish(&draft))
         .inspect_err(|_| drop(fs::remove_file(&draft)))
 }

@@ -3,6 +3,7 @@
 //! This crate serves rtau's own packages. Programs use the `rtau` crate; the files are the stable interface.
 #![forbid(unsafe_code)]
 
+pub mod closing;
 pub mod conf;
 mod drafts;
 pub mod endings;

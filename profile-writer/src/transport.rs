@@ -2,10 +2,14 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 use std::task::Poll;
 use std::time::Duration;
+
+use rustix::fs::OFlags;
+
+use crate::closing;
 
 /// A message with its sender.
 pub type Received = io::Result<(u32, Vec<u8>)>;
@@ -24,6 +28,20 @@ pub trait Transport {
     fn poll_receive(&self, from: Option<u32>) -> Poll<Received>;
     /// Writes all of the bytes into a file that exists, whatever other ranks do.
     fn write_at(&self, path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()>;
+
+    /// Sends an empty message among the program's own, so `to` must be sure to [take](Self::take_wake_up) it. This and
+    /// the next two need no connection.
+    fn wake_up(&self, _to: u32, _limit: Duration) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+    /// Waits until a message has come that may be a wake-up or the program's, and leaves it where it is.
+    fn await_wake_up(&self, _limit: Duration) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+    /// Takes the wake-up that `from` is sure to send, even if it comes after the limit.
+    fn take_wake_up(&self, _from: u32, _limit: Duration) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }
 
 impl dyn Transport + '_ {
@@ -55,12 +73,36 @@ impl Transport for Alone {
     }
 
     fn write_at(&self, path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        write_in_place(path, offset, bytes).map(drop)
+        write_in_place(path, offset, bytes)
     }
 }
 
-/// [`Transport::write_at`] by plain system calls. The file is returned for those who want to flush it.
-pub fn write_in_place(path: &Path, offset: u64, bytes: &[u8]) -> io::Result<File> {
-    let file = File::options().write(true).open(path)?;
-    file.write_all_at(bytes, offset).map(|()| file)
+/// [`Transport::write_at`] by plain system calls.
+pub fn write_in_place(path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()> {
+    let file = open_shared(path)?;
+    file.write_all_at(bytes, offset).and_then(|()| closing::close(file))
+}
+
+/// Opens a file of which other nodes write other parts.
+///
+/// An NFS client extends a write to whole pages, with its own stale copy of the neighbours' bytes. `O_DSYNC` stops
+/// that as a lock would (`nfs_can_extend_write` in Linux), and also works where there are no locks.
+pub(crate) fn open_shared(path: &Path) -> io::Result<File> {
+    File::options().write(true).custom_flags(OFlags::DSYNC.bits().cast_signed()).open(path)
+}
+
+/// Whether the file is on NFS, or may be.
+pub fn may_be_on_nfs(path: &Path) -> bool {
+    rustix::fs::statfs(path).map_or(true, |system| system.f_type == rustix::fs::NFS_SUPER_MAGIC)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shared_file_is_written_synchronously() {
+        let flags = rustix::fs::fcntl_getfl(open_shared("/dev/null".as_ref()).unwrap()).unwrap();
+        assert!(flags.contains(OFlags::DSYNC));
+    }
 }

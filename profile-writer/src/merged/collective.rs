@@ -10,7 +10,7 @@
 //!
 //! The code is `async` only so that one thread can run any number of simulated ranks.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufWriter, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::task::{Context, Poll, Waker};
@@ -19,9 +19,10 @@ use super::block::Block;
 use super::catalogue::{Catalogue, Ids};
 use super::wire::{Packer, Unpacker};
 use super::{FILE_NAME, Sheet, xml};
+use crate::closing;
 use crate::model::Profile;
 use crate::runs::RunDirectory;
-use crate::transport::Transport;
+use crate::transport::{Transport, open_shared};
 
 /// One rank in so many opens the file, and writes for those after it.
 const RANKS_PER_WRITER: u32 = 128;
@@ -245,18 +246,18 @@ impl Draft {
         xml::write_head(&draft.catalogue, metadata, &mut out)?;
         // This flushes.
         let start = out.seek(SeekFrom::End(0))?;
-        Ok((draft, (name, start)))
+        closing::close_buffered(out).map(|()| (draft, (name, start)))
     }
 
     /// `end` is where the last thread should end.
     fn commit(self, run: &RunDirectory, end: u64) -> io::Result<()> {
-        let mut out = BufWriter::new(File::options().write(true).open(&self.path)?);
+        let mut out = BufWriter::with_capacity(PIECE / 16, open_shared(&self.path)?);
         if out.seek(SeekFrom::End(0))? != end {
             return Err(io::Error::other("rank 0 does not see what the other ranks wrote"));
         }
         xml::write_tail(&self.catalogue, &mut out)?;
         // The ranks drop their own files on the strength of this one, so a late error must come out now.
-        out.into_inner().map_err(io::IntoInnerError::into_error)?.sync_data()?;
+        closing::close_buffered(out)?;
         run.publish(&self.path, Path::new(FILE_NAME))
     }
 }

@@ -2,13 +2,15 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, VecDeque};
+use std::fs::File;
 use std::io;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::task::{Context, Poll, Waker};
 
 use super::collective::take_part;
 use crate::model::Profile;
-use crate::transport::{Received, Transport, write_in_place};
+use crate::transport::{Received, Transport};
 
 /// Sees what the ranks do, and can make it fail. Only one rank runs at a time.
 pub trait Observer {
@@ -83,7 +85,7 @@ impl<O: Observer> Transport for Rank<'_, O> {
 
     fn write_at(&self, path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()> {
         self.1.observer.writes(self.0, bytes.len())?;
-        write_in_place(path, offset, bytes).map(drop)
+        File::options().write(true).open(path)?.write_all_at(bytes, offset)
     }
 }
 

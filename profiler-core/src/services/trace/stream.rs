@@ -5,8 +5,8 @@ use std::io::{self, BufReader, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use rtau_writer::ThreadId;
 use rtau_writer::trace::{Decoder, Edge, Encoder, End, Entry, Kind, Layout, Record, What, records_file};
+use rtau_writer::{ThreadId, closing};
 
 use super::Target;
 use super::catalogue::Mark;
@@ -147,21 +147,28 @@ impl Stream {
             File::create_new(&path)?
         };
         let start = before.as_ref().map_or(0, |(length, ..)| *length);
-        let outcome = self.encode(pending, &mut encoder, &file, start, times, end);
-        let length = match (&outcome, before) {
-            (Ok(length), _) => *length,
+        let finish = |file: File, length: u64| -> io::Result<Written> {
+            let mark = Mark::of(&file.metadata()?);
+            closing::close(file).map(|()| Written { path: path.clone(), mark, length, correction: times.correction })
+        };
+        let encoded = self.encode(pending, &mut encoder, &file, start, times, end);
+        match (encoded.and_then(|length| finish(file, length)), before) {
+            (Ok(written), _) => {
+                self.file = Some(written);
+                Ok(())
+            }
             // The former ending had room, so even a full disk takes it back.
-            (Err(_), Some((length, latest, open))) => {
+            (Err(error), Some((length, latest, open))) => {
                 encoder.clear();
                 encoder.finish(latest, End::Cap, &open);
+                let file = File::options().write(true).open(&path)?;
                 file.set_len(length + encoder.bytes().len() as u64)?;
                 file.write_all_at(encoder.bytes(), length)?;
-                length
+                self.file = Some(finish(file, length)?);
+                Err(error)
             }
-            (Err(_), None) => return fs::remove_file(&path).and(outcome.map(drop)),
-        };
-        self.file = Some(Written { path, mark: Mark::of(&file.metadata()?), length, correction: times.correction });
-        outcome.map(drop)
+            (Err(error), None) => fs::remove_file(&path).and(Err(error)),
+        }
     }
 
     /// Gives the position of the new ending.
