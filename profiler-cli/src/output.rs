@@ -1,13 +1,15 @@
 //! Where a command's document goes.
 
 use std::fs::{self, File, Permissions};
-use std::io::{BufWriter, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
+use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use rtau_analysis::source::{is_sqlite, split_file_name};
-use rtau_writer::{merged, runs};
+use rtau_writer::{closing, merged, runs};
+use tempfile::NamedTempFile;
 
 use crate::terminal;
 
@@ -29,7 +31,9 @@ pub fn write_to<T>(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<T>) 
     // Renaming would replace a device or a pipe rather than write to it, or the file that the shell has opened.
     let Some(target) = follow_links(path).filter(|_| existing.as_ref().is_none_or(|existing| existing.is_file()))
     else {
-        return fill_all(BufWriter::new(File::options().append(true).open(path).with_context(cannot_write)?), fill);
+        let mut file = File::options().append(true).open(path).with_context(cannot_write)?;
+        let result = fill_all(BufWriter::new(&mut file), fill)?;
+        return closing::close(file).with_context(cannot_write).map(|()| result);
     };
     let permissions = existing.map_or(Permissions::from_mode(0o666), |existing| existing.permissions());
     let folder = target.parent().unwrap_or(&target);
@@ -38,8 +42,21 @@ pub fn write_to<T>(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<T>) 
     let result = fill_all(BufWriter::new(file.as_file_mut()), fill)?;
     // A network file system may report a full disk only now.
     file.as_file().sync_data().with_context(cannot_write)?;
-    file.persist(&target).map_err(|failure| failure.error).with_context(cannot_write)?;
+    persist(file, &target).with_context(cannot_write)?;
     Ok(result)
+}
+
+/// Gives a temporary file its name, unless closing it shows that it is not whole.
+pub fn persist(file: NamedTempFile, path: &Path) -> io::Result<()> {
+    let (file, temporary) = file.into_parts();
+    closing::close(file)?;
+    temporary.persist(path).map_err(|failure| failure.error)
+}
+
+/// Finds a late error in a file that stdout was redirected to. Closing any copy of a descriptor reports it.
+pub fn confirm_stdout() -> Result<()> {
+    let Ok(copy) = io::stdout().as_fd().try_clone_to_owned() else { return Ok(()) };
+    closing::close(copy.into()).context("cannot write the standard output")
 }
 
 /// The name at the end of a chain of links, which need not exist. `None` for an open descriptor, or a loop.

@@ -1,9 +1,14 @@
 //! Builds the libraries from the sources that this binary carries.
 
 use std::fs::{self, File};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Write};
+use std::os::fd::OwnedFd;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 use std::{env, ffi::OsString};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -30,6 +35,8 @@ pub fn once(path: PathBuf, build: impl FnOnce(&Builder) -> Result<PathBuf>) -> R
     let _lock = lock(&with_suffix(".lock")).with_context(|| {
         format!("cannot lock {} (XDG_CACHE_HOME chooses another place)", with_suffix(".lock").display())
     })?;
+    // Opening the directory makes NFS forget that the library was missing.
+    let _ = path.parent().map(File::open);
     if path.exists() {
         return Ok(path);
     }
@@ -48,11 +55,24 @@ pub fn once(path: PathBuf, build: impl FnOnce(&Builder) -> Result<PathBuf>) -> R
     built.map(|()| path)
 }
 
-fn lock(path: &Path) -> io::Result<File> {
+/// Waits for the lock, which the kernel releases when the descriptor is closed or the process dies.
+fn lock(path: &Path) -> io::Result<OwnedFd> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     let file = File::create(path)?;
-    file.lock()?;
-    Ok(file)
+    // Lustre without its `flock` option has no locks, nor has NFS without its lock daemon.
+    if file.lock().is_ok() { Ok(file.into()) } else { lock_within_host(path) }
+}
+
+/// An abstract socket's name has one holder, and needs no file system. Nothing is sent.
+fn lock_within_host(path: &Path) -> io::Result<OwnedFd> {
+    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(path.canonicalize()?);
+    let name = SocketAddr::from_abstract_name(format!("rtau-build-{hash:x}"))?;
+    loop {
+        match UnixDatagram::bind_addr(&name) {
+            Err(error) if error.kind() == io::ErrorKind::AddrInUse => std::thread::sleep(Duration::from_millis(100)),
+            outcome => return outcome.map(OwnedFd::from),
+        }
+    }
 }
 
 /// Runs Cargo in one target directory.
