@@ -31,5 +31,6 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    exit::status(commands::cargo::stand_in().unwrap_or_else(|| Cli::parse().command.run()))
+    let outcome = commands::cargo::stand_in().unwrap_or_else(|| Cli::parse().command.run());
+    exit::status(outcome.and_then(|status| output::confirm_stdout().map(|()| status)))
 }

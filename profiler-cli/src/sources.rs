@@ -38,7 +38,7 @@ fn unpack_into(cache: &Path) -> Result<PathBuf> {
     let staged = staging.path().join("src");
     for (name, contents) in FILES {
         create_parent(&staged.join(name))?;
-        fs::write(staged.join(name), contents)?;
+        rtau_writer::closing::write(&staged.join(name), contents)?;
     }
     if fs::rename(&staged, &root).is_err() {
         // Another process was first, or a purge of old files has left a part behind.

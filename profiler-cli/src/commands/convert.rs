@@ -125,7 +125,7 @@ fn write_split(source: &mut Source, output: &Path) -> Result<()> {
         let mut files = metrics.iter().zip(&folders).filter_map(of_sheet);
         let write = |(metric, path)| {
             let mut out = BufWriter::new(File::create_new(path)?);
-            sheet.write_text(metric, &mut out).and_then(|()| out.flush())
+            sheet.write_text(metric, &mut out).and_then(|()| rtau_writer::closing::close_buffered(out))
         };
         files.try_for_each(write).with_context(cannot_write)
     })?;

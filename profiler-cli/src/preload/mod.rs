@@ -108,7 +108,7 @@ fn put(path: &Path, contents: &[u8]) -> Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(directory)?;
         file.write_all(contents)?;
         file.as_file().set_permissions(fs::Permissions::from_mode(0o644))?;
-        Ok(file.persist(path).map(drop)?)
+        Ok(crate::output::persist(file, path)?)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -28,7 +28,7 @@ impl Mirror {
     fn fill(&self, edits: &Edits) -> io::Result<()> {
         for (file, text) in edits {
             fs::create_dir_all(self.path_of(file.parent().unwrap_or(file)))?;
-            fs::write(self.path_of(file), text)?;
+            rtau_writer::closing::write(&self.path_of(file), text.as_bytes())?;
         }
         let directories: BTreeSet<_> = edits.keys().flat_map(|file| file.ancestors().skip(1)).collect();
         for directory in directories {

@@ -43,7 +43,7 @@ impl Plan {
             fs::create_dir_all(directory)?;
             let mut file = tempfile::NamedTempFile::new_in(directory)?;
             file.write_all(text.as_bytes())?;
-            file.persist(&path)?;
+            crate::output::persist(file, &path)?;
         }
         Ok(path)
     }
