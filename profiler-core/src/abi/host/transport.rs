@@ -20,6 +20,9 @@ enum Request<'a> {
     Receive { from: u32 },
     ReceiveAny,
     WriteAt { path: Bytes<'a>, offset: u64, bytes: Bytes<'a> },
+    WakeUp { to: u32, milliseconds: u64 },
+    AwaitWakeUp { milliseconds: u64 },
+    TakeWakeUp { from: u32, milliseconds: u64 },
 }
 
 /// Takes a message and its sender, or with `is_good` false the text of an error.
@@ -59,6 +62,13 @@ unsafe extern "C" fn serve<T: Transport>(
         Request::ReceiveAny => transport.receive_now(None),
         Request::WriteAt { path, offset, bytes } => {
             transport.write_at(OsStr::from_bytes(path.get()).as_ref(), offset, bytes.get()).map(nothing)
+        }
+        Request::WakeUp { to, milliseconds } => transport.wake_up(to, Duration::from_millis(milliseconds)).map(nothing),
+        Request::AwaitWakeUp { milliseconds } => {
+            transport.await_wake_up(Duration::from_millis(milliseconds)).map(nothing)
+        }
+        Request::TakeWakeUp { from, milliseconds } => {
+            transport.take_wake_up(from, Duration::from_millis(milliseconds)).map(nothing)
         }
     };
     let result = catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|_| Err(io::ErrorKind::Other.into()));
@@ -100,5 +110,17 @@ impl Transport for RawTransport<'_> {
 
     fn write_at(&self, path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()> {
         self.ask(Request::WriteAt { path: path.as_os_str().as_bytes().into(), offset, bytes: bytes.into() }).map(drop)
+    }
+
+    fn wake_up(&self, to: u32, limit: Duration) -> io::Result<()> {
+        self.ask(Request::WakeUp { to, milliseconds: limit.as_millis() as u64 }).map(drop)
+    }
+
+    fn await_wake_up(&self, limit: Duration) -> io::Result<()> {
+        self.ask(Request::AwaitWakeUp { milliseconds: limit.as_millis() as u64 }).map(drop)
+    }
+
+    fn take_wake_up(&self, from: u32, limit: Duration) -> io::Result<()> {
+        self.ask(Request::TakeWakeUp { from, milliseconds: limit.as_millis() as u64 }).map(drop)
     }
 }
