@@ -131,6 +131,39 @@ impl Drop for Gathering {
     }
 }
 
+/// Empty messages on `MPI_COMM_WORLD` itself, for ranks that have no private communicator yet.
+pub mod wake_ups {
+    use super::*;
+
+    /// Any would be correct. A message of the program's with this tag only ends a wait that was in vain.
+    const TAG: c_int = 29_311;
+
+    pub fn send(to: u32, limit: Duration) -> Result<(), Failure> {
+        // SAFETY: the world is alive, and no byte is read.
+        let sent = complete(limit, vec![0_u8], |none, request| unsafe {
+            PMPI_Isend(none.cast(), 0, RSMPI_UINT8_T, to.cast_signed(), TAG, query::world(), request)
+        });
+        sent.map(drop)
+    }
+
+    /// A probe matches nothing, so a message of the program's stays for the program.
+    pub fn wait_for_any(limit: Duration) -> Result<(), Failure> {
+        // SAFETY: the world is alive, and the output is ours.
+        poll(limit, |is_there| unsafe {
+            PMPI_Iprobe(query::any_source(), TAG, query::world(), is_there, RSMPI_STATUS_IGNORE)
+        })
+    }
+
+    /// After the limit the receive stays posted, ahead of any of the program's.
+    pub fn take(from: u32, limit: Duration) -> Result<(), Failure> {
+        // SAFETY: the world is alive, and no byte is written.
+        let taken = complete(limit, vec![0_u8], |none, request| unsafe {
+            PMPI_Irecv(none.cast(), 0, RSMPI_UINT8_T, from.cast_signed(), TAG, query::world(), request)
+        });
+        taken.map(drop)
+    }
+}
+
 /// Runs `work` on a communicator of this rank alone. Unlike `MPI_COMM_SELF` it returns its errors, and it has no
 /// attributes, whose callbacks are how libraries learn of `MPI_Finalize` and would run for every copy.
 pub fn alone<R>(work: impl FnOnce(MPI_Comm) -> Option<R>) -> Option<R> {

@@ -1,10 +1,10 @@
 //! Lends the runtime MPI's messages and MPI-IO, for the merged profile and for the trace's clocks.
 #![allow(unsafe_code)]
 
-use super::gathering::{Failure, Gathering, alone, check};
+use super::gathering::{Failure, Gathering, alone, check, wake_ups};
 use super::query;
 use mpi_sys::*;
-use rtau::__private::mpi::transport::{Received, Transport, write_in_place};
+use rtau::__private::mpi::transport::{Received, Transport, may_be_on_nfs, write_in_place};
 use std::cell::OnceCell;
 use std::ffi::{CString, c_int};
 use std::io;
@@ -57,8 +57,21 @@ impl Transport for Ranks {
 
     /// System calls take over where MPI-IO fails. They also give the true cause, which MPI's codes do not.
     fn write_at(&self, path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        alone(|comm| write_with_mpi(comm, path, offset, bytes))
-            .map_or_else(|| write_in_place(path, offset, bytes)?.sync_data(), Ok)
+        // On NFS, ROMIO aborts the job if it gets no lock, or takes none if it was built without its NFS driver.
+        let written = if may_be_on_nfs(path) { None } else { alone(|comm| write_with_mpi(comm, path, offset, bytes)) };
+        written.map_or_else(|| write_in_place(path, offset, bytes), Ok)
+    }
+
+    fn wake_up(&self, to: u32, limit: Duration) -> io::Result<()> {
+        wake_ups::send(to, limit).map_err(explain)
+    }
+
+    fn await_wake_up(&self, limit: Duration) -> io::Result<()> {
+        wake_ups::wait_for_any(limit).map_err(explain)
+    }
+
+    fn take_wake_up(&self, from: u32, limit: Duration) -> io::Result<()> {
+        wake_ups::take(from, limit).map_err(explain)
     }
 }
 

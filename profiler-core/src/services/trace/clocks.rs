@@ -69,7 +69,7 @@ pub(crate) fn align_at_start(
     };
     let Some((directory, run_id)) = meeting_place else { return give_up("the ranks share no directory") };
     let roll_call = RollCall::new(directory, run_id);
-    if !roll_call.answer(rank, size, patience) {
+    if !roll_call.answer(job, patience, patience * MORE_PATIENCE) {
         tracer.exchange.lock().failed_roll_call = Some(roll_call);
         return give_up(&format!(
             "not all ranks were seen to trace within RTAU_TRACE_WAIT, in {}; TAU_SYNCHRONIZE_CLOCKS=0 saves the wait",
