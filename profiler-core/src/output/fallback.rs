@@ -1,4 +1,4 @@
-//! A private directory under the temporary one, for profiles that cannot go where they should.
+//! A private directory for profiles that cannot go where they should.
 
 use std::fs::{self, DirBuilder};
 use std::io::{self, ErrorKind};
@@ -12,8 +12,9 @@ use crate::settings::warnings;
 use crate::sys::os;
 
 pub(super) struct Fallback {
-    /// Read at the start, since another thread may be changing the environment during a save.
-    temporary: PathBuf,
+    /// The starting directory, which the nodes share as a rule, and then the temporary one, which they do not and which
+    /// may be wiped when the job ends. Read at the start, since another thread may change them during a save.
+    parents: Vec<PathBuf>,
     /// Set once files have gone there.
     pub(super) directory: Option<PathBuf>,
     has_failed: bool,
@@ -22,36 +23,57 @@ pub(super) struct Fallback {
 impl Fallback {
     pub(super) fn new() -> Self {
         let temporary = std::path::absolute(std::env::temp_dir()).unwrap_or_else(|_| "/tmp".into());
-        Self { temporary, directory: None, has_failed: false }
+        let mut parents: Vec<_> = std::env::current_dir().into_iter().chain([temporary]).collect();
+        parents.dedup();
+        Self { parents, directory: None, has_failed: false }
     }
 
-    /// Tries `write` in the temporary directory. That is local to a node as a rule, so one rank of each says so.
+    /// Tries `write` in each fallback directory in turn. Of the ranks that share one, the first to use it says so.
     pub(super) fn try_instead(
         &mut self,
         place: &Place,
         error: &io::Error,
-        write: impl FnOnce(&Path) -> io::Result<()>,
+        mut write: impl FnMut(&Path) -> io::Result<()>,
     ) {
-        let run = place.run_id.clone().unwrap_or_else(|| std::os::unix::process::parent_id().to_string());
-        let private = match self.directory.clone() {
-            Some(directory) if directory.exists() => Ok(Private { directory, is_new: false }),
-            _ => Private::open(&self.temporary, &run, place.started),
-        };
-        let outcome = private.and_then(|private| {
-            self.directory = Some(private.directory.clone());
-            write(&private.directory).map(|()| private)
-        });
-        let second_try = match outcome {
-            Ok(Private { is_new: false, .. }) => return,
-            Ok(Private { directory, .. }) => format!("they go to {} on {} instead", directory.display(), host()),
-            Err(_) if std::mem::replace(&mut self.has_failed, true) => return,
-            Err(error) => format!("nor to {}: {error}", self.temporary.display()),
-        };
-        warnings::say(format_args!(
-            "cannot write profiles to {}: {error}; {second_try}; set PROFILEDIR to a writable directory",
-            place.directory.display()
-        ));
+        let mut failures = format!("cannot write profiles to {}: {error}", place.directory.display());
+        let say = |what: &str| warnings::say(format_args!("{what}; set PROFILEDIR to a writable directory"));
+        for parent in &self.parents {
+            match self.write_under(parent, place, &mut write) {
+                Ok(Private { directory, is_new }) => {
+                    if is_new {
+                        say(&format!("{failures}; they go to {} on {} instead", directory.display(), host()));
+                    }
+                    // The user must not find an older save where they were told to look before.
+                    if let Some(former) = self.directory.replace(directory.clone()).filter(|it| *it != directory) {
+                        place.rank_files(place.files_in(&former)).remove_own_profiles();
+                    }
+                    return;
+                }
+                Err(error) => failures += &format!("; nor to {}: {error}", parent.join(name(place)).display()),
+            }
+        }
+        if !std::mem::replace(&mut self.has_failed, true) {
+            say(&failures);
+        }
     }
+
+    fn write_under(
+        &self,
+        parent: &Path,
+        place: &Place,
+        write: impl FnOnce(&Path) -> io::Result<()>,
+    ) -> io::Result<Private> {
+        let private = match self.directory.clone().filter(|it| it.parent() == Some(parent) && it.exists()) {
+            Some(directory) => Private { directory, is_new: false },
+            None => Private::open(parent, &name(place), place.started)?,
+        };
+        // Removing fails, as it should, if any rank has files there.
+        write(&private.directory).inspect_err(|_| _ = fs::remove_dir(&private.directory)).map(|()| private)
+    }
+}
+
+fn name(place: &Place) -> String {
+    format!("rtau-{}", place.run_id.clone().unwrap_or_else(|| std::os::unix::process::parent_id().to_string()))
 }
 
 fn host() -> String {
@@ -60,19 +82,19 @@ fn host() -> String {
 
 struct Private {
     directory: PathBuf,
-    /// False if another rank on this node has made it, and so has told the user.
+    /// False if another rank has made it, and so has told the user.
     is_new: bool,
 }
 
 impl Private {
-    /// The ranks of one run on one node share one. Anybody can put things under its name, so one that is there
+    /// The ranks of one run share one. Anybody can put things under its name, so one that is there
     /// already must be a real directory that only this user can enter, and no earlier run's.
-    fn open(temporary: &Path, run: &str, started: SystemTime) -> io::Result<Self> {
+    fn open(parent: &Path, name: &str, started: SystemTime) -> io::Result<Self> {
         const LAUNCH_TIME: Duration = Duration::from_secs(60);
         let create = |directory: PathBuf| {
             DirBuilder::new().mode(0o700).create(&directory).map(|()| Self { directory, is_new: true })
         };
-        let shared = temporary.join(format!("rtau-{run}"));
+        let shared = parent.join(name);
         match create(shared.clone()) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
             outcome => return outcome,
@@ -82,7 +104,7 @@ impl Private {
         if is_private && found.modified()? + LAUNCH_TIME >= started {
             return Ok(Self { directory: shared, is_new: false });
         }
-        create(temporary.join(format!("rtau-{run}-{}", short_id((std::process::id(), SystemTime::now())))))
+        create(parent.join(format!("{name}-{}", short_id((std::process::id(), SystemTime::now())))))
     }
 }
 
@@ -103,7 +125,7 @@ mod tests {
     #[test]
     fn a_link_an_open_directory_or_an_earlier_runs_is_not_used() {
         let temporary = tempfile::tempdir().unwrap();
-        let path = |run: &str| temporary.path().join(format!("rtau-{run}"));
+        let path = |run: &str| temporary.path().join(run);
         let later = SystemTime::now() + Duration::from_secs(3600);
         Private::open(temporary.path(), "earlier", SystemTime::now()).unwrap();
         symlink(path("earlier"), path("link")).unwrap();
