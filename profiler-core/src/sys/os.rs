@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::io;
+use std::os::fd::{FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -35,6 +36,16 @@ pub(crate) fn keeping_errno_uncancelled<R>(work: impl FnOnce() -> R) -> R {
         pthread_setcancelstate(state, &mut unused);
         libc::__errno_location().write(errno);
         result
+    }
+}
+
+/// A descriptor of our own for what another part of the process has open.
+pub(crate) fn duplicate(descriptor: c_int) -> Option<OwnedFd> {
+    // SAFETY: the call checks the number, and nobody else has the new one.
+    unsafe {
+        Some(libc::fcntl(descriptor, libc::F_DUPFD_CLOEXEC, 3))
+            .filter(|&new| new >= 0)
+            .map(|new| OwnedFd::from_raw_fd(new))
     }
 }
 
