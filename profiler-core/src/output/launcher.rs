@@ -1,9 +1,8 @@
 //! What `mpirun`, `srun` and their like tell a process before `MPI_Init`, or without it.
 
-use std::fs;
+use rtau_writer::launcher::{Rank, SLURM_NAMESPACE};
 
-use rtau_writer::launcher::Rank;
-
+use super::{hydra, scheduler};
 use crate::sys::sync::hash_of;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,27 +13,52 @@ pub(crate) struct Launch {
     pub(crate) job: Option<String>,
 }
 
-/// Variables that alone tell one launch from another.
-const JOB_IDS: [&str; 5] = ["PMIX_NAMESPACE", "I_MPI_HYDRA_UUID", "FLUX_JOB_ID", "PALS_APID", "ALPS_APP_ID"];
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok()
+}
 
 impl Launch {
     pub(crate) fn detect() -> Option<Self> {
-        Self::from(|name| std::env::var(name).ok(), hydra_control_port)
+        scheduler::job_ids();
+        Some(Self::of(Rank::find(variable)?, variable, hydra::control_port))
     }
 
-    fn from(variable: impl Fn(&str) -> Option<String>, hydra_port: impl Fn() -> Option<String>) -> Option<Self> {
-        let Rank { rank, size, source, slurm_step } = Rank::find(&variable)?;
-
-        let id = JOB_IDS.into_iter().find_map(&variable).or_else(|| (source == "PMI_RANK").then(&hydra_port)?);
-        // Open MPI 4's namespace has only 16 varying bits, and a port comes round again, so more is mixed in.
-        let salt = ["OMPI_MCA_orte_precondition_transports", "SLURM_JOB_ID", "PBS_JOBID"].map(&variable);
-        let salt = salt.into_iter().flatten().next();
-        let job = id.map(|id| short_id((id, salt))).or_else(|| slurm_step.map(|(job, step)| format!("{job}.{step}")));
-        // A requeued job has the numbers that it had before.
-        let restarts =
-            variable("SLURM_RESTART_COUNT").and_then(|count| count.parse::<u32>().ok()).filter(|&count| count > 0);
-        Some(Self { rank, size, job: job.map(|job| restarts.map_or(job.clone(), |count| format!("{job}-r{count}"))) })
+    /// What is known once `MPI_Init` has returned with a world of `size` ranks.
+    pub(super) fn in_world(detected: Option<Self>, size: u32, is_spawned: bool) -> Option<Self> {
+        let inherited = || Some(Self::of(Rank::find_even_inherited(variable)?, variable, hydra::control_port));
+        let launch = detected.or_else(|| (size > 1).then(inherited)?)?;
+        let of_world = is_spawned.then(hydra::world_name).flatten().map(short_id);
+        Some(Self { job: of_world.or(launch.job), ..launch })
     }
+
+    fn of(rank: Rank, variable: impl Fn(&str) -> Option<String>, hydra_port: impl Fn() -> Option<String>) -> Self {
+        Self { rank: rank.rank, size: rank.size, job: job_id(rank, variable, hydra_port) }
+    }
+}
+
+/// The id of the innermost launcher, since a process also inherits the variables of those around it.
+fn job_id(
+    rank: Rank,
+    variable: impl Fn(&str) -> Option<String>,
+    hydra_port: impl Fn() -> Option<String>,
+) -> Option<String> {
+    let namespace = variable("PMIX_NAMESPACE").filter(|name| !name.starts_with(SLURM_NAMESPACE));
+    if rank.source == "OMPI_COMM_WORLD_RANK" && namespace.is_some() {
+        // Open MPI 4's namespace has only 16 varying bits, but its key is random. The scheduler's variables are no
+        // help, because they do not reach the nodes that it starts by ssh.
+        return Some(short_id((namespace, variable("OMPI_MCA_orte_precondition_transports"))));
+    }
+    let of_hydra = || variable("I_MPI_HYDRA_UUID").or_else(&hydra_port);
+    let may_be_hydra = ["PMI_RANK", "MV2_COMM_WORLD_RANK"].contains(&rank.source);
+    let of_others = || ["FLUX_JOB_ID", "PALS_APID", "ALPS_APP_ID"].into_iter().find_map(&variable).or(namespace);
+    if let Some(id) = may_be_hydra.then(of_hydra).flatten().or_else(of_others) {
+        // A port comes round again, and so does an id of Flux in another allocation.
+        return Some(short_id((id, scheduler::job_ids_in(&variable))));
+    }
+    let (job, step) = rank.slurm_step?;
+    // A requeued job has the numbers that it had before.
+    let restarts = variable("SLURM_RESTART_COUNT").and_then(|count| count.parse::<u32>().ok()).filter(|&it| it > 0);
+    Some(format!("{job}.{step}{}", restarts.map(|count| format!("-r{count}")).unwrap_or_default()))
 }
 
 /// Whether `MPI_Comm_spawn` started this process, as far as can be told before `MPI_Init`.
@@ -46,27 +70,17 @@ pub(crate) fn short_id(value: impl std::hash::Hash) -> String {
     format!("{:012x}", hash_of(value) >> 16)
 }
 
-/// MPICH's launcher puts no job id in the environment, but all its proxies are told one address to report to.
-fn hydra_control_port() -> Option<String> {
-    const MAX_ANCESTORS: usize = 32;
-    let parent = |pid: &u32| {
-        let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-        status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
-    };
-    std::iter::successors(Some(std::os::unix::process::parent_id()), parent).take(MAX_ANCESTORS).find_map(|pid| {
-        let command = fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?;
-        let after = |flag: &str| command.split('\0').skip_while(|word| *word != flag).nth(1);
-        Some(format!("{} {}", after("--control-port")?, after("--pgid")?))
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn launch(variables: &[(&str, &str)]) -> Option<Launch> {
         let variable = |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string());
-        Launch::from(variable, || None)
+        Some(Launch::of(Rank::find(variable)?, variable, || variable("port")))
+    }
+
+    fn job(outer: &[(&str, &str)], inner: &[(&str, &str)]) -> String {
+        launch(&[inner, outer].concat()).unwrap().job.unwrap()
     }
 
     const STEP: [(&str, &str); 4] =
@@ -83,6 +97,38 @@ mod tests {
     }
 
     #[test]
+    fn a_step_has_slurms_id_under_every_plugin() {
+        assert_eq!(job(&STEP, &[("PMIX_RANK", "5"), ("PMIX_NAMESPACE", "slurm.pmix.77.2")]), "77.2");
+        assert_eq!(job(&STEP, &[("PMI_RANK", "5"), ("PMI_JOBID", "77.2")]), "77.2");
+    }
+
+    #[test]
+    fn a_step_inside_another_does_not_take_that_ones_rank() {
+        for outer in
+            [[("PMIX_RANK", "0"), ("PMIX_NAMESPACE", "slurm.pmix.77.0")], [("PMI_RANK", "0"), ("PMI_JOBID", "77.0")]]
+        {
+            assert_eq!(launch(&[&STEP[..], &outer].concat()), launch(&STEP));
+        }
+    }
+
+    #[test]
+    fn launches_inside_one_step_differ_and_so_do_jobs_that_get_one_port() {
+        let step = [&STEP[..], &[("PMIX_RANK", "0"), ("PMIX_NAMESPACE", "slurm.pmix.77.2")]].concat();
+        for (rank, id) in [
+            ("PMI_RANK", "port"),
+            ("PMI_RANK", "I_MPI_HYDRA_UUID"),
+            ("FLUX_TASK_RANK", "FLUX_JOB_ID"),
+            ("OMPI_COMM_WORLD_RANK", "PMIX_NAMESPACE"),
+        ] {
+            assert_ne!(job(&step, &[(rank, "1"), (id, "a")]), job(&step, &[(rank, "1"), (id, "b")]), "{id}");
+        }
+        let hydra = [("PMI_RANK", "1"), ("port", "a"), ("LSB_JOBID", "5")];
+        for name in ["SLURM_JOB_ID", "SLURM_RESTART_COUNT", "PBS_JOBID", "LSB_JOBID", "LSB_JOBINDEX"] {
+            assert_ne!(job(&hydra, &[(name, "1")]), job(&hydra, &[(name, "2")]), "{name}");
+        }
+    }
+
+    #[test]
     fn slurm_batch_and_interactive_shells_are_no_launch() {
         assert_eq!(launch(&[("SLURM_JOB_ID", "77"), ("SLURM_PROCID", "0"), ("SLURM_NTASKS", "64")]), None);
         assert_eq!(launch(&[("SLURM_JOB_ID", "77"), ("SLURM_PROCID", "0"), ("SLURM_STEP_ID", "4294967290")]), None);
@@ -94,5 +140,6 @@ mod tests {
         let remote = launch(&[&STEP[..], &open_mpi].concat()).unwrap();
         assert_eq!((remote.rank, remote.size), (3, Some(4)));
         assert_eq!(remote.job, launch(&[&STEP[..1], &open_mpi].concat()).unwrap().job);
+        assert_eq!(job(&open_mpi, &[("PBS_JOBID", "3.server"), ("SLURM_RESTART_COUNT", "1")]), job(&open_mpi, &[]));
     }
 }
