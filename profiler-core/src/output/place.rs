@@ -175,6 +175,7 @@ impl Place {
     pub(crate) fn join(&mut self, world: World) {
         // A helper that calls `MPI_Init` on its own gets a world of one, and remains a helper.
         self.is_owner |= world.size > 1 || world.spawned;
+        self.launch = Launch::in_world(self.launch.take(), world.size, world.spawned);
         if world.size > 1 {
             self.run_id = self.launch.as_ref().and_then(|launch| launch.job.clone());
         }

@@ -67,6 +67,7 @@ pub(crate) fn of_process(runtime: &Runtime, place: &Place, ending: &str, thread_
         ("CWD", std::env::current_dir().ok().map(|path| path.display().to_string())),
     ];
     let mut metadata: Metadata = known.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
+    metadata.extend(crate::output::scheduler::job_ids().iter().cloned());
     metadata.extend(super::ending::details());
     metadata.extend(runtime.settings.in_force());
     metadata.extend(warnings::notes());
