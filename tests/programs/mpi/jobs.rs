@@ -72,6 +72,10 @@ pub fn spawn(_: i32) {
     ok!(MPI_Comm_disconnect(&mut other));
 }
 
+pub fn spawn_twice(rank: i32) {
+    (0..2).for_each(|_| spawn(rank));
+}
+
 /// Of three messages to itself, a rank sends the second in a pause, though its receive is posted before.
 pub fn pcontrol(rank: i32) {
     for (bytes, level) in [(1, 1), (2, 0), (4, 1)] {

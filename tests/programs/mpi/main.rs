@@ -34,6 +34,7 @@ fn main() {
         "partitions" => mpi4::partitions,
         "paced" => traced::paced,
         "spawn" => jobs::spawn,
+        "spawn-twice" => jobs::spawn_twice,
         "greet" => jobs::greet,
         "pcontrol" => jobs::pcontrol,
         "abort" => jobs::abort,
