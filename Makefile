@@ -21,6 +21,7 @@ CARGO = $(if $(FETCHED_LIBCLANG),LIBCLANG_PATH=$(FETCHED_LIBCLANG) \
 
 .PHONY: demo install test build-tests test-workspace test-mpich test-pmu test-install lint bench
 .PHONY: clear-skips lint-apart test-model test-valgrind setup-build setup-test setup-lint
+.PHONY: build-mpich test-cluster setup-cluster
 
 demo: setup-build
 	$(CARGO) build --release -p rtau-examples --bin ring
@@ -37,16 +38,18 @@ install:
 # Every test that lacks something adds a line to this file.
 export RTAU_TEST_SKIPS := $(abspath $(CARGO_TARGET_DIR))/skipped.txt
 
-test: test-workspace test-mpich test-pmu test-install test-model
+test: test-workspace test-mpich test-pmu test-install test-model test-cluster
 	@echo "Skipped for lack of something: $$(sort -u $(RTAU_TEST_SKIPS) | wc -l)"; sort -u $(RTAU_TEST_SKIPS)
 
-test-workspace test-mpich test-pmu test-install: clear-skips
+test-workspace test-mpich test-pmu test-install test-cluster: clear-skips
 clear-skips:
 	@mkdir -p $(CARGO_TARGET_DIR) && : >$(RTAU_TEST_SKIPS)
 
 TESTED := --workspace --exclude rtau-benchmarks
+BUILT_TESTS := $(CARGO_TARGET_DIR)/built-tests.json
 build-tests: setup-build
-	$(CARGO) build $(TESTED) --lib --bins --tests
+	@mkdir -p $(CARGO_TARGET_DIR)
+	$(CARGO) build $(TESTED) --lib --bins --tests --message-format=json-render-diagnostics >$(BUILT_TESTS)
 
 test-workspace test-mpich: export HATCHET_PYTHON ?= $(shell test -e $(TOOLS)/hatchet/installed.txt && echo $(TOOLS)/hatchet/bin/python)
 test-workspace: build-tests setup-test
@@ -56,10 +59,20 @@ test-workspace: build-tests setup-test
 # the default MPI's, while all other dependencies are shared.
 ON_MPICH = MPICC=mpicc.mpich MPIRUN=mpirun.mpich CARGO_BUILD_BUILD_DIR=$(abspath $(CARGO_TARGET_DIR)) $(CARGO) \
 	--config profile.dev.package.mpi-sys.debug=1 --config profile.dev.package.rtau-mpi.debug=0
-test-mpich: build-tests setup-test
+build-mpich: build-tests setup-test
+	@command -v mpicc.mpich >/dev/null || exit 0; set -x; \
+	$(ON_MPICH) build --target-dir $(CARGO_TARGET_DIR)/mpich $(TESTED) --lib --bins --test e2e
+test-mpich: build-mpich
 	@command -v mpicc.mpich >/dev/null || { echo "SKIPPED test-mpich: there is no mpicc.mpich" | tee -a $(RTAU_TEST_SKIPS); exit 0; }; set -x; \
-	$(ON_MPICH) build --target-dir $(CARGO_TARGET_DIR)/mpich $(TESTED) --lib --bins --test e2e && \
 	$(ON_MPICH) test --target-dir $(CARGO_TARGET_DIR)/mpich $(TESTED) --test e2e mpi
+
+# It runs the program that build-tests made, since `cargo test --test e2e` would compile another. The tests all start
+# at once, so that their waits for Slurm overlap.
+test-cluster: export CLUSTER_TOOLS := $(TOOLS)/cluster
+test-cluster: export MPICH_SCENARIOS := $(abspath $(CARGO_TARGET_DIR))/mpich/debug/mpi-scenarios
+test-cluster: build-mpich setup-cluster
+	scripts/test-cluster "$$(grep -o '"executable":"[^"]*/e2e-[^"]*' $(BUILT_TESTS) | cut -d'"' -f4)" \
+		--ignored --test-threads=16 cluster::
 
 test-pmu:
 	scripts/test-pmu
@@ -87,7 +100,7 @@ lint: setup-lint lint-apart
 	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --workspace --no-deps --lib
 	npm --prefix profiler-cli/page ci --silent
 	npm --prefix profiler-cli/page run --silent lint
-	shellcheck .ci/run $$(grep -ls '^#!/usr/bin/env bash' scripts/*)
+	shellcheck .ci/run $$(grep -ls '^#!/usr/bin/env bash' scripts/* scripts/cluster/*)
 	$(TOOLS)/linters/bin/ruff check --no-cache tests scripts
 	$(TOOLS)/linters/bin/mypy --strict --ignore-missing-imports --cache-dir $(TOOLS)/mypy tests/readers scripts/chart.py
 
@@ -145,6 +158,6 @@ bench-output:
 	@for ranks in 4 16 64; do for format in profile merged; do \
 		TAU_PROFILE_FORMAT=$$format $(LAUNCH) -n $$ranks $(RELEASE)/bench-scale rank || exit; done; done
 
-setup-test setup-lint: setup-build
-setup-build setup-test setup-lint:
+setup-test setup-cluster setup-lint: setup-build
+setup-build setup-test setup-cluster setup-lint:
 	@scripts/setup $(@:setup-%=%)

@@ -78,6 +78,37 @@ fn a_child_with_a_directory_of_its_own_is_not_its_parents_rank() {
 }
 
 #[test]
+fn two_jobs_that_one_mpi_program_spawns_have_a_directory_each() {
+    if !crate::support::mpi::IS_OPEN_MPI && mpi::ffi::MPI_VERSION < 5 {
+        return crate::support::skip("spawning fails in Debian's MPICH, with or without the profiler");
+    }
+    let sandbox = Sandbox::new();
+    sandbox.mpi(1, "spawn-twice").run_cleanly();
+    let [_, first, second] = &sandbox.files()[..] else { panic!("{:?}", sandbox.all_files()) };
+    for file in [first, second] {
+        assert!(file.starts_with("spawned-"), "{file}");
+        assert_eq!(Profile::read(&sandbox.path().join(file)).flat["MPI_Recv()"].calls, 1);
+    }
+}
+
+#[test]
+fn the_profile_has_the_job_id_of_each_scheduler() {
+    let cases = [
+        (&[("SLURM_JOB_ID", "81")][..], "rtau Slurm Job ID", "81"),
+        (&[("PBS_JOBID", "17[2].server")], "rtau PBS Job ID", "17[2].server"),
+        (&[("LSB_JOBID", "40"), ("LSB_JOBINDEX", "0")], "rtau LSF Job ID", "40"),
+        (&[("LSB_JOBID", "40"), ("LSB_JOBINDEX", "3")], "rtau LSF Job ID", "40[3]"),
+        (&[("FLUX_JOB_ID", "f2HLMf6b")], "rtau Flux Job ID", "f2HLMf6b"),
+        (&[("FLUX_ENCLOSING_ID", "fAb3")], "rtau Flux Enclosing ID", "fAb3"),
+    ];
+    for (variables, key, id) in cases {
+        let sandbox = Sandbox::new();
+        sandbox.serial("nested").envs(variables.iter().copied()).run_cleanly();
+        assert_eq!(sandbox.profile(0, 0).metadata[key], id);
+    }
+}
+
+#[test]
 fn no_other_variable_reaches_the_metadata() {
     let sandbox = Sandbox::new();
     sandbox.serial("nested").envs([("TAU_SECRET", "hunter2"), ("TOKEN", "hunter2")]).run_cleanly();

@@ -1,5 +1,6 @@
 //! Runs real programs and checks the files that they leave.
 
+mod cluster;
 mod control;
 mod counter_commands;
 mod earlier_runs;
@@ -13,6 +14,7 @@ mod mpi_jobs;
 mod mpi_merged;
 mod mpi_messages;
 mod mpi_traces;
+mod network_files;
 mod readers;
 mod reports;
 mod run_libraries;
