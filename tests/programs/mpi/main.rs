@@ -35,6 +35,7 @@ fn main() {
         "paced" => traced::paced,
         "barriers" => jobs::barriers,
         "spawn" => jobs::spawn,
+        "spawn-twice" => jobs::spawn_twice,
         "greet" => jobs::greet,
         "pcontrol" => jobs::pcontrol,
         "abort" => jobs::abort,
