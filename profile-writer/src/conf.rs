@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use crate::{FileError, typed_file};
+use crate::{FileError, strings, typed_file};
 
 /// The variable that holds the directory in which `rtau run` was started.
 pub const RUN_START: &str = "RTAU_RUN_START";
@@ -49,7 +49,7 @@ impl Conf {
         for (name, (value, _)) in self.values.iter_mut().filter(|(_, (value, _))| !value.starts_with('/')) {
             match name.as_str() {
                 "PROFILEDIR" | "TRACEDIR" | "RTAU_KERNEL_DIR" if !value.is_empty() => {
-                    *value = format!("{}/{value}", directory.replace('%', "%%"));
+                    *value = format!("{}/{value}", strings::replace_each(directory.to_owned(), &[("%", "%%")]));
                 }
                 "TAU_SELECT_FILE" if !value.is_empty() => *value = format!("{directory}/{value}"),
                 _ => {}

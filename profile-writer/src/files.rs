@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::drafts::replace_file;
 use crate::model::{Metric, Profile};
 use crate::runs::RunDirectory;
+use crate::strings;
 use crate::text::Text;
 
 /// Starts the name of each metric's directory in a run with several metrics.
@@ -21,28 +22,31 @@ pub fn metric_directories(directory: &Path, metrics: &[Metric]) -> Vec<PathBuf> 
 
 /// The directory of one metric's files in a run with several.
 pub fn metric_directory(directory: &Path, metric: &Metric) -> PathBuf {
-    let reserved = [' ', '/', '\\', '?', '%', '*', ':', '|', '"', '<', '>', '='];
-    directory.join(format!("{METRIC_DIRECTORY_PREFIX}{}", metric.name.replace(reserved, "_")))
+    let name = strings::replace_characters(&metric.name, |it| " /\\?%*:|\"<>=".contains(it), '_');
+    directory.join(format!("{METRIC_DIRECTORY_PREFIX}{name}"))
 }
 
 /// Writes a thread's text profile for each metric, creating directories as needed.
+#[inline]
 pub fn write_profile(directory: &Path, profile: &Profile) -> io::Result<()> {
     write_profile_into(&metric_directories(directory, &profile.metrics), profile)
 }
 
 /// The same, given the directory of each metric.
+#[inline]
 pub fn write_profile_into(directories: &[PathBuf], profile: &Profile) -> io::Result<()> {
     let text = Text::new(profile);
-    directories.iter().enumerate().try_for_each(|(metric, directory)| {
-        replace_file(directory, &profile.id.file_name(), |out| text.write(metric, out))
-    })
+    for (metric, directory) in directories.iter().enumerate() {
+        replace_file(directory, &profile.id.file_name(), |out| text.write(metric, out))?;
+    }
+    Ok(())
 }
 
 /// The same for a measured process, which replaces no other's files. `folders` are relative to `run`.
 pub fn write_profile_of_run(run: &RunDirectory, folders: &[PathBuf], profile: &Profile) -> io::Result<()> {
     let text = Text::new(profile);
-    folders
-        .iter()
-        .enumerate()
-        .try_for_each(|(metric, folder)| run.write(&folder.join(profile.id.file_name()), |out| text.write(metric, out)))
+    for (metric, folder) in folders.iter().enumerate() {
+        run.write(&folder.join(profile.id.file_name()), |out| text.write(metric, out))?;
+    }
+    Ok(())
 }

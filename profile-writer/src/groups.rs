@@ -27,7 +27,8 @@ pub fn has(groups: &str, group: &str) -> bool {
 /// Makes `group` one of `groups`.
 pub fn add(groups: &mut String, group: &str) {
     if !has(groups, group) {
-        groups.extend(["|", group]);
+        groups.push('|');
+        groups.push_str(group);
     }
 }
 

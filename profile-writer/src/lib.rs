@@ -1,6 +1,8 @@
 //! The profile data model of rtau, and the TAU files written from it.
 //!
 //! This crate serves rtau's own packages. Programs use the `rtau` crate; the files are the stable interface.
+//!
+//! Every measured program compiles it. What only readers call is marked `#[inline]`, which leaves it to them to compile.
 #![forbid(unsafe_code)]
 
 pub mod conf;
@@ -19,6 +21,8 @@ pub mod row_data;
 pub mod runs;
 pub mod secrets;
 pub mod select;
+pub mod sort;
+mod strings;
 mod text;
 pub mod trace;
 pub mod transport;

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use crate::groups;
 use crate::model::{Location, Timer};
+use crate::strings::{self, replace_characters, replace_each};
 
 /// A longer name, group or file name is cut to this many bytes.
 pub const MAX_NAME_BYTES: usize = 2048;
@@ -13,6 +14,9 @@ pub const PATH_SEPARATOR: &str = " => ";
 pub const SAMPLE_MARK: &str = "[SAMPLE] ";
 /// Starts the name of a row in [`groups::SAMPLE_CONTEXT`].
 pub const CONTEXT_MARK: &str = "[CONTEXT] ";
+
+/// Readers split a name at the first of these, so the second stands in for it.
+const ARROW: (&str, &str) = ("=>", "->");
 
 /// The most bytes that one frame adds to a call-path row, its separator included.
 pub fn frame_bytes(name: &str, file: Option<&str>) -> usize {
@@ -59,7 +63,7 @@ impl DistinctNames {
 
     pub(crate) fn event(&mut self, name: &str) -> String {
         // ParaProf takes ` : ` for the start of a context event's call path.
-        self.distinct(&one_line(name).replace("=>", "->").replace(" : ", ": "), "")
+        self.distinct(&replace_each(one_line(name), &[ARROW, (" : ", ": ")]), "")
     }
 
     fn distinct(&mut self, name: &str, suffix: &str) -> String {
@@ -75,45 +79,45 @@ impl DistinctNames {
 
 /// What follows a timer's name in a parameter row.
 pub(crate) fn parameter(name: &str, value: i64) -> String {
-    format!(" [ <{}> = <{value}> ]", timer_name(name).replace(['<', '>', '[', ']', '{', '}', '='], "_"))
+    let is_markup = |it| matches!(it, '<' | '>' | '[' | ']' | '{' | '}' | '=');
+    format!(" [ <{}> = <{value}> ]", replace_characters(&timer_name(name), is_markup, '_'))
 }
 
 /// The groups of a flat row, separated by `|`.
 pub(crate) fn group(groups: &str) -> String {
-    let clean = |group: &str| one_line(group).replace('"', "'").replace("=>", "->").replace([' ', '='], "_");
-    cut(groups).split('|').map(clean).collect::<Vec<_>>().join("|")
+    let mut line = String::new();
+    for group in cut(groups).split('|') {
+        line += if line.is_empty() { "" } else { "|" };
+        line += &one_line(group);
+    }
+    replace_each(line, &[("\"", "'"), ARROW, (" ", "_"), ("=", "_")])
 }
 
 /// Readers trim names and collapse their spaces, and a control character ends or garbles a row.
 fn one_line(text: &str) -> String {
-    let words = cut(text).split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-    let line = words.collect::<Vec<_>>().join(" ");
+    let line = strings::words(cut(text), |c| c.is_whitespace() || c.is_control()).join(" ");
     if line.is_empty() { "(unnamed)".to_owned() } else { line }
 }
 
 /// No replacement makes the name longer, which [`frame_bytes`] relies on.
 pub(crate) fn timer_name(name: &str) -> String {
     const MARKUP: [(&str, &str); 6] =
-        [("=>", "->"), ("[{", "[("), ("}]", ")]"), ("[@]", "(@)"), ("[ <", "[<"), ("GROUP=", "GROUP:")];
-    let mut name = one_line(name);
-    for (markup, harmless) in MARKUP {
-        if name.contains(markup) {
-            name = name.replace(markup, harmless);
-        }
-    }
+        [ARROW, ("[{", "[("), ("}]", ")]"), ("[@]", "(@)"), ("[ <", "[<"), ("GROUP=", "GROUP:")];
+    let name = replace_each(one_line(name), &MARKUP);
     // Hatchet cuts a name at TAU's language marker ` C `, and reads three words with a slash as a location.
-    let words: Vec<&str> = name.split(' ').collect();
+    let words = strings::words(&name, |c| c == ' ');
     let misread = (words.len() > 1 && words.contains(&"C")) || (words.len() == 3 && name.contains('/'));
     if misread { words.join("_") } else { name }
 }
 
 /// Hatchet takes the first brace of a name with a location for the start of that location.
 pub(crate) fn without_braces(name: &str) -> String {
-    name.replace('{', "(").replace('}', ")")
+    replace_each(name.to_owned(), &[("{", "("), ("}", ")")])
 }
 
 fn file_name(file: &str) -> String {
-    one_line(file).replace("=>", "->").replace([' ', '{', '}', '[', ']', '"'], "_")
+    let is_markup = |it| matches!(it, ' ' | '{' | '}' | '[' | ']' | '"');
+    replace_characters(&replace_each(one_line(file), &[ARROW]), is_markup, '_')
 }
 
 fn suffix(Location { file, start, end }: &Location) -> String {

@@ -51,6 +51,7 @@ impl fmt::Display for Datum {
 
 impl Datum {
     /// The outer `None` is for a fault, and the inner one for a kind from a later release.
+    #[inline]
     fn parse(text: &str) -> Option<Option<Self>> {
         let (kind, rest) = text.split_once(' ')?;
         let (first, others) = rest.split_once(' ').unwrap_or((rest, ""));
@@ -80,6 +81,7 @@ pub struct RowData {
 
 impl RowData {
     /// The error is the cause.
+    #[inline]
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut lines = text.lines().map(|line| line.split('\t'));
         let mut heading = lines.next().into_iter().flatten();
@@ -100,8 +102,10 @@ impl RowData {
     pub(crate) fn text(&self) -> String {
         let mut text = format!("{VERSION}\t{}", self.metrics.join("\t"));
         for (name, data) in self.rows.iter().filter(|(_, data)| !data.is_empty()) {
-            text.extend(["\n", name]);
-            data.iter().for_each(|datum| _ = write!(text, "\t{datum}"));
+            let _ = write!(text, "\n{name}");
+            for datum in data {
+                let _ = write!(text, "\t{datum}");
+            }
         }
         text
     }

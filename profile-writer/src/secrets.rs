@@ -3,6 +3,8 @@
 //! Profiles are shared far more widely than job scripts. The rules go by names and by well-known shapes, and leave
 //! alone what HPC programs commonly call so: `--max-tokens 512`, `--sort-key time`, `--passes 3`.
 
+use crate::strings;
+
 /// What stands in place of a secret.
 pub const MASK: &str = "***";
 
@@ -197,11 +199,10 @@ fn is_secret(name: &str, value: &str) -> bool {
 fn names_secret(name: &str) -> bool {
     const LONGEST_NAME: usize = 80;
     let name = name[name.ceil_char_boundary(name.len().saturating_sub(LONGEST_NAME))..].to_ascii_lowercase();
-    let words: Vec<&str> =
-        name.split(|character: char| !character.is_ascii_alphabetic()).filter(|word| !word.is_empty()).collect();
+    let words = strings::words(&name, |character| !character.is_ascii_alphabetic());
     let Some((last, before)) = words.split_last() else { return false };
     let is_harmless = before.last().is_some_and(|word| HARMLESS.contains(word)) || PLACES.contains(last);
-    let joined = words.concat();
+    let joined = words.join("");
     let has_secret_word = LAST_WORDS.contains(last) || before.iter().any(|word| ["password", "secret"].contains(word));
     !is_harmless && (has_secret_word || ENDINGS.iter().any(|ending| joined.ends_with(ending)))
 }

@@ -56,7 +56,7 @@ impl<'a> Text<'a> {
         let Profile { timers, shares, metrics, events, .. } = self.profile;
         let (heading, trailer) = split_attributes(self.attributes.as_bytes());
         write_heading(timers.len() + self.paths.len() + shares.len(), &metrics[metric].name, heading, out)?;
-        self.for_each_row(|row| {
+        self.for_each_row(&mut |row| {
             out.write_all(b"\"")?;
             out.write_all(row.name.as_bytes())?;
             out.write_all(b"\"")?;
@@ -75,7 +75,7 @@ impl<'a> Text<'a> {
     }
 
     /// The flat rows, the call paths and the shares, in the order of the file.
-    pub(crate) fn for_each_row(&self, mut visit: impl FnMut(TimerRow) -> io::Result<()>) -> io::Result<()> {
+    pub(crate) fn for_each_row(&self, visit: &mut dyn FnMut(TimerRow) -> io::Result<()>) -> io::Result<()> {
         let (Profile { timers, shares, .. }, paths) = (self.profile, self.paths);
         for (index, timer) in timers.iter().enumerate() {
             let (name, groups) = (&self.timer_names[index], &self.groups[index]);
@@ -84,9 +84,14 @@ impl<'a> Text<'a> {
         let (mut name, mut groups, mut frames) = (String::new(), String::new(), Vec::new());
         for path in paths {
             let ancestry = std::iter::successors(Some(path), |path| path.parent.map(|parent| &paths[parent]));
-            frames.extend(ancestry.map(|path| self.timer_names[path.timer].as_str()));
+            for path in ancestry {
+                frames.push(&self.timer_names[path.timer]);
+            }
             name.clone_from(&self.timer_names[0]);
-            name.extend(frames.drain(..).rev().flat_map(|frame| [PATH_SEPARATOR, frame]));
+            while let Some(frame) = frames.pop() {
+                name.push_str(PATH_SEPARATOR);
+                name.push_str(frame);
+            }
             self.set_groups(groups::CALL_PATH, path.timer, &mut groups);
             visit(TimerRow { name: &name, groups: &groups, totals: &path.totals, is_first: false })?;
         }
@@ -97,8 +102,8 @@ impl<'a> Text<'a> {
                     (format!("{}{PATH_SEPARATOR}{timer}", self.timer_names[*phase]), groups::CALL_PATH)
                 }
                 Breakdown::Parameters(parameters) => {
-                    let suffix: String = parameters.iter().map(|(key, value)| names::parameter(key, *value)).collect();
-                    (format!("{timer}{suffix}"), groups::PARAMETER)
+                    let add = |name: String, (key, value): &(String, i64)| name + &names::parameter(key, *value);
+                    (parameters.iter().fold(timer.clone(), add), groups::PARAMETER)
                 }
             };
             self.set_groups(kind, share.timer, &mut groups);
@@ -162,8 +167,12 @@ pub(crate) fn split_attributes(attributes: &[u8]) -> (&[u8], &[u8]) {
 
 /// TAU's readers stop at the last event.
 pub(crate) fn write_trailer(attributes: &[u8], out: &mut impl Write) -> io::Result<()> {
-    let parts = [b"# <metadata>", attributes, b"</metadata>\n"];
-    parts.iter().filter(|_| !attributes.is_empty()).try_for_each(|part| out.write_all(part))
+    if attributes.is_empty() {
+        return Ok(());
+    }
+    out.write_all(b"# <metadata>")?;
+    out.write_all(attributes)?;
+    out.write_all(b"</metadata>\n")
 }
 
 /// `attributes` are those after the metric's.
@@ -202,7 +211,13 @@ fn write_number(number: u64, unit: Unit, out: &mut impl Write) -> io::Result<()>
 
 /// The XML of every key but the metric's.
 pub(crate) fn attributes(metadata: &[(String, String)]) -> String {
-    metadata.iter().filter(|(key, _)| key != keys::METRIC).map(|(key, value)| attribute(key, value)).collect()
+    let mut xml = String::new();
+    for (key, value) in metadata {
+        if key != keys::METRIC {
+            xml += &attribute(key, value);
+        }
+    }
+    xml
 }
 
 fn attribute(key: &str, value: &str) -> String {

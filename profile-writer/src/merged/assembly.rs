@@ -17,11 +17,13 @@ pub struct Assembly {
 
 impl Assembly {
     /// `scratch` is an empty file that can be written and read.
+    #[inline]
     pub fn new(scratch: File) -> Self {
         Self { catalogue: Catalogue::default(), ids: Ids::default(), threads: BufWriter::new(scratch) }
     }
 
     /// Adds a thread.
+    #[inline]
     pub fn add(&mut self, sheet: Sheet) -> io::Result<()> {
         let block = Block::new(sheet, &mut self.catalogue);
         self.ids.catch_up(&self.catalogue);

@@ -1,6 +1,5 @@
 //! One thread's part of the merged file. Its names are in a catalogue, so it is little more than numbers.
 
-use std::collections::HashMap;
 use std::io::{self, Write};
 
 use super::catalogue::{Catalogue, Ids, Labels};
@@ -8,6 +7,7 @@ use super::sheet::{Row, Sheet};
 use super::statistics::Statistics;
 use super::{extension, spelling};
 use crate::model::ThreadId;
+use crate::strings;
 
 pub(super) struct Block {
     id: ThreadId,
@@ -31,13 +31,13 @@ impl Block {
         let block = Self {
             id: sheet.id,
             metadata: metadata(&sheet),
-            metrics: sheet.metrics.into_iter().map(|name| catalogue.metrics.id((name.into(), Vec::new()))).collect(),
+            metrics: sheet.metrics.iter().map(|name| catalogue.metrics.id((name.clone().into(), Vec::new()))).collect(),
             timers: Rows::new(sheet.timers, &mut catalogue.timers, add_timers),
             events: Rows::new(sheet.events, &mut catalogue.events, add_events),
         };
         catalogue.threads += 1;
         for (timer, numbers) in &block.timers.shown {
-            catalogue.count(*timer, Statistics::of_one_thread(parse(numbers)), &block.metrics);
+            catalogue.count(*timer, Statistics::of_one_thread(&parse(numbers)), &block.metrics);
         }
         block
     }
@@ -51,12 +51,11 @@ impl Block {
         let metrics = format!(" metrics=\"{}\"", metrics.join(" "));
         write_rows("interval_data", &metrics, &self.timers.shown, &ids.timers, out)?;
         write_rows("atomic_data", "", &self.events.shown, &ids.events, out)?;
-        for (element, rows, ids) in
-            [(extension::TIMERS, &self.timers.exact, &ids.timers), (extension::EVENTS, &self.events.exact, &ids.events)]
-        {
-            if !rows.is_empty() {
-                write_rows(element, "", rows, ids, out)?;
-            }
+        if !self.timers.exact.is_empty() {
+            write_rows(extension::TIMERS, "", &self.timers.exact, &ids.timers, out)?;
+        }
+        if !self.events.exact.is_empty() {
+            write_rows(extension::EVENTS, "", &self.events.exact, &ids.events, out)?;
         }
         out.write_all(b"</profile></profile_xml>\n")
     }
@@ -67,8 +66,9 @@ fn metadata(sheet: &Sheet) -> String {
     let shown = spelling::in_ascii(sheet.sound_metadata.as_deref().unwrap_or(&first));
     let mut xml = format!("<metadata>{shown}</metadata>");
     if sheet.metadata.iter().any(|exact| exact != shown.as_bytes()) {
-        let element = |exact: &Vec<u8>| format!("<{0}>{1}</{0}>", extension::METADATA, spelling::exact(exact));
-        xml.extend(sheet.metadata.iter().map(element));
+        for exact in &sheet.metadata {
+            xml += &format!("<{0}>{1}</{0}>", extension::METADATA, spelling::exact(exact));
+        }
     }
     xml
 }
@@ -76,32 +76,45 @@ fn metadata(sheet: &Sheet) -> String {
 impl Rows {
     /// ParaProf adds up the rows of one name in a text file but keeps only the last in XML, so they are added here.
     fn new(rows: Vec<Row>, labels: &mut Labels, add: fn(&mut [f64], &[f64])) -> Self {
-        let mut firsts = HashMap::with_capacity(rows.len());
-        let first_alike = |(position, row)| *firsts.entry(spelling::shown(row)).or_insert(position);
-        let firsts: Vec<usize> = rows.iter().map(|row| &row.name[..]).enumerate().map(first_alike).collect();
-        let exact: Vec<_> = rows.into_iter().map(|row| (labels.id((row.name, row.group)), row.numbers)).collect();
+        let firsts = spelling::first_shown_alike(rows.len(), &|position| &rows[position].name);
+        let mut exact = Vec::with_capacity(rows.len());
+        for row in rows {
+            exact.push((labels.id((row.name, row.group)), row.numbers));
+        }
         // Java fails on C's `inf` and `nan`.
-        let has_words = exact.iter().any(|(_, numbers)| numbers.contains(['n', 'N']));
-        if !has_words && firsts.iter().copied().eq(0..firsts.len()) {
+        let is_plain = |position: usize| firsts[position] == position && !exact[position].1.contains(['n', 'N']);
+        if (0..exact.len()).all(is_plain) {
             return Self { shown: exact, exact: Vec::new() };
         }
-        let mut sums: Vec<Option<Vec<f64>>> = vec![None; exact.len()];
-        for ((_, numbers), first) in exact.iter().zip(firsts) {
-            let numbers: Vec<f64> = parse(numbers).collect();
-            match &mut sums[first] {
-                Some(sum) => add(sum, &numbers),
-                empty => *empty = Some(numbers),
+        let mut sums: Vec<Vec<f64>> = Vec::new();
+        for (position, (_, numbers)) in exact.iter().enumerate() {
+            let numbers = parse(numbers);
+            if firsts[position] < position {
+                add(&mut sums[firsts[position]], &numbers);
+            }
+            sums.push(numbers);
+        }
+        let mut shown = Vec::new();
+        for (position, sum) in sums.iter().enumerate() {
+            if firsts[position] == position {
+                shown.push((exact[position].0, spell(sum)));
             }
         }
-        let spell =
-            |sum: Vec<f64>| sum.iter().map(|number| format!(" {number:?}").replace("inf", "Infinity")).collect();
-        let shown = exact.iter().zip(sums).filter_map(|((id, _), sum)| Some((*id, spell(sum?)))).collect();
         Self { shown, exact }
     }
 }
 
-fn parse(numbers: &str) -> impl Iterator<Item = f64> {
-    numbers.split_ascii_whitespace().map(|number| number.parse().unwrap_or(f64::NAN))
+fn parse(text: &str) -> Vec<f64> {
+    let mut numbers = Vec::new();
+    for number in text.split_ascii_whitespace() {
+        numbers.push(number.parse().unwrap_or(f64::NAN));
+    }
+    numbers
+}
+
+fn spell(numbers: &[f64]) -> String {
+    let text = numbers.iter().fold(String::new(), |text, number| text + &format!(" {number:?}"));
+    strings::replace_each(text, &[("inf", "Infinity")])
 }
 
 fn add_timers(sum: &mut [f64], row: &[f64]) {
@@ -131,6 +144,8 @@ fn write_rows(
     out: &mut impl Write,
 ) -> io::Result<()> {
     writeln!(out, "<{element}{attributes}>")?;
-    rows.iter().try_for_each(|(id, numbers)| writeln!(out, "{}{numbers}", ids[*id as usize]))?;
+    for (id, numbers) in rows {
+        writeln!(out, "{}{numbers}", ids[*id as usize])?;
+    }
     writeln!(out, "</{element}>")
 }

@@ -28,7 +28,10 @@ impl Labels {
     }
 
     fn pack(&self, packer: &mut Packer) {
-        packer.list(self.all.iter(), |packer, label| [&label.0, &label.1].iter().for_each(|text| packer.bytes(text)));
+        packer.list(&self.all, |packer, label| {
+            packer.bytes(&label.0);
+            packer.bytes(&label.1);
+        });
     }
 
     fn absorb(&mut self, unpacker: &mut Unpacker) -> io::Result<Vec<u32>> {
@@ -56,8 +59,10 @@ impl Catalogue {
     pub(super) fn pack(&self) -> Vec<u8> {
         let mut packer = Packer::default();
         packer.number(self.threads);
-        [&self.metrics, &self.timers, &self.events].iter().for_each(|labels| labels.pack(&mut packer));
-        packer.list(self.statistics.iter(), |packer, statistics| statistics.pack(packer));
+        self.metrics.pack(&mut packer);
+        self.timers.pack(&mut packer);
+        self.events.pack(&mut packer);
+        packer.list(&self.statistics, |packer, statistics| statistics.pack(packer));
         packer.0
     }
 
@@ -70,11 +75,9 @@ impl Catalogue {
             timers: self.timers.absorb(unpacker)?,
             events: self.events.absorb(unpacker)?,
         };
-        let mut timers = ids.timers.iter();
-        unpacker.list(|unpacker| {
-            self.count(*timers.next().ok_or_else(garbled)?, Statistics::unpack(unpacker)?, &ids.metrics);
-            Ok(())
-        })?;
+        for position in 0..unpacker.number()? as usize {
+            self.count(*ids.timers.get(position).ok_or_else(garbled)?, Statistics::unpack(unpacker)?, &ids.metrics);
+        }
         Ok(ids)
     }
 }
@@ -99,9 +102,11 @@ impl Ids {
     /// Packs the ids that these names have in the catalogue that `onward` leads to.
     pub(super) fn pack_through(&self, onward: &Self) -> Vec<u8> {
         let mut packer = Packer::default();
-        for (ids, onward) in [&self.metrics, &self.timers, &self.events].into_iter().zip(onward.lists()) {
-            packer.list(ids.iter(), |packer, &id| packer.number(onward[id as usize].into()));
-        }
+        let mut list =
+            |ids: &[u32], onward: &[u32]| packer.list(ids, |packer, &id| packer.number(onward[id as usize].into()));
+        list(&self.metrics, &onward.metrics);
+        list(&self.timers, &onward.timers);
+        list(&self.events, &onward.events);
         packer.0
     }
 
@@ -109,9 +114,5 @@ impl Ids {
         let mut unpacker = Unpacker(packed);
         let mut list = || unpacker.list(|unpacker| Ok(unpacker.number()? as u32));
         Ok(Self { metrics: list()?, timers: list()?, events: list()? })
-    }
-
-    fn lists(&self) -> [&Vec<u32>; 3] {
-        [&self.metrics, &self.timers, &self.events]
     }
 }

@@ -21,6 +21,7 @@ use super::wire::{Packer, Unpacker};
 use super::{FILE_NAME, Sheet, xml};
 use crate::model::Profile;
 use crate::runs::RunDirectory;
+use crate::sort;
 use crate::transport::Transport;
 
 /// One rank in so many opens the file, and writes for those after it.
@@ -56,11 +57,13 @@ pub(super) async fn take_part(
             metadata = profile.metadata;
         }
     }
-    blocks.sort_by_key(|(id, _)| *id);
+    sort::by_key(&mut blocks, |(id, _)| *id);
 
     let (ids, whole_catalogue) = tree.unify(catalogue).await?;
     let mut bytes = Vec::new();
-    blocks.into_iter().try_for_each(|(_, block)| block.write(&ids, &mut bytes))?;
+    for (_, block) in blocks {
+        block.write(&ids, &mut bytes)?;
+    }
     drop(ids);
 
     let sizes = tree.add_up(bytes.len() as u64).await?;
@@ -78,7 +81,9 @@ pub(super) async fn take_part(
         None => tree.hear().await.map(drop),
     };
     // A child that misses the news writes its ordinary files, which loses nothing.
-    tree.children().for_each(|child| drop(transport.send(child, pack_news(outcome.as_ref().map(|()| ("", 0))))));
+    for child in tree.children() {
+        let _ = transport.send(child, pack_news(outcome.as_ref().map(|()| ("", 0))));
+    }
     outcome
 }
 
@@ -214,7 +219,7 @@ async fn write_rows(
                 flush(&mut pending);
             }
             let piece = transport.receive(member).await?;
-            pending.extend(&piece);
+            pending.extend_from_slice(&piece);
             if piece.len() < PIECE {
                 break;
             }

@@ -40,7 +40,7 @@ impl Sheet {
         let row = |name: &str, group: &str, numbers| Row { name: name.into(), group: group.into(), numbers };
         let (text, mut timers, mut events) = (Text::new(profile), Vec::new(), Vec::new());
         // Writing to memory cannot fail.
-        let _ = text.for_each_row(|timer| {
+        let _ = text.for_each_row(&mut |timer| {
             timers.push(row(timer.name, timer.groups, timer.numbers(&profile.metrics)));
             Ok(())
         });

@@ -1,7 +1,10 @@
 //! Text as ParaProf's XML reader needs it, and the exact form that is kept beside it.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fmt::Write;
+
+use crate::strings;
 
 /// The name that ParaProf gives a row of a text profile. From XML it takes a name as it stands.
 pub(super) fn shown(name: &[u8]) -> Cow<'_, str> {
@@ -13,7 +16,14 @@ pub(super) fn shown(name: &[u8]) -> Cow<'_, str> {
         return name;
     }
     let is_barred_from_xml = |c: char| c < ' ' || matches!(c, '\u{fffe}' | '\u{ffff}');
-    name.split_ascii_whitespace().collect::<Vec<_>>().join(" ").replace(is_barred_from_xml, "\u{fffd}").into()
+    let line = strings::words(&name, |c| c.is_ascii_whitespace()).join(" ");
+    strings::replace_characters(&line, is_barred_from_xml, char::REPLACEMENT_CHARACTER).into()
+}
+
+/// For each of `count` names, the position of the first one that is [`shown`] alike.
+pub(super) fn first_shown_alike<'a>(count: usize, name: &dyn Fn(usize) -> &'a [u8]) -> Vec<usize> {
+    let mut firsts = HashMap::with_capacity(count);
+    (0..count).map(|position| *firsts.entry(shown(name(position))).or_insert(position)).collect()
 }
 
 /// XML with references for all that is not ASCII, because ParaProf turns every such byte into a space.
@@ -50,6 +60,7 @@ pub(super) fn exact(bytes: &[u8]) -> String {
 }
 
 /// The bytes that the text of one of rtau's extensions stands for: `%` and two hexadecimal digits are one byte.
+#[inline]
 pub fn from_exact(text: &[u8]) -> Option<Vec<u8>> {
     let mut parts = text.split(|&byte| byte == b'%');
     let mut bytes = parts.next()?.to_vec();

@@ -22,9 +22,9 @@ pub(super) struct Column {
 }
 
 impl Statistics {
-    pub(super) fn of_one_thread(numbers: impl Iterator<Item = f64>) -> Self {
-        let column = |number| Column { sum: number, scatter: 0.0, min: number, max: number };
-        Self { threads: 1, columns: numbers.map(column).collect() }
+    pub(super) fn of_one_thread(numbers: &[f64]) -> Self {
+        let column = |&number| Column { sum: number, scatter: 0.0, min: number, max: number };
+        Self { threads: 1, columns: numbers.iter().map(column).collect() }
     }
 
     pub(super) fn column(&self, index: usize) -> Column {
@@ -33,12 +33,15 @@ impl Statistics {
 
     /// The same with each metric's columns moved to the place that `metrics` gives.
     pub(super) fn rearranged(self, metrics: &[u32]) -> Self {
-        if metrics.iter().copied().eq(0..metrics.len() as u32) {
+        if (0..metrics.len()).all(|place| metrics[place] as usize == place) {
             return self;
         }
         let mut columns = vec![Column::default(); 4 + 2 * metrics.iter().max().map_or(0, |&last| last as usize)];
-        let places = metrics.iter().flat_map(|&metric| [2 + 2 * metric as usize, 3 + 2 * metric as usize]);
-        [0, 1].into_iter().chain(places).zip(self.columns).for_each(|(place, column)| columns[place] = column);
+        (columns[0], columns[1]) = (self.column(0), self.column(1));
+        for (place, &metric) in metrics.iter().enumerate() {
+            let (from, to) = (2 + 2 * place, 2 + 2 * metric as usize);
+            (columns[to], columns[to + 1]) = (self.column(from), self.column(from + 1));
+        }
         Self { threads: self.threads, columns }
     }
 
@@ -56,8 +59,10 @@ impl Statistics {
 
     pub(super) fn pack(&self, packer: &mut Packer) {
         packer.number(self.threads);
-        packer.list(self.columns.iter(), |packer, &Column { sum, scatter, min, max }| {
-            [sum, scatter, min, max].into_iter().for_each(|number| packer.number(number.to_bits()));
+        packer.list(&self.columns, |packer, &Column { sum, scatter, min, max }| {
+            for number in &[sum, scatter, min, max] {
+                packer.number(number.to_bits());
+            }
         });
     }
 

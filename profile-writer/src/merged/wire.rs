@@ -7,17 +7,19 @@ pub(super) struct Packer(pub(super) Vec<u8>);
 
 impl Packer {
     pub(super) fn number(&mut self, number: u64) {
-        self.0.extend(number.to_le_bytes());
+        self.0.extend_from_slice(&number.to_le_bytes());
     }
 
     pub(super) fn bytes(&mut self, bytes: &[u8]) {
         self.number(bytes.len() as u64);
-        self.0.extend(bytes);
+        self.0.extend_from_slice(bytes);
     }
 
-    pub(super) fn list<T>(&mut self, items: impl ExactSizeIterator<Item = T>, mut pack: impl FnMut(&mut Self, T)) {
+    pub(super) fn list<T>(&mut self, items: &[T], mut pack: impl FnMut(&mut Self, &T)) {
         self.number(items.len() as u64);
-        items.for_each(|item| pack(self, item));
+        for item in items {
+            pack(self, item);
+        }
     }
 }
 
@@ -44,6 +46,10 @@ impl<'a> Unpacker<'a> {
     }
 
     pub(super) fn list<T>(&mut self, mut unpack: impl FnMut(&mut Self) -> io::Result<T>) -> io::Result<Vec<T>> {
-        (0..self.number()?).map(|_| unpack(self)).collect()
+        let mut items = Vec::new();
+        for _ in 0..self.number()? {
+            items.push(unpack(self)?);
+        }
+        Ok(items)
     }
 }

@@ -1,6 +1,5 @@
 //! What stands before and after the threads: the definitions, and the statistics that ParaProf does not compute.
 
-use std::collections::HashMap;
 use std::io::{self, Write};
 
 use super::catalogue::{Catalogue, Labels};
@@ -14,8 +13,8 @@ const RUN_KEYS: [&str; 4] = [keys::RUN_ID, keys::RANK_SOURCE, keys::JOB_SIZE, ke
 /// `metadata` is that of any thread.
 pub(super) fn write_head(catalogue: &Catalogue, metadata: &[(String, String)], out: &mut impl Write) -> io::Result<()> {
     write!(out, "<profile_xml><{}>", extension::RUN)?;
-    let version = (keys::FORMAT_VERSION.to_owned(), keys::CURRENT_FORMAT_VERSION.to_string());
-    for (key, value) in [&version].into_iter().chain(metadata.iter().filter(|(key, _)| RUN_KEYS.contains(&&**key))) {
+    write!(out, "<name>{}</name><value>{}</value>", keys::FORMAT_VERSION, keys::CURRENT_FORMAT_VERSION)?;
+    for (key, value) in metadata.iter().filter(|(key, _)| RUN_KEYS.contains(&&**key)) {
         write!(out, "<name>{key}</name><value>{}</value>", spelling::escaped(value))?;
     }
     writeln!(out, "</{}>\n<definitions thread=\"*\">", extension::RUN)?;
@@ -29,8 +28,8 @@ fn write_definitions(element: &str, labels: &Labels, out: &mut impl Write) -> io
     for (id, label) in labels.all.iter().enumerate() {
         let (name, group) = (spelling::shown(&label.0), spelling::shown(&label.1));
         write!(out, "<{element} id=\"{id}\"")?;
-        for (attribute, shown, exact) in [(extension::NAME, &name, &label.0), (extension::GROUP, &group, &label.1)] {
-            if shown.as_bytes() != exact {
+        for (attribute, shown, exact) in &[(extension::NAME, &name, &label.0), (extension::GROUP, &group, &label.1)] {
+            if shown.as_bytes() != *exact {
                 write!(out, " {attribute}=\"{}\"", spelling::exact(exact))?;
             }
         }
@@ -60,13 +59,14 @@ const DERIVED: [(&str, &str, Figure); 7] = [
 /// Events get no statistics: without any, ParaProf computes them just as it does for a directory.
 pub(super) fn write_tail(catalogue: &Catalogue, out: &mut impl Write) -> io::Result<()> {
     // A timer whose groups differ between threads has several ids, but is one to ParaProf.
-    let (mut firsts, mut timers) = (HashMap::new(), vec![Statistics::default(); catalogue.statistics.len()]);
-    for (id, (label, statistics)) in catalogue.timers.all.iter().zip(&catalogue.statistics).enumerate() {
-        timers[*firsts.entry(spelling::shown(&label.0)).or_insert(id)].add(statistics.clone());
+    let firsts = spelling::first_shown_alike(catalogue.statistics.len(), &|id| &catalogue.timers.all[id].0);
+    let mut timers = vec![Statistics::default(); firsts.len()];
+    for (id, statistics) in catalogue.statistics.iter().enumerate() {
+        timers[firsts[id]].add(statistics.clone());
     }
     let metrics: Vec<_> = (0..catalogue.metrics.all.len()).map(|id| id.to_string()).collect();
     out.write_all(b"<profile_xml>\n")?;
-    for (entity, element, figure) in DERIVED {
+    for (entity, element, figure) in &DERIVED {
         writeln!(out, "<derivedentity id=\"{entity}\"></derivedentity>\n<{element} derivedentity=\"{entity}\">")?;
         writeln!(out, "<derivedinterval_data metrics=\"{}\">", metrics.join(" "))?;
         for (id, timer) in timers.iter().enumerate().filter(|(_, timer)| timer.threads > 0) {

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use self::signature::Signature;
-use crate::{FileError, names, typed_file};
+use crate::{FileError, names, sort, strings, typed_file};
 
 /// The lists of one file.
 #[derive(Debug, Default)]
@@ -56,8 +56,8 @@ impl Selection {
                 }
                 continue;
             }
-            let keyword = line.split_once(" #").map_or(line, |(keyword, _)| keyword).trim().to_uppercase();
-            let section = |prefix| SECTIONS.into_iter().find(|name| keyword.strip_prefix(prefix) == Some(name));
+            let keyword = strings::split_once(line, " #").map_or(line, |(keyword, _)| keyword).trim().to_uppercase();
+            let section = |prefix| SECTIONS.iter().find(|name| keyword.strip_prefix(prefix) == Some(name)).copied();
             match (open, section("BEGIN_"), section("END_")) {
                 (None, Some(name), _) => open = Some((name, number)),
                 (Some((name, _)), _, Some(ended)) if name == ended => open = None,
@@ -75,7 +75,7 @@ impl Selection {
 
     fn add(&mut self, section: &str, start: usize, number: usize, line: &str) {
         let lists = if section.starts_with("FILE_") { &mut self.files } else { &mut self.routines };
-        let pattern = without_location(typed_file::unquote(line)).split_whitespace().collect::<Vec<_>>().join(" ");
+        let pattern = strings::words(without_location(typed_file::unquote(line)), char::is_whitespace).join(" ");
         let entry = Entry { line: number, signature: Signature::parse(&pattern), pattern, has_matched: false.into() };
         match section.trim_start_matches("FILE_") {
             "EXCLUDE_LIST" => lists.excluded.push(entry),
@@ -87,39 +87,50 @@ impl Selection {
 
     /// A sentence about the lines that can have no effect, if there are any.
     pub fn ignored_lines(&self) -> Option<String> {
-        self.sentence(self.ignored.iter().cloned())
+        self.sentence(self.ignored.clone())
     }
 
     /// A sentence about the patterns that have matched nothing so far. `candidates` says what they were tried on.
     pub fn unmatched_lines(&self, candidates: &str) -> Option<String> {
-        let lists = [&self.routines, &self.files].into_iter();
-        let entries = lists.flat_map(|lists| lists.included.iter().chain(&lists.excluded));
         let describe = |Entry { line, pattern, .. }: &Entry| {
-            let hint =
-                if pattern.contains(" # ") { " (in a pattern, # is a wildcard and starts no comment)" } else { "" };
+            let hint = if strings::contains(pattern, " # ") {
+                " (in a pattern, # is a wildcard and starts no comment)"
+            } else {
+                ""
+            };
             (*line, format!("{pattern:?} matches no {candidates}{hint}"))
         };
-        self.sentence(entries.filter(|entry| !entry.has_matched.load(Relaxed)).map(describe))
+        let (Self { routines, files, .. }, mut lines) = (self, Vec::new());
+        for entries in [&routines.included, &routines.excluded, &files.included, &files.excluded] {
+            for entry in entries.iter().filter(|entry| !entry.has_matched.load(Relaxed)) {
+                lines.push(describe(entry));
+            }
+        }
+        self.sentence(lines)
     }
 
-    fn sentence(&self, lines: impl Iterator<Item = (usize, String)>) -> Option<String> {
+    fn sentence(&self, mut lines: Vec<(usize, String)>) -> Option<String> {
         const MOST_NAMED: usize = 5;
-        let mut lines: Vec<_> = lines.collect();
-        lines.sort();
-        let more = lines.split_off(MOST_NAMED.min(lines.len()));
-        let named = lines.iter().map(|(line, cause)| FileError::at_line(&self.path, *line, cause).to_string());
-        let rest = more.first().map(|(line, _)| format!("and so for {} more, from line {line} on", more.len()));
-        named.chain(rest).reduce(|all, one| format!("{all}; {one}"))
+        sort::by(&mut lines, Ord::cmp);
+        let (named, more) = lines.split_at(MOST_NAMED.min(lines.len()));
+        let mut parts = Vec::new();
+        for (line, cause) in named {
+            parts.push(FileError::at_line(&self.path, *line, cause).to_string());
+        }
+        if let Some((line, _)) = more.first() {
+            parts.push(format!("and so for {} more, from line {line} on", more.len()));
+        }
+        (!parts.is_empty()).then(|| parts.join("; "))
     }
 
     /// Whether a timer is to be measured. File lists do not apply to one that has no file.
     pub fn keeps(&self, name: &str, file: Option<&str>) -> bool {
         let is_file = |pattern: &str, file: &str| {
-            let tails = file.match_indices('/').map(|(slash, _)| &file[slash + 1..]);
-            tails.chain([file]).any(|tail| matches(pattern.trim_start_matches("./"), tail, '*'))
+            let mut tails = std::iter::successors(Some(file), |tail| Some(tail.split_once('/')?.1));
+            tails.any(|tail| matches(pattern.trim_start_matches("./"), tail, '*'))
         };
-        self.routines.keep(is_routine(name))
-            & file.is_none_or(|file| self.files.keep(|entry| is_file(&entry.pattern, file)))
+        self.routines.keep(&is_routine(name))
+            & file.is_none_or(|file| self.files.keep(&|entry| is_file(&entry.pattern, file)))
     }
 
     /// Whether the exclude list names a timer.
@@ -131,13 +142,13 @@ impl Selection {
 }
 
 impl Lists {
-    fn keep(&self, is_match: impl Fn(&Entry) -> bool) -> bool {
-        !any_matches(&self.excluded, &is_match) & (self.included.is_empty() || any_matches(&self.included, &is_match))
+    fn keep(&self, is_match: &dyn Fn(&Entry) -> bool) -> bool {
+        !any_matches(&self.excluded, is_match) & (self.included.is_empty() || any_matches(&self.included, is_match))
     }
 }
 
 /// Tries every entry, so that each learns whether it has a use.
-fn any_matches(entries: &[Entry], is_match: &impl Fn(&Entry) -> bool) -> bool {
+fn any_matches(entries: &[Entry], is_match: &dyn Fn(&Entry) -> bool) -> bool {
     entries.iter().filter(|entry| is_match(entry)).inspect(|entry| entry.has_matched.store(true, Relaxed)).count() > 0
 }
 
@@ -147,13 +158,13 @@ fn is_routine(name: &str) -> impl Fn(&Entry) -> bool {
     let written = names::timer_name(name);
     let located = names::without_braces(&written);
     move |entry| {
-        [name, &written, &located].into_iter().any(|name| matches(&entry.pattern, name, '#'))
+        [name, &written, &located].iter().any(|name| matches(&entry.pattern, name, '#'))
             || entry.signature.matches(&signature)
     }
 }
 
 fn without_location(pattern: &str) -> &str {
-    pattern.split_once(" [{").map_or(pattern, |(name, _)| name)
+    strings::split_once(pattern, " [{").map_or(pattern, |(name, _)| name)
 }
 
 /// `any` stands for any run of characters and `?` for one.
@@ -184,7 +195,7 @@ pub struct Pattern<'a>(pub &'a str);
 impl fmt::Display for Pattern<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // The format has no escapes, so the wildcard for one character stands in for what cannot be spelt.
-        write!(f, "\"{}\"", self.0.replace(|c: char| c == '#' || c.is_control(), "?"))
+        write!(f, "\"{}\"", strings::replace_characters(self.0, |c| c == '#' || c.is_control(), '?'))
     }
 }
 

@@ -3,6 +3,7 @@
 //! Our names come from symbols: `work` for C, and `Grid::at(int, double const*) const` for C++.
 
 use super::matches;
+use crate::{sort, strings};
 
 /// What identifies a function in either spelling.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,16 +20,16 @@ impl Signature {
             return Self { name: text.to_owned(), parameters: None };
         };
         // The result's type ends at the last space, `*` or `&` outside brackets. An operator's name may hold those.
-        let head = start.find("operator").map_or(start, |at| &start[..at]);
-        let name_start =
-            outside_brackets(head).filter(|(_, it)| " *&".contains(*it)).last().map_or(0, |(at, _)| at + 1);
-        let mut ends: Vec<usize> =
-            outside_brackets(parameters).filter(|(_, it)| *it == ',').map(|(at, _)| at).collect();
-        ends.push(parameters.len());
-        let starts = [0].into_iter().chain(ends.iter().map(|end| end + 1));
-        let each = starts.zip(&ends).map(|(start, &end)| sorted_words(&parameters[start..end]));
-        let parameters = each.filter(|words| !["", "void"].contains(&words.as_str())).collect();
-        Self { name: start[name_start..].replace(' ', ""), parameters: Some(parameters) }
+        let head = strings::split_once(start, "operator").map_or(start, |(head, _)| head);
+        let name_start = head.len() - split_outside_brackets(head, b" *&").last().map_or(0, |name| name.len());
+        let mut types = Vec::new();
+        for parameter in split_outside_brackets(parameters, b",") {
+            let words = sorted_words(parameter);
+            if !["", "void"].contains(&words.as_str()) {
+                types.push(words);
+            }
+        }
+        Self { name: strings::replace_each(start[name_start..].to_owned(), &[(" ", "")]), parameters: Some(types) }
     }
 
     /// Whether this pattern is a signature, and names `function`.
@@ -52,24 +53,29 @@ fn split_parameters(text: &str) -> Option<(&str, &str)> {
         depth == 0
     };
     let open = inside.rfind(is_opening)?;
-    let is_qualifier = |word| ["const", "volatile", "&", "&&", "noexcept"].contains(&word);
-    (open > 0 && qualifiers.split_whitespace().all(is_qualifier))
+    let is_qualifier = |word| ["const", "volatile", "&", "&&", "noexcept"].contains(word);
+    (open > 0 && strings::words(qualifiers, char::is_whitespace).iter().all(is_qualifier))
         .then(|| (inside[..open].trim_end(), &inside[open + 1..]))
 }
 
-fn outside_brackets(text: &str) -> impl Iterator<Item = (usize, char)> {
-    let mut depth = 0;
-    text.char_indices().filter(move |&(_, character)| {
-        depth += i32::from("<([".contains(character)) - i32::from(">)]".contains(character));
-        depth == 0
-    })
+fn split_outside_brackets<'a>(text: &'a str, separators: &[u8]) -> Vec<&'a str> {
+    let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0);
+    for (at, byte) in text.as_bytes().iter().enumerate() {
+        depth += i32::from(b"<([".contains(byte)) - i32::from(b">)]".contains(byte));
+        if depth == 0 && separators.contains(byte) {
+            parts.push(&text[start..at]);
+            start = at + 1;
+        }
+    }
+    parts.push(&text[start..]);
+    parts
 }
 
 fn sorted_words(parameter: &str) -> String {
-    let spaced = parameter.replace('*', " * ").replace('&', " & ");
-    let mut words: Vec<&str> =
-        spaced.split_whitespace().filter(|word| !["struct", "class", "enum"].contains(word)).collect();
-    words.sort_unstable();
+    let spaced = strings::replace_each(parameter.to_owned(), &[("*", " * "), ("&", " & ")]);
+    let mut words = strings::words(&spaced, char::is_whitespace);
+    words.retain(|word| !["struct", "class", "enum"].contains(word));
+    sort::by(&mut words, Ord::cmp);
     words.join(" ")
 }
 

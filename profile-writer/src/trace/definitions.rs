@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 
 use super::{FLUSH, FLUSH_ID, TRACER_GROUP, VERSION, tau};
 use crate::names::{self, DistinctNames};
-use crate::{Timer, groups};
+use crate::{Timer, groups, strings};
 
 /// What rtau says about a rank in comments of the form `# rtau <key> <value>`.
 pub mod keys {
@@ -138,6 +138,7 @@ impl Kind {
         }
     }
 
+    #[inline]
     fn of_columns(tag: i64, name: &str, word: &str) -> Self {
         match (tag, word) {
             (_, "EntryExit") => Self::Timer,
@@ -196,7 +197,7 @@ impl Definitions {
     pub fn own() -> Self {
         let mut own = Self::default();
         own.notes.insert(keys::VERSION.to_owned(), VERSION.to_string());
-        for (id, name, kind) in BUILT_IN {
+        for &(id, name, kind) in &BUILT_IN {
             let group = if matches!(kind, Kind::Send | Kind::Receive) { "TAU_MESSAGE" } else { TRACER_GROUP };
             // `tau_merge` knows definitions by name alone, so the program's must not take these.
             let name = own.names.event(name);
@@ -237,7 +238,7 @@ impl Definitions {
     pub fn to_text(&self) -> String {
         let mut text = format!("{} {HEADING}\n", self.by_id.len());
         for (key, value) in &self.notes {
-            let _ = writeln!(text, "{NOTE}{key} {}", value.replace(char::is_control, " "));
+            let _ = writeln!(text, "{NOTE}{key} {}", strings::replace_characters(value, char::is_control, ' '));
         }
         text += "# FunctionId Group Tag \"Name Type\" Parameters\n";
         for (id, Definition { name, group, kind }) in &self.by_id {
@@ -249,6 +250,7 @@ impl Definitions {
     }
 
     /// Reads a file of rtau's, TAU's or `tau_merge`'s.
+    #[inline]
     pub fn parse(text: &str) -> Result<Self, BadDefinitions> {
         let bad = |line, cause: &str| BadDefinitions { line, cause: cause.to_owned() };
         let mut lines = (1..).zip(text.lines());
@@ -280,6 +282,7 @@ impl Definitions {
     }
 }
 
+#[inline]
 fn parse_line(line: &str) -> Option<(i32, Definition)> {
     let (head, rest) = line.split_once('"')?;
     let (name, word) = rest.rsplit_once('"')?;
@@ -291,5 +294,5 @@ fn parse_line(line: &str) -> Option<(i32, Definition)> {
 
 /// Most of TAU's tools end a name at its first quote.
 fn without_quotes(name: &str) -> String {
-    name.replace('"', "'")
+    strings::replace_characters(name, |it| it == '"', '\'')
 }
