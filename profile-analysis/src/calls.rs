@@ -1,8 +1,7 @@
 //! A timer's callers and callees, from the call paths.
 
-use std::collections::BTreeMap;
-
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
+use rtau_writer::sort;
 
 use crate::{CallTree, PathId, Scope, Summary, TimerId};
 
@@ -26,7 +25,7 @@ pub struct Edge {
 /// Every pair of caller and callee that `timer` is part of, the largest inclusive value first.
 pub fn edges(summary: &Summary, timer: TimerId, scope: Scope, metric: usize) -> Vec<Edge> {
     let tree = CallTree::of(summary, scope, metric, |_| true);
-    let mut edges = BTreeMap::new();
+    let mut edges = HashMap::default();
     let mut open = HashSet::default();
     let mut stack: Vec<_> = tree.tops().iter().copied().map(Step::Enter).collect();
     while let Some(step) = stack.pop() {
@@ -54,7 +53,8 @@ pub fn edges(summary: &Summary, timer: TimerId, scope: Scope, metric: usize) -> 
         stack.extend(node.callees.iter().copied().map(Step::Enter));
     }
     let mut edges: Vec<_> = edges.into_values().collect();
-    edges.sort_by(|a, b| b.inclusive.total_cmp(&a.inclusive));
+    sort::by_key(&mut edges, |edge| (edge.caller, edge.callee));
+    sort::largest_first(&mut edges, |it| it.inclusive);
     edges
 }
 

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rtau_writer::runs::{EARLIER_RUNS, FOREIGN_PREFIX, Origin, RECORD, Record};
-use rtau_writer::{METRIC_DIRECTORY_PREFIX, kernel, merged, trace};
+use rtau_writer::{METRIC_DIRECTORY_PREFIX, kernel, merged, sort, trace};
 
 use crate::source::split_file_name;
 use crate::{Error, words};
@@ -101,7 +101,7 @@ pub fn list_with_scripts(directory: &Path) -> Vec<StoredRun> {
     runs.retain(|run| latest.as_ref().is_none_or(|latest| latest.path != run.path));
     // Deleting a run leaves its folder if that holds other files, which make no run whatever their names.
     runs.retain(|run| run.is_rtau || run.id.starts_with(FOREIGN_PREFIX) && files_in(&run.path).next().is_some());
-    runs.sort_by(|a, b| (b.time, &b.id).cmp(&(a.time, &a.id)));
+    sort::by(&mut runs, |a, b| (b.time, &b.id).cmp(&(a.time, &a.id)));
     latest.into_iter().chain(runs).collect()
 }
 

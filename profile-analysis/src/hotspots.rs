@@ -1,10 +1,11 @@
 //! The functions and lines in which samples fell, from the `[SAMPLE]` and `[CONTEXT]` rows of rtau and of TAU.
 
-use std::collections::BTreeMap;
-
+use foldhash::HashMap;
 use rtau_writer::names::{CONTEXT_MARK, SAMPLE_MARK};
+use rtau_writer::sort;
 use serde::Serialize;
 
+use crate::grouping::{grouped, summed};
 use crate::{CallTree, Origin, RowSummary, Scope, Summary, TimerId, TimerName, keys};
 
 /// Some samples, as a mean over the ranks.
@@ -82,12 +83,12 @@ impl Hotspots {
             estimate: event.as_ref().map_or(row.inclusive.mean, |(_, period)| row.calls.mean * period),
         };
         let flat = |origin| summary.timers(scope, metric).filter(move |&(id, _)| names.class(id).origin == origin);
-        let everywhere = functions(flat(Origin::Sample).map(|(id, row)| (names.timer(id), weight(row))));
+        let everywhere = functions(flat(Origin::Sample).map(|(id, row)| (names.timer(id), weight(row))).collect());
         let mut total = Weight::default();
         everywhere.first()?;
         everywhere.iter().for_each(|function| total += function.weight);
 
-        let mut below = BTreeMap::<TimerId, Vec<_>>::new();
+        let mut below = HashMap::<TimerId, Vec<_>>::default();
         let tree = CallTree::of(summary, scope, metric, |class| class.origin != Origin::SampledFrame);
         for (context, sample, row) in tree.calls() {
             if (context.class.origin, sample.class.origin) == (Origin::SampleContext, Origin::Sample) {
@@ -97,10 +98,10 @@ impl Hotspots {
         let context = |(id, row)| Context {
             timer: names.timer(id).name[CONTEXT_MARK.len()..].to_owned(),
             weight: weight(row),
-            functions: functions(below.remove(&id).into_iter().flatten()),
+            functions: functions(below.remove(&id).unwrap_or_default()),
         };
         let mut timers: Vec<_> = flat(Origin::SampleContext).map(context).collect();
-        timers.sort_by(|a, b| b.weight.estimate.total_cmp(&a.weight.estimate));
+        sort::largest_first(&mut timers, |it| it.weight.estimate);
         Some(Self { event: event.map(|(name, _)| name), weight: total, functions: everywhere, timers })
     }
 }
@@ -113,24 +114,23 @@ fn event_and_period(summary: &Summary) -> Option<(String, f64)> {
     (!CLOCKS.iter().any(|clock| source.to_lowercase().starts_with(clock))).then_some((source, period))
 }
 
-fn functions<'a>(samples: impl Iterator<Item = (&'a TimerName, Weight)>) -> Vec<Function> {
-    let mut by_function = BTreeMap::<_, BTreeMap<u32, Weight>>::new();
-    for (row, weight) in samples {
+fn functions(samples: Vec<(&TimerName, Weight)>) -> Vec<Function> {
+    let by_function = grouped(samples.into_iter().map(|(row, weight)| {
         let name = &row.name[SAMPLE_MARK.len()..];
         // TAU can keep a row for each address that it could not name.
         let name = name.rsplit_once(" ADDR ").filter(|_| name.starts_with("UNRESOLVED")).map_or(name, |parts| parts.0);
         let (file, line) = row.location.as_ref().map(|(file, line)| (file, *line)).unzip();
-        *by_function.entry((name, file)).or_default().entry(line.unwrap_or(0)).or_default() += weight;
-    }
-    let function = |((name, file), lines): ((&str, Option<&String>), BTreeMap<u32, Weight>)| {
-        let mut weight = Weight::default();
-        lines.values().for_each(|line| weight += *line);
+        ((name, file), (line.unwrap_or(0), weight))
+    }));
+    let function = |((name, file), lines): ((&str, Option<&String>), Vec<_>)| {
+        let (lines, mut weight) = (summed(lines.into_iter()), Weight::default());
+        lines.iter().for_each(|(_, line)| weight += *line);
         let known = lines.into_iter().filter(|(line, _)| *line > 0);
         let mut lines: Vec<_> = known.map(|(line, weight)| Line { line, weight }).collect();
-        lines.sort_by(|a, b| b.weight.estimate.total_cmp(&a.weight.estimate));
+        sort::largest_first(&mut lines, |it| it.weight.estimate);
         Function { name: name.to_owned(), file: file.cloned(), weight, lines }
     };
     let mut functions: Vec<_> = by_function.into_iter().map(function).collect();
-    functions.sort_by(|a, b| b.weight.estimate.total_cmp(&a.weight.estimate));
+    sort::largest_first(&mut functions, |it| it.weight.estimate);
     functions
 }

@@ -21,6 +21,7 @@ mod census;
 pub mod compare;
 pub mod counters;
 mod diagnosis;
+mod grouping;
 pub mod history;
 pub mod hotspots;
 pub mod kernel;

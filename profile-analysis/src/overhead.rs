@@ -1,7 +1,8 @@
 //! What measuring cost, and which timers are not worth it.
 
-use std::collections::BTreeMap;
+use rtau_writer::sort;
 
+use crate::grouping::grouped;
 use crate::{Class, Names, Origin, Scope, Summary, Thread, keys};
 
 /// What a call that the throttle only counts costs, as a share of a timed one: 11 ns against 30 ns were measured.
@@ -61,22 +62,21 @@ impl Rule {
 
     /// The most called comes first. The summary's first metric must be a time.
     pub fn pick(self, summary: &Summary) -> Vec<Tiny<'_>> {
-        let mut by_name = BTreeMap::<_, Vec<_>>::new();
-        for (id, row) in summary.timers(Scope::All, 0) {
+        let by_name = grouped(summary.timers(Scope::All, 0).map(|(id, row)| {
             let timer = summary.names.timer(id);
             // Without its MPI calls, a rank that waits would seem to work.
             let is_function = timer.class.is_function() && !timer.is_phase() && !timer.name.starts_with("MPI_");
             let (name, per_call) = (timer.name.as_str(), row.inclusive.sum / row.calls.sum);
             let tiny = Tiny { name, calls: row.calls.max, per_call, is_estimated: row.is_estimated };
-            by_name.entry(name).or_default().push((is_function && per_call < self.max_per_call).then_some(tiny));
-        }
-        let hottest = |namesakes: Vec<Option<_>>| {
+            (name, (is_function && per_call < self.max_per_call).then_some(tiny))
+        }));
+        let hottest = |(_, namesakes): (_, Vec<Option<_>>)| {
             let all: Vec<Tiny> = namesakes.into_iter().collect::<Option<_>>()?;
             all.into_iter().max_by(|a, b| a.calls.total_cmp(&b.calls))
         };
-        let mut picked: Vec<_> = by_name.into_values().filter_map(hottest).collect();
+        let mut picked: Vec<_> = by_name.into_iter().filter_map(hottest).collect();
         picked.retain(|tiny| tiny.calls >= self.min_calls as f64);
-        picked.sort_by(|a, b| b.calls.total_cmp(&a.calls));
+        sort::largest_first(&mut picked, |it| it.calls);
         picked
     }
 }

@@ -1,9 +1,9 @@
 //! The rows of TAU's `pprof`, which names, merges and orders them by rules of its own.
 
-use std::collections::BTreeMap;
-
 use foldhash::HashMap;
+use rtau_writer::sort;
 
+use crate::grouping::{combined, grouped};
 use crate::{Names, Row, SpellingId, Statistics, Thread};
 
 /// Every timer, path and event of the threads that were read, in the order of their names' bytes.
@@ -29,16 +29,20 @@ pub struct Entry {
 impl Catalog {
     /// Rows that differ only in their source location are one, unless `with_locations`.
     pub fn new(names: &Names, with_locations: bool) -> Self {
-        let (mut timers, mut events) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
-        for (id, is_event) in names.spelling_ids() {
-            let list = if is_event { &mut events } else { &mut timers };
-            list.entry(display_name(&names.spelling(id).name, with_locations)).or_default().push(id);
-        }
-        let places = (timers.values().enumerate().chain(events.values().enumerate()))
-            .flat_map(|(place, ids)| ids.iter().map(move |&id| (id, place)))
+        let by_name = |of_events: bool| {
+            let ids = names.spelling_ids().into_iter().filter(|&(_, is_event)| is_event == of_events);
+            grouped(ids.map(|(id, _)| (display_name(&names.spelling(id).name, with_locations), id)))
+        };
+        let (timers, events) = (by_name(false), by_name(true));
+        let places = (timers.iter().enumerate().chain(events.iter().enumerate()))
+            .flat_map(|(place, (_, ids))| ids.iter().map(move |&id| (id, place)))
             .collect();
         let entry = |(name, ids): (_, Vec<_>)| Entry { name, group: names.spelling(ids[0]).group.clone() };
-        Self { timers: timers.into_iter().map(entry).collect(), events: events.into_keys().collect(), places }
+        Self {
+            timers: timers.into_iter().map(entry).collect(),
+            events: events.into_iter().map(|(name, _)| name).collect(),
+            places,
+        }
     }
 
     /// One thread's table, or `None` if it has a name that this catalogue lacks.
@@ -51,10 +55,8 @@ impl Catalog {
         }
         table.whole = table.lines.iter().map(|line| line.numbers.inclusive).fold(0.0, f64::max);
 
-        let mut events = BTreeMap::<usize, Statistics>::new();
-        for row in &thread.events {
-            events.entry(*self.places.get(&row.spelling)?).or_default().merge(&row.statistics);
-        }
+        let events = thread.events.iter().map(|row| Some((*self.places.get(&row.spelling)?, &row.statistics)));
+        let events = combined(events.collect::<Option<Vec<_>>>()?.into_iter(), Statistics::merge);
         table.events = (!events.is_empty()).then(|| {
             let sampled = events.into_iter().filter(|(_, statistics)| statistics.count > 0.0);
             sampled.map(|(event, statistics)| EventLine { event, statistics }).collect()
@@ -185,7 +187,7 @@ impl Table {
             SortKey::ExclusivePerCall => numbers.exclusive / numbers.calls,
             SortKey::InclusivePerCall => numbers.inclusive / numbers.calls,
         };
-        self.lines.sort_by(|a, b| {
+        sort::by(&mut self.lines, |a, b| {
             let ascending = value(a).total_cmp(&value(b));
             if order.is_reversed { ascending } else { ascending.reverse() }
         });

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use rtau_writer::endings;
 use rtau_writer::names::PATH_SEPARATOR;
+use rtau_writer::{endings, sort};
 use serde::Serialize;
 
 use crate::{Thread, keys};
@@ -123,7 +123,7 @@ impl Whereabouts {
             return Vec::new();
         }
         let mut groups: Vec<_> = self.groups.values().cloned().collect();
-        groups.sort_by_key(|group| {
+        sort::by_key(&mut groups, |group| {
             (!group.is_cause, group.workers, !group.has_failed(), group.ranks.len(), group.ranks[0])
         });
         groups

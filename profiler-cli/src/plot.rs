@@ -9,6 +9,7 @@ use plotters::coord::types::RangedCoordf64;
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
+use rtau_writer::sort;
 
 const PANEL_WIDTH: u32 = 700;
 const PANEL_HEIGHT: u32 = 400;
@@ -167,7 +168,7 @@ struct Coordinate {
 impl Coordinate {
     fn spanning(&Axis { scale, format, .. }: &Axis, mut values: Vec<f64>) -> Self {
         const MOST_TICKS: usize = 12;
-        values.sort_by(f64::total_cmp);
+        sort::by(&mut values, f64::total_cmp);
         let [low, high] = [values.first(), values.last()].map(|value| scale.place(*value.unwrap_or(&1.0)));
         let (low, high) = match scale {
             Scale::Linear => (0.0, if high > 0.0 { high } else { 1.0 }),

@@ -1,5 +1,7 @@
 //! Which timers are shown when not all can be.
 
+use rtau_writer::sort;
+
 use crate::{Class, Names, RowSummary, TimerId};
 
 /// A smaller share of a bar cannot be seen.
@@ -75,11 +77,11 @@ fn foremost(rows: Vec<&TimerRow>, measures: &[Measure], limit: usize) -> Vec<Tim
     let mut turns = vec![usize::MAX; rows.len()];
     let mut order: Vec<usize> = (0..rows.len()).collect();
     for (seat, measure) in measures.iter().enumerate() {
-        order.sort_by(|&a, &b| measure(&rows[b].1).total_cmp(&measure(&rows[a].1)));
+        sort::by(&mut order, |&a, &b| measure(&rows[b].1).total_cmp(&measure(&rows[a].1)));
         for (place, &row) in order.iter().enumerate() {
             turns[row] = turns[row].min(place * measures.len() + seat);
         }
     }
-    order.sort_by_key(|&row| turns[row]);
+    sort::by_key(&mut order, |&row| turns[row]);
     order.into_iter().take(limit).map(|row| *rows[row]).collect()
 }

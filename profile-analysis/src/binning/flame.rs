@@ -1,8 +1,7 @@
 //! The widest part of the call tree.
 
-use std::collections::BTreeMap;
-
 use foldhash::{HashMap, HashSet};
+use rtau_writer::sort;
 
 use super::add;
 use crate::structure::Launchers;
@@ -66,7 +65,7 @@ impl Flame {
                 None => flame.unrooted += 1,
             }
         }
-        rooted.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+        sort::largest_first(&mut rooted, |&(_, weight)| weight);
         flame.left_out = rooted.len().saturating_sub(limit);
 
         for (node, _) in rooted.into_iter().take(limit) {
@@ -89,14 +88,14 @@ impl Flame {
     /// The timers of a phase may call each other, so only their exclusive values can stand side by side.
     fn plan_phases(summary: &Summary, tree: &CallTree, scope: Scope, metric: usize, limit: usize) -> Self {
         let names = &summary.names;
-        let (mut members, mut homes) = (BTreeMap::<_, Vec<_>>::new(), HashMap::<_, usize>::default());
+        let (mut members, mut homes) = (HashMap::<_, Vec<_>>::default(), HashMap::<_, usize>::default());
         for (phase, member, row) in tree.calls() {
             members.entry(phase.timer).or_default().push((Some(member.path), member.timer, row));
             *homes.entry(member.timer).or_default() += 1;
         }
-        let roots = members.keys().filter(|phase| !homes.contains_key(phase));
+        let roots = names.timer_ids().filter(|phase| members.contains_key(phase) && !homes.contains_key(phase));
         let mut found: Vec<_> =
-            roots.filter_map(|&timer| Some((None, (None, timer, summary.timer(timer, scope, metric)?)))).collect();
+            roots.filter_map(|timer| Some((None, (None, timer, summary.timer(timer, scope, metric)?)))).collect();
         let mut flame = Self { by_phase: true, ..Self::default() };
         while let Some(&(parent, (path, timer, row))) =
             found.get(flame.frames.len()).filter(|_| flame.frames.len() < limit)
@@ -115,7 +114,7 @@ impl Flame {
             // The rows of a phase that ran within several others do not say which part belongs where.
             if homes.get(&timer).is_none_or(|&homes| homes == 1) {
                 let mut rows = members.remove(&timer).unwrap_or_default();
-                rows.sort_by(|a, b| b.2.inclusive.max.total_cmp(&a.2.inclusive.max));
+                sort::largest_first(&mut rows, |(_, _, row)| row.inclusive.max);
                 found.extend(rows.into_iter().map(|row| (Some(place), row)));
             }
         }

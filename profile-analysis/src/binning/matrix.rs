@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rtau_writer::sort;
 use serde::Serialize;
 
 use crate::{Error, Names, Rows, Source, Summary, Thread, ThreadId};
@@ -128,7 +129,7 @@ impl MatrixBinner {
     }
 
     fn keep_heaviest(&mut self) {
-        self.heaviest.sort_by(|a, b| b.bytes.total_cmp(&a.bytes));
+        sort::largest_first(&mut self.heaviest, |it| it.bytes);
         self.heaviest.truncate(self.max_pairs);
     }
 

@@ -1,5 +1,6 @@
 //! What changed between two sets of runs. Field names are those of `rtau diff --json`, and so are fixed.
 
+use rtau_writer::sort;
 use serde::Serialize;
 
 use super::matching::{Matched, match_rows};
@@ -156,6 +157,6 @@ fn judge(mut rows: Vec<DiffRow>, total: f64) -> Vec<DiffRow> {
         }
         row.is_notable = difference > SMALL_DIFFERENCE * total;
     }
-    rows.sort_by(|a, b| b.largest_difference().total_cmp(&a.largest_difference()));
+    sort::largest_first(&mut rows, |it| it.largest_difference());
     rows
 }

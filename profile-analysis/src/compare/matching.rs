@@ -1,9 +1,8 @@
 //! Finds the same timer or path in several runs.
 
-use std::collections::BTreeMap;
-
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use rtau_writer::names::PATH_SEPARATOR;
+use rtau_writer::sort;
 
 use super::run::{Frame, Run, Threads};
 use crate::{Class, Error, RowSummary};
@@ -39,7 +38,7 @@ pub(super) fn match_rows(runs: &[&Run]) -> Result<Vec<Matched>, Error> {
         _ => name.clone(),
     };
 
-    let mut matched = BTreeMap::new();
+    let mut matched = HashMap::default();
     for (index, run) in runs.iter().enumerate() {
         let labels: Vec<String> = run.frames.iter().map(label).collect();
         for row in &run.rows {
@@ -49,7 +48,9 @@ pub(super) fn match_rows(runs: &[&Run]) -> Result<Vec<Matched>, Error> {
             matched.entry((threads, name.clone())).or_insert_with(new).numbers[index] = Some(row.numbers);
         }
     }
-    Ok(matched.into_values().collect())
+    let mut matched: Vec<_> = matched.into_values().collect();
+    sort::by(&mut matched, |a, b| (a.threads, &a.name).cmp(&(b.threads, &b.name)));
+    Ok(matched)
 }
 
 fn check_metrics(runs: &[&Run]) -> Result<(), Error> {

@@ -1,5 +1,6 @@
 //! Tells a change between two sets of runs from their run-to-run noise.
 
+use rtau_writer::sort;
 use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
@@ -60,7 +61,7 @@ impl Change {
 /// Of 200 unchanged timers, 10 would pass a test each on its own. This is Benjamini and Hochberg's rule, under which
 /// 5% of the reported changes are expected to be false.
 pub(super) fn discovery_limit(mut p_values: Vec<f64>) -> f64 {
-    p_values.sort_by(f64::total_cmp);
+    sort::by(&mut p_values, f64::total_cmp);
     let step = SIGNIFICANCE / p_values.len() as f64;
     let passes = |&(index, p_value): &(usize, f64)| p_value <= (index + 1) as f64 * step;
     p_values.into_iter().enumerate().rfind(passes).map_or(-1.0, |(_, p_value)| p_value)

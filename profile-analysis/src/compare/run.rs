@@ -10,7 +10,7 @@ use crate::words::Member;
 use crate::{Budget, Caveat, Class, Error, Metric, Names, PathId, RowSummary, Rows, Source, Thread, TimerId, keys};
 
 /// Whose time a row is. The two are never added up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Threads {
     /// Thread 0 of each rank.

@@ -1,5 +1,6 @@
 //! Speed-up and efficiency over rank counts. Field names are those of `rtau scaling --json`, and so are fixed.
 
+use rtau_writer::sort;
 use serde::Serialize;
 
 use super::matching::match_rows;
@@ -101,7 +102,7 @@ impl Scaling {
         let by_threads = runs.iter().any(|run| run.threads != runs[0].threads);
         let shape = |run: &Run| (run.ranks, if by_threads { run.threads } else { 1 });
         let size = |run: &Run| run.ranks * shape(run).1;
-        runs.sort_by_key(|run| (size(run), run.ranks));
+        sort::by_key(&mut runs, |run| (size(run), run.ranks));
         if runs.iter().all(|run| size(run) == size(runs[0])) {
             let size = words::counted(size(runs[0]), if by_threads { "thread" } else { "rank" });
             let cause = format!(
@@ -130,7 +131,7 @@ impl Scaling {
                 is_judged && curve.stops_after.is_some() && curve.lost >= SMALL_LOSS * total.last().value;
             timers.push(TimerCurve { name: row.name, threads: row.threads, is_bottleneck, estimated, curve });
         }
-        timers.sort_by(|a, b| b.curve.lost.total_cmp(&a.curve.lost));
+        sort::largest_first(&mut timers, |it| it.curve.lost);
         Ok(Self { mode, by_threads, measure, total, timers })
     }
 }

@@ -2,11 +2,10 @@
 
 pub(crate) mod ratios;
 
-use std::collections::BTreeMap;
-
 pub use ratios::{Quotient, Ratio};
 use rtau_writer::row_data::Datum;
 
+use crate::grouping::combined;
 use crate::{Metadata, Metric, Names, Thread, TimerId, keys};
 
 /// Each timer's exclusive counts, over all threads that were read.
@@ -40,11 +39,14 @@ fn shares(thread: &Thread, names: &Names, wanted: &str) -> Option<Vec<f64>> {
         Datum::Counted { percent, metric } if metric == wanted => Some((*timer, f64::from(*percent.min(&100)) / 100.0)),
         _ => None,
     };
-    let given: BTreeMap<_, _> = thread.row_data.iter().filter_map(share).collect();
+    let given = combined(thread.row_data.iter().filter_map(share), |last: &mut f64, share| *last = share);
     // Rows that break a timer down have no share of their own, and counters are not sampled.
-    let mean = Some(given.values().sum::<f64>() / given.len() as f64).filter(|_| !given.is_empty())?;
+    let mean =
+        Some(given.iter().map(|(_, share)| share).sum::<f64>() / given.len() as f64).filter(|_| !given.is_empty())?;
     let usual = |id| if names.class(id).is_sampled() { 0.0 } else { mean };
-    Some(thread.timers.iter().map(|row| given.get(&row.id).copied().unwrap_or_else(|| usual(row.id))).collect())
+    let of_timer =
+        |id| given.binary_search_by_key(&id, |&(timer, _)| timer).map_or_else(|_| usual(id), |at| given[at].1);
+    Some(thread.timers.iter().map(|row| of_timer(row.id)).collect())
 }
 
 impl Counts {

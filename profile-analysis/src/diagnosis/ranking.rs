@@ -1,5 +1,7 @@
 //! Settles what rules found apart from each other: which claims stand, and in what order.
 
+use rtau_writer::sort;
+
 use super::claim::{Claim, Subject};
 use super::evidence::Evidence;
 use super::rules::Found;
@@ -8,7 +10,7 @@ use super::rules::Found;
 pub(super) fn rank<'a>(mut found: Vec<Found<'a>>, evidence: &Evidence) -> Vec<Found<'a>> {
     let is_ending = |found: &Found| found.claim.subject() == Subject::Ending;
     let saving = |found: &Found| found.claim.saving_us().unwrap_or(0.0);
-    found.sort_by(|a, b| is_ending(b).cmp(&is_ending(a)).then(saving(b).total_cmp(&saving(a))));
+    sort::by(&mut found, |a, b| is_ending(b).cmp(&is_ending(a)).then(saving(b).total_cmp(&saving(a))));
     if evidence.distortion().is_some() {
         found.retain(|found| matches!(found.claim.subject(), Subject::Ending | Subject::Function));
     }

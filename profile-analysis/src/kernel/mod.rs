@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use fold::fold;
 pub(crate) use preemption::{Loss, Preemption};
-use rtau_writer::kernel;
+use rtau_writer::{kernel, sort};
 use serde::Serialize;
 
 use crate::{Class, Error, Names, Row, Rows, Source, Thread, ThreadId, TimerId, keys};
@@ -213,7 +213,7 @@ impl Sums {
         let mut rows: Vec<_> = self.timers.iter().map(|(&id, parts)| (id, mean(parts))).collect();
         rows.retain(|(id, parts)| parts.total() > 0.0 && !names.class(*id).is_paused());
         let is_startup = |id| names.class(id).is_startup();
-        rows.sort_by(|a, b| is_startup(a.0).cmp(&is_startup(b.0)).then(b.1.total().total_cmp(&a.1.total())));
+        sort::by(&mut rows, |a, b| is_startup(a.0).cmp(&is_startup(b.0)).then(b.1.total().total_cmp(&a.1.total())));
         rows
     }
 }

@@ -1,6 +1,6 @@
 //! The profiles of a node's processes, which `RTAU_KERNEL=node` writes.
 
-use rtau_writer::{groups, kernel};
+use rtau_writer::{groups, kernel, sort};
 use serde::Serialize;
 
 use crate::{Error, Rows, Source, ThreadId};
@@ -54,7 +54,7 @@ pub fn read(source: &mut Source, wanted: impl Fn(ThreadId) -> bool) -> Result<Ve
             inclusive_us: row.values[0].inclusive,
         });
         let mut activities: Vec<_> = activities.collect();
-        activities.sort_by(|a, b| b.exclusive_us.total_cmp(&a.exclusive_us));
+        sort::largest_first(&mut activities, |it| it.exclusive_us);
         processes.push(Process {
             activities,
             pid: thread.id.rank,
@@ -67,6 +67,6 @@ pub fn read(source: &mut Source, wanted: impl Fn(ThreadId) -> bool) -> Result<Ve
         });
         Ok::<_, Error>(())
     })?;
-    processes.sort_by(|a, b| (b.own_us + b.kernel_us).total_cmp(&(a.own_us + a.kernel_us)));
+    sort::largest_first(&mut processes, |it| it.own_us + it.kernel_us);
     Ok(processes)
 }

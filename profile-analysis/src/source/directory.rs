@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use rtau_writer::merged::Sheet;
+use rtau_writer::sort;
 
 use super::text::{self, Heading};
 use super::{MAX_THREAD_BYTES, RawThread, Store, sheets};
@@ -31,7 +32,7 @@ impl TextFiles {
         for folder in folders {
             files.add_folder(folder, list(folder, prefix)?)?;
         }
-        files.folders.sort_by_key(|folder| folder.metric.order());
+        sort::by_key(&mut files.folders, |folder| folder.metric.order());
         files.threads.sort_unstable();
         files.threads.dedup();
         Ok((!files.threads.is_empty()).then_some(files))

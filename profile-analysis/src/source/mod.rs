@@ -157,13 +157,13 @@ impl Source {
         self.store.damage().into_iter().next().map_or(Ok(()), Err)?;
         let (store, mut done) = (&*self.store, 0);
         let unsuited = || Error::new(&self.path, "only text profiles and merged files can be converted");
-        let consume = |_, sheet: Result<Option<Sheet>, Error>| {
+        let mut consume = |_, sheet: Result<Option<Sheet>, Error>| {
             visit(sheet?.ok_or_else(unsuited)?)?;
             done += 1;
             (self.progress)(done, self.threads.len());
             Ok(())
         };
-        load_in_order(&|id| store.sheet(id), &self.threads, consume).map(|()| self.caveats.clone())
+        load_in_order(&|id| store.sheet(id), &self.threads, &mut consume).map(|()| self.caveats.clone())
     }
 
     /// Like [`read`](Self::read) for some of the threads.
@@ -174,10 +174,14 @@ impl Source {
         mut visit: impl FnMut(&Thread, &Names) -> Result<(), E>,
     ) -> Result<Vec<Caveat>, E> {
         let mut census = Census::default();
-        let Remarks { damaged, stale, stray } = self.read_with_remarks(rows, wanted, |thread, names| {
+        let remarks = self.read_with_remarks(rows, &wanted, &mut |thread, names| {
             census.add(thread);
             visit(thread, names)
         })?;
+        Ok(self.caveats_of(&census, remarks))
+    }
+
+    fn caveats_of(&self, census: &Census, Remarks { damaged, stale, stray }: Remarks) -> Vec<Caveat> {
         let lost_ends =
             self.store.damage().into_iter().map(|error| format!("The rest of a file is left out: {error}."));
         let member = words::capitalised(census.member.one());
@@ -186,7 +190,7 @@ impl Source {
             .map(|(id, error)| format!("{member} {}, thread {} is left out: {error}.", id.rank, id.thread));
         let caveats = census.caveats(&self.threads, lost_ends.chain(lost_threads).collect(), &self.names);
         let remarks = listed(CaveatKind::MixedRuns, stale).chain(listed(CaveatKind::Note, stray));
-        Ok(self.caveats.iter().cloned().chain(remarks).chain(caveats).collect())
+        self.caveats.iter().cloned().chain(remarks).chain(caveats).collect()
     }
 
     /// Like [`read`](Self::read) for some of the threads; the others' files are not opened. Returns the damaged ones.
@@ -194,16 +198,17 @@ impl Source {
         &mut self,
         rows: Rows,
         wanted: impl Fn(ThreadId) -> bool,
-        visit: impl FnMut(&Thread, &Names) -> Result<(), E>,
+        mut visit: impl FnMut(&Thread, &Names) -> Result<(), E>,
     ) -> Result<Vec<(ThreadId, Error)>, E> {
-        Ok(self.read_with_remarks(rows, wanted, visit)?.damaged)
+        Ok(self.read_with_remarks(rows, &wanted, &mut visit)?.damaged)
     }
 
+    /// The closures are `dyn`, or this and its loaders would be compiled again for each caller.
     fn read_with_remarks<E: From<Error>>(
         &mut self,
         rows: Rows,
-        wanted: impl Fn(ThreadId) -> bool,
-        mut visit: impl FnMut(&Thread, &Names) -> Result<(), E>,
+        wanted: &dyn Fn(ThreadId) -> bool,
+        visit: &mut dyn FnMut(&Thread, &Names) -> Result<(), E>,
     ) -> Result<Remarks, E> {
         if let Some(error) = self.store.damage().into_iter().next().filter(|_| !self.keep_going) {
             return Err(error.into());
@@ -218,7 +223,7 @@ impl Source {
             let blame = |cause| Error::new(path, format!("thread {id}: {cause}"));
             row_data::read(&mut thread, call_paths_for).map_err(blame).map(|()| thread)
         };
-        load_in_order(&load, &threads, |id, loaded| {
+        load_in_order(&load, &threads, &mut |id, loaded| {
             let age = loaded.as_ref().ok().and_then(|raw| rank_start.since_end_of(id, raw, store, &self.threads));
             match (loaded, age) {
                 (Ok(_), Some(age)) => stale.push(format!(

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use rtau_writer::runs::EARLIER_RUNS;
+use rtau_writer::sort;
 
 use super::Store;
 use super::directory::{TextFiles, list, split_file_name};
@@ -92,6 +93,6 @@ fn entries(directory: &Path, is_wanted: impl Fn(&str) -> bool) -> io::Result<Vec
             paths.push(entry.path());
         }
     }
-    paths.sort();
+    sort::by(&mut paths, Ord::cmp);
     Ok(paths)
 }

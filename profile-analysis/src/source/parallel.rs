@@ -9,10 +9,24 @@ use crate::ThreadId;
 /// Loads on several cores and consumes on this one. Loaders take turns and run only a little ahead, so the order
 /// of the threads, and with it every id and every sum, is the same on each run, and memory stays bounded.
 pub(super) fn load_in_order<T: Send, E>(
-    load: &(impl Fn(ThreadId) -> T + Sync),
+    load: &(dyn Fn(ThreadId) -> T + Sync),
     threads: &[ThreadId],
-    mut consume: impl FnMut(ThreadId, T) -> Result<(), E>,
+    consume: &mut dyn FnMut(ThreadId, T) -> Result<(), E>,
 ) -> Result<(), E> {
+    let mut outcome = Ok(());
+    load_while(load, threads, &mut |id, loaded| {
+        outcome = consume(id, loaded);
+        outcome.is_ok()
+    });
+    outcome
+}
+
+/// Threads and channels are slow to compile, so this does not depend on the type of the error.
+fn load_while<T: Send>(
+    load: &(dyn Fn(ThreadId) -> T + Sync),
+    threads: &[ThreadId],
+    consume: &mut dyn FnMut(ThreadId, T) -> bool,
+) {
     // More would only wait for the consumer, and a login node is shared.
     const MAX_LOADERS: usize = 8;
     const LOOK_AHEAD: usize = 8;
@@ -27,6 +41,6 @@ pub(super) fn load_in_order<T: Send, E>(
         let receivers: Vec<_> = (0..loaders).map(spawn).collect();
         // A channel closes early only if its loader panicked, which the scope passes on.
         let loaded = receivers.iter().cycle().map_while(|receiver| receiver.recv().ok());
-        threads.iter().zip(loaded).try_for_each(|(&id, loaded)| consume(id, loaded))
-    })
+        threads.iter().zip(loaded).all(|(&id, loaded)| consume(id, loaded));
+    });
 }

@@ -9,6 +9,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use rtau_writer::merged::{Row, Sheet, from_exact};
+use rtau_writer::sort;
 
 use super::numbers::{Columns, excerpt};
 use super::xml_index::{Definition, Definitions, FileIndex, ThreadIndex, error_at};
@@ -46,7 +47,7 @@ impl XmlFiles {
             let ids = first.profile.iter().flat_map(|profile| &profile.metrics).chain(of_others);
             let names = ids.filter_map(|id| first.definitions.metrics.get(id).or(shared.metrics.get(id)));
             store.metrics = names.map(|name| Metric { name: name.clone() }).collect();
-            store.metrics.sort_by_key(Metric::order);
+            sort::by_key(&mut store.metrics, Metric::order);
             store.metrics.dedup();
         }
         if store.metrics.is_empty() {

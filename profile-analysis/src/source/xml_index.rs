@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 use rtau_writer::merged::{extension, from_exact};
@@ -35,8 +35,8 @@ pub(super) struct Definitions {
     /// Whether rtau wrote the file.
     pub is_ours: bool,
     pub metrics: BTreeMap<u32, String>,
-    pub timers: BTreeMap<u32, Label>,
-    pub events: BTreeMap<u32, Label>,
+    pub timers: HashMap<u32, Label>,
+    pub events: HashMap<u32, Label>,
 }
 
 #[derive(Default)]

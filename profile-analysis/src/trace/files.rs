@@ -1,10 +1,12 @@
 //! Finds a run's trace files, and reads their definitions and first records.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use foldhash::{HashMap, HashSet};
+use rtau_writer::sort;
 use rtau_writer::trace::{self, Layout, keys};
 
 use super::Trace;
@@ -38,7 +40,7 @@ fn list(directory: &Path) -> io::Result<Vec<(Option<ThreadId>, PathBuf)>> {
         let path = entry?.path();
         files.extend(thread_of(&path).map(|id| (Some(id), path)));
     }
-    files.sort_unstable();
+    sort::by(&mut files, Ord::cmp);
     if files.is_empty() && directory.join(MERGED).exists() {
         files.push((None, directory.join(MERGED)));
     }
@@ -69,7 +71,7 @@ pub(super) fn open(path: &Path, keep_going: bool) -> Result<Trace, Error> {
         keep_going,
         caveats: Vec::new(),
     };
-    let (mut opening, mut damage) = (Opening { trace, notes: BTreeMap::new() }, Vec::new());
+    let (mut opening, mut damage) = (Opening { trace, notes: HashMap::default() }, Vec::new());
     for rank in files.chunk_by(|a, b| a.0.map(|id| id.rank) == b.0.map(|id| id.rank)) {
         damage.extend(opening.add_rank(rank));
         if !keep_going && !damage.is_empty() {
@@ -87,7 +89,7 @@ pub(super) fn open(path: &Path, keep_going: bool) -> Result<Trace, Error> {
 struct Opening {
     trace: Trace,
     /// For each key of rtau's notes, the ranks that gave each value.
-    notes: BTreeMap<String, BTreeMap<String, RankSet>>,
+    notes: HashMap<String, BTreeMap<String, RankSet>>,
 }
 
 impl Opening {
@@ -125,7 +127,7 @@ impl Opening {
         // Only a merged file must be read through to know its threads. Damage is reported when it is read again.
         let head = if file.thread.is_some() { file.length.min(64) } else { file.length };
         let mut cursor = Cursor::new(&file.path, file.layout, head, 1);
-        let (trace, mut threads) = (&mut self.trace, BTreeSet::from_iter(file.thread));
+        let (trace, mut threads) = (&mut self.trace, HashSet::from_iter(file.thread));
         while let Ok(Some(record)) = cursor.next() {
             let Some(symbol) = symbols::look_up(&file.ids, record.id) else { break };
             trace.origin = trace.origin.min(record.microseconds * 1000);
@@ -134,7 +136,9 @@ impl Opening {
             }
             threads.insert(file.thread.unwrap_or(super::stream::thread_of(record)));
         }
+        let known = trace.threads.len();
         trace.threads.extend(threads);
+        trace.threads[known..].sort_unstable();
         trace.files.push(file);
     }
 

@@ -72,7 +72,10 @@ pub fn code(name: &str) -> String {
 
 /// `a`, `a and b`, `a, b and 3 more`.
 pub fn list(items: impl IntoIterator<Item = String>, limit: usize) -> String {
-    let mut items: Vec<String> = items.into_iter().collect();
+    list_of(items.into_iter().collect(), limit)
+}
+
+fn list_of(mut items: Vec<String>, limit: usize) -> String {
     if items.len() > limit {
         let more = items.split_off(limit).len();
         items.push(format!("{} more", count(more as f64)));

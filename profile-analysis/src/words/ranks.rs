@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
+use rtau_writer::sort;
+
 use super::{counted, list};
 
 /// What the first number in a profile's name counts.
@@ -77,7 +79,7 @@ impl RankSet {
     /// The ranks in any of the ranges that are not in this set.
     pub(crate) fn absent_from_any(&self, ranges: &[RangeInclusive<u32>]) -> Self {
         let mut gaps: Vec<_> = ranges.iter().flat_map(|range| self.absent_from(range.clone()).0).collect();
-        gaps.sort_by_key(|gap| *gap.start());
+        sort::by_key(&mut gaps, |gap| *gap.start());
         gaps.dedup_by(|next, kept| {
             let touches = *next.start() <= kept.end().saturating_add(1);
             if touches {

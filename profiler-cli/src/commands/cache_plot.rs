@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use console::Style;
 use rtau_analysis::{Scope, Summary, words};
+use rtau_writer::sort;
 
 use crate::exit::Outcome;
 use crate::input::Input;
@@ -95,7 +96,7 @@ impl Sweep {
                 is_known.then_some((bytes.parse::<u64>().ok()? as f64, per_access))
             });
             let mut points: Curve = points.collect();
-            points.sort_by(|a, b| a.0.total_cmp(&b.0));
+            sort::by(&mut points, |a, b| a.0.total_cmp(&b.0));
             points
         };
         let index = |name| summary.metrics.iter().position(|metric| metric.name == name);

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use rtau_analysis::history::{self, StoredRun};
 use rtau_analysis::{Error, Rows, Source, Thread, keys, words};
 use rtau_writer::runs::{EARLIER_RUNS, Origin};
-use rtau_writer::{endings, trace};
+use rtau_writer::{endings, sort, trace};
 use serde::Serialize;
 use walkdir::WalkDir;
 
@@ -150,7 +150,7 @@ fn prune(directory: &Path, args: &Args) -> Result<(usize, u64)> {
     if let Some(keep) = args.keep {
         doomed.extend(listed.iter().skip(keep.get()).filter(|run| run.is_aside && run.is_rtau).cloned());
     }
-    doomed.sort_by(|a, b| a.path.cmp(&b.path));
+    sort::by(&mut doomed, |a, b| a.path.cmp(&b.path));
     doomed.dedup_by(|a, b| a.path == b.path);
     let count = doomed.len();
     let mut bytes = 0;
@@ -163,9 +163,9 @@ fn prune(directory: &Path, args: &Args) -> Result<(usize, u64)> {
     // A script's record goes with the last of its runs.
     let is_kept = |run: &&StoredRun| doomed.iter().all(|gone| gone.path != run.path);
     let parent = |run: &StoredRun| run.record.as_ref()?.parent.clone();
-    let needed: BTreeSet<String> =
+    let needed: Vec<String> =
         listed.iter().filter(is_kept).flat_map(|run| [Some(run.id.clone()), parent(run)]).flatten().collect();
-    let scripts: BTreeSet<String> = doomed.iter().filter_map(parent).filter(|id| !needed.contains(id)).collect();
+    let scripts: Vec<String> = doomed.iter().filter_map(parent).filter(|id| !needed.contains(id)).collect();
     doomed.extend(
         history::list_with_scripts(directory)
             .into_iter()

@@ -8,6 +8,7 @@ use anyhow::Result;
 use console::Style;
 use rtau_analysis::compare::{Curve, Mode, Point, Scaling, Threads, TimerCurve};
 use rtau_analysis::{Metric, words};
+use rtau_writer::sort;
 use serde::Serialize;
 
 use super::comparing::{self, RunJson, threads_name, total_name, value_name};
@@ -198,9 +199,9 @@ impl Report<'_> {
 
     /// The bottlenecks by their loss, and then the others by their share.
     fn by_weight(&self, is_wanted: impl Fn(&&TimerCurve) -> bool) -> Vec<&TimerCurve> {
-        let weight = |timer: &TimerCurve| if timer.is_bottleneck { f64::INFINITY } else { self.share(timer) };
+        let weight = |timer: &&TimerCurve| if timer.is_bottleneck { f64::INFINITY } else { self.share(timer) };
         let mut timers: Vec<_> = self.scaling.timers.iter().filter(is_wanted).collect();
-        timers.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
+        sort::largest_first(&mut timers, weight);
         timers
     }
 

@@ -1,23 +1,20 @@
 //! Whether ranks had to share CPUs, which looks like waiting and like imbalance.
 
-use std::collections::{BTreeMap, BTreeSet};
+use foldhash::HashSet;
 
 use crate::Summary;
+use crate::grouping::grouped;
 use crate::words::{self, code};
 
 /// Linux supports no more.
 const MAX_CPUS: u32 = 8192;
 
 pub(super) fn note(summary: &Summary) -> Option<String> {
-    let mut hosts = BTreeMap::<_, (usize, BTreeSet<_>)>::new();
-    for place in &summary.places {
-        let (ranks, cpu_lists) = hosts.entry(place.host.as_deref()?).or_default();
-        *ranks += 1;
-        cpu_lists.insert(place.cpus.as_deref()?);
-    }
-    let mut crowded = hosts.iter().filter_map(|(host, (ranks, lists))| {
-        let cpus = count_cpus(lists)?;
-        (*ranks > cpus).then_some((host, *ranks, cpus))
+    let places = summary.places.iter().map(|place| place.host.as_deref().zip(place.cpus.as_deref()));
+    let hosts = grouped(places.collect::<Option<Vec<_>>>()?.into_iter());
+    let mut crowded = hosts.iter().filter_map(|(host, cpu_lists)| {
+        let (ranks, cpus) = (cpu_lists.len(), count_cpus(&cpu_lists.iter().copied().collect())?);
+        (ranks > cpus).then_some((host, ranks, cpus))
     });
     let (host, ranks, cpus) = crowded.next()?;
     let more = match crowded.count() {
@@ -29,8 +26,8 @@ pub(super) fn note(summary: &Summary) -> Option<String> {
 }
 
 /// The size of the union of lists such as `0-3,8`.
-fn count_cpus(lists: &BTreeSet<&str>) -> Option<usize> {
-    let mut cpus = BTreeSet::new();
+fn count_cpus(lists: &HashSet<&str>) -> Option<usize> {
+    let mut cpus = HashSet::default();
     for part in lists.iter().flat_map(|list| list.split(',')) {
         let (first, last) = part.split_once('-').unwrap_or((part, part));
         let cpu = |text: &str| text.trim().parse().ok().filter(|&cpu: &u32| cpu < MAX_CPUS);

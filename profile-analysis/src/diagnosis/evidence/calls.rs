@@ -1,8 +1,9 @@
 //! The MPI calls that take the time, and where they are called from.
 
-use std::collections::BTreeMap;
+use rtau_writer::sort;
 
 use super::load::Load;
+use crate::grouping::summed;
 use crate::names::Role;
 use crate::{Activity, Names, PathId, RowSummary, Scope, Summary, TimerId};
 
@@ -19,7 +20,7 @@ impl MpiCalls {
         let role = |id| summary.names.class(id).role;
         let mut calls: Vec<_> =
             mpi_calls(&summary.names).filter_map(|id| Some((id, summary.timer(id, load.mpi_scope, 0)?))).collect();
-        calls.sort_by(|a, b| b.1.inclusive.mean.total_cmp(&a.1.inclusive.mean));
+        sort::largest_first(&mut calls, |(_, row)| row.inclusive.mean);
         let (files, others): (Vec<_>, _) =
             calls.into_iter().partition(|&(id, _)| summary.names.class(id).activity == Activity::File);
         let time = |&(id, row): &(TimerId, RowSummary)| {
@@ -65,11 +66,7 @@ pub fn mpi_calls(names: &Names) -> impl Iterator<Item = TimerId> {
 
 /// Sums the paths' weights by their last frame but one. The heaviest comes first.
 pub fn by_caller(names: &Names, paths: impl Iterator<Item = (PathId, f64)>) -> Vec<(TimerId, f64)> {
-    let mut callers = BTreeMap::new();
-    for (parent, weight) in paths.filter_map(|(path, weight)| Some((names.parent(path)?, weight))) {
-        *callers.entry(names.leaf(parent)).or_insert(0.0) += weight;
-    }
-    let mut callers: Vec<_> = callers.into_iter().collect();
-    callers.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let mut callers = summed(paths.filter_map(|(path, weight)| Some((names.leaf(names.parent(path)?), weight))));
+    sort::largest_first(&mut callers, |&(_, weight)| weight);
     callers
 }

@@ -1,6 +1,7 @@
 //! The function in which the slow ranks spend their extra time.
 
-use std::collections::BTreeSet;
+use foldhash::HashSet;
+use rtau_writer::sort;
 
 use super::slow_ranks::{EXCLUSIVE, INCLUSIVE, Means, SlowRanks};
 use crate::{CallTree, Class, Scope, Summary, TimerId};
@@ -111,7 +112,7 @@ fn subtrees(summary: &Summary, slow: &SlowRanks, scope: Scope) -> Vec<Suspect> {
         *has_exact_callers[node.timer.index()].get_or_insert(true) &= !is_estimated(summary, caller.timer, scope);
         if node.class.is_paused() {
             let paused = slow.path(node.path, scope, 0, EXCLUSIVE);
-            for caller in tree.upwards(caller).map(|node| node.timer).collect::<BTreeSet<_>>() {
+            for caller in tree.upwards(caller).map(|node| node.timer).collect::<HashSet<_>>() {
                 times[caller.index()].slow -= paused.slow;
                 times[caller.index()].others -= paused.others;
             }
@@ -133,7 +134,7 @@ fn ranked(summary: &Summary, slow: &SlowRanks, scope: Scope) -> Vec<Suspect> {
     let suspect = |timer| Suspect { timer, scope, time: slow.timer(timer, scope, 0, EXCLUSIVE) };
     let mut suspects: Vec<_> = of_class(summary, Class::is_useful).map(suspect).collect();
     suspects.retain(|suspect| !is_estimated(summary, suspect.timer, scope));
-    suspects.sort_by(|a, b| b.time.extra().total_cmp(&a.time.extra()));
+    sort::largest_first(&mut suspects, |it| it.time.extra());
     suspects
 }
 

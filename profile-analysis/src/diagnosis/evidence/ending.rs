@@ -1,7 +1,6 @@
 //! A run that crashed, hung, was stopped or is still going.
 
-use std::collections::BTreeMap;
-
+use foldhash::HashMap;
 use rtau_writer::endings;
 
 use crate::{Class, OpenStack, Paradigm, Summary};
@@ -73,8 +72,10 @@ fn standstill(mains: &[&OpenStack]) -> Option<f64> {
 /// Ranks of which each waits for the next, and the last for the first.
 fn circle(mains: &[&OpenStack]) -> Option<Vec<u32>> {
     let waits = mains.iter().flat_map(|group| &group.waits);
-    let mut peers: BTreeMap<u32, u32> = waits.filter_map(|wait| Some((wait.rank, wait.peer?))).collect();
-    while let Some((&start, _)) = peers.first_key_value() {
+    let mut peers: HashMap<u32, u32> = waits.filter_map(|wait| Some((wait.rank, wait.peer?))).collect();
+    let mut starts: Vec<u32> = peers.keys().copied().collect();
+    starts.sort_unstable();
+    for start in starts {
         let mut chain: Vec<_> = std::iter::successors(Some(start), |rank| peers.remove(rank)).collect();
         let end = chain.pop()?;
         if let Some(first) = chain.iter().position(|&rank| rank == end) {

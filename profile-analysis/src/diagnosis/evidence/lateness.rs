@@ -1,8 +1,7 @@
 //! What a trace says about the waiting: who was late, and what it cannot show.
 
-use std::collections::BTreeMap;
-
 use super::load::Load;
+use crate::grouping::summed;
 use crate::trace::waits::{LateRank, Waits};
 
 /// The share of the run that must be lost to waiting for the late ranks.
@@ -95,10 +94,7 @@ pub fn caused<'a>(ranks: impl IntoIterator<Item = &'a LateRank>) -> f64 {
 }
 
 fn main_timer(ranks: &[LateRank]) -> Option<String> {
-    let mut timers = BTreeMap::<&str, f64>::new();
-    for timer in ranks.iter().flat_map(|late| &late.timers) {
-        *timers.entry(&timer.name).or_default() += timer.caused_us;
-    }
+    let timers = summed(ranks.iter().flat_map(|late| &late.timers).map(|timer| (timer.name.as_str(), timer.caused_us)));
     let half = 0.5 * caused(ranks);
     timers.into_iter().find(|&(_, time)| time > half).map(|(name, _)| name.to_owned())
 }

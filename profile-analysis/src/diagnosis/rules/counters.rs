@@ -2,6 +2,8 @@
 //!
 //! A core overlaps misses with each other and with work, so counts cannot say how much time a cure would save.
 
+use rtau_writer::sort;
+
 use crate::counters::Ratio;
 use crate::counters::ratios::*;
 use crate::diagnosis::claim::{Blamed, Claim, Subject, Words};
@@ -74,7 +76,7 @@ pub(super) fn find(evidence: &Evidence) -> Option<Counters> {
     };
     let total: f64 = of_class(Class::is_in_run).map(|(_, time)| time).sum();
     let mut busy: Vec<_> = of_class(Class::is_function).filter(|&(_, time)| time >= BUSY * total).collect();
-    busy.sort_by(|a, b| b.1.total_cmp(&a.1));
+    sort::largest_first(&mut busy, |&(_, weight)| weight);
     busy.into_iter().find_map(|(timer, time)| explain(evidence, timer, time / total))
 }
 

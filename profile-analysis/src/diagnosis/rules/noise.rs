@@ -1,10 +1,11 @@
 //! Ranks that lose their CPU to other tasks.
 
-use std::collections::BTreeMap;
+use rtau_writer::sort;
 
 use crate::diagnosis::claim::{Claim, Subject, Words};
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::phrases::capitalised_ranks;
+use crate::grouping::{grouped, summed};
 use crate::kernel::Loss;
 use crate::words::{self, code, duration, percent};
 
@@ -30,32 +31,25 @@ pub(super) fn find<'a>(evidence: &'a Evidence) -> Option<Noise<'a>> {
     let hit: Vec<_> = noisy.iter().copied().filter(|one| one.lost >= most / 2.0).collect();
     let saving = hit.iter().map(|one| one.lost_outside_mpi).fold(0.0, f64::max).min(evidence.load.run);
     let (ranks, rivals, shared_cpus) = (hit.iter().map(|one| one.rank).collect(), rivals(&hit), shared_cpus(&noisy));
-    losses.sort_by(|a, b| b.lost.total_cmp(&a.lost));
+    sort::largest_first(&mut losses, |it| it.lost);
     let worst = losses.iter().position(|one| evidence.is_noisy(one))?;
     Some(Noise { losses, worst, ranks, saving, rivals, shared_cpus })
 }
 
 /// Each task with its share of what these ranks lost, the largest first.
 fn rivals<'a>(ranks: &[&Loss<'a>]) -> Vec<(&'a str, f64)> {
-    let (all, mut shares) = (ranks.iter().map(|one| one.lost).sum::<f64>(), BTreeMap::new());
-    for one in ranks {
-        for (name, share) in &one.rivals {
-            *shares.entry(*name).or_insert(0.0) += share * one.lost / all;
-        }
-    }
-    let mut shares: Vec<_> = shares.into_iter().collect();
-    shares.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let all: f64 = ranks.iter().map(|one| one.lost).sum();
+    let parts =
+        ranks.iter().flat_map(|one| one.rivals.iter().map(move |(name, share)| (*name, share * one.lost / all)));
+    let mut shares = summed(parts);
+    sort::largest_first(&mut shares, |&(_, weight)| weight);
     shares
 }
 
 fn shared_cpus<'a>(noisy: &[&Loss<'a>]) -> Vec<SharedCpu<'a>> {
-    let mut by_cpu = BTreeMap::<_, Vec<_>>::new();
-    for &one in noisy {
-        if let (Some(host), Some(cpu)) = (one.host, one.cpu) {
-            by_cpu.entry((host, cpu)).or_default().push(one.rank);
-        }
-    }
-    by_cpu.into_iter().filter(|(_, ranks)| ranks.len() > 1).collect()
+    let mut by_cpu = grouped(noisy.iter().filter_map(|one| Some(((one.host?, one.cpu?), one.rank))));
+    by_cpu.retain(|(_, ranks)| ranks.len() > 1);
+    by_cpu
 }
 
 impl Claim for Noise<'_> {

@@ -1,5 +1,7 @@
 //! Time in MPI that an even load would not remove.
 
+use rtau_writer::sort;
+
 use crate::diagnosis::claim::{Blamed, Claim, Subject, Words};
 use crate::diagnosis::evidence::{BlindSpot, CallSite, Evidence, TraceSplit};
 use crate::diagnosis::phrases;
@@ -59,7 +61,7 @@ impl Guess {
         let exact = summary.timers(load.mpi_scope, 0).filter(|(id, row)| is_code(*id) && !row.is_estimated);
         let mut timers: Vec<_> = exact.map(|(id, row)| (id, row.exclusive)).collect();
         timers.retain(|(_, time)| load.matters(time.max - time.mean, UNEVEN));
-        timers.sort_by(|(_, a), (_, b)| (b.max - b.mean).total_cmp(&(a.max - a.mean)));
+        sort::by(&mut timers, |(_, a), (_, b)| (b.max - b.mean).total_cmp(&(a.max - a.mean)));
         timers.truncate(3);
         if slow.is_none() && !timers.is_empty() {
             Self::Cancelling(timers)

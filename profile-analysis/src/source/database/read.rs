@@ -1,6 +1,5 @@
 //! A trial as a source of threads.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -18,7 +17,7 @@ pub(in crate::source) struct Trial {
     path: PathBuf,
     connection: Mutex<Connection>,
     metrics: Vec<(i64, Metric)>,
-    threads: BTreeMap<ThreadId, i64>,
+    threads: HashMap<ThreadId, i64>,
     timers: HashMap<i64, Spelling>,
     events: HashMap<i64, String>,
 }
@@ -42,7 +41,7 @@ impl Trial {
             select(&connection, "SELECT id, name FROM metric WHERE trial_id = ? ORDER BY id", trial, |row| {
                 Ok((row.get(0)?, Metric { name: row.get(1)? }))
             })?;
-        let threads: BTreeMap<_, _> =
+        let threads: HashMap<_, _> =
             select(&connection, "SELECT rank, context, thread, id FROM thread WHERE trial_id = ?", trial, |row| {
                 Ok((ThreadId { rank: row.get(0)?, context: row.get(1)?, thread: row.get(2)? }, row.get(3)?))
             })?;
@@ -68,7 +67,7 @@ impl Trial {
 
         let pairs: Vec<(String, String)> = select(&connection, METADATA, key, pair)?;
         let mut thread = RawThread { metadata: Metadata::from_pairs(pairs), ..RawThread::default() };
-        select::<_, ()>(&connection, MEASUREMENTS, key, |row| {
+        for_each_row(&connection, MEASUREMENTS, key, &mut |row| {
             let (timer, metric) = pair(row)?;
             let Spelling { name, group } = self.timers.get(&timer).ok_or_else(|| missing("timer", timer))?;
             let metric =
@@ -77,7 +76,7 @@ impl Trial {
             thread.push_row(name, group, RawNumbers { metric, calls: row.get(2)?, subrs: row.get(3)?, value });
             Ok(())
         })?;
-        select::<_, ()>(&connection, SAMPLES, key, |row| {
+        for_each_row(&connection, SAMPLES, key, &mut |row| {
             let event = row.get(0)?;
             // SQLite stores NaN as NULL.
             let [count, min, max, mean, squares] =
@@ -96,7 +95,9 @@ impl Store for Trial {
     }
 
     fn threads(&self) -> Vec<ThreadId> {
-        self.threads.keys().copied().collect()
+        let mut threads: Vec<_> = self.threads.keys().copied().collect();
+        threads.sort_unstable();
+        threads
     }
 
     fn load(&self, id: ThreadId) -> Result<RawThread, Error> {
@@ -138,18 +139,29 @@ fn caveats_of_files(connection: &Connection, trial: i64) -> Result<Vec<Caveat>, 
     })
 }
 
-fn select<T, C: FromIterator<T>>(
+fn select<T, C: Default + Extend<T>>(
     connection: &Connection,
     sql: &str,
     key: i64,
     mut convert: impl FnMut(&Row) -> Result<T, Fault>,
 ) -> Result<C, Fault> {
+    let mut all = C::default();
+    for_each_row(connection, sql, key, &mut |row| convert(row).map(|one| all.extend([one])))?;
+    Ok(all)
+}
+
+fn for_each_row(
+    connection: &Connection,
+    sql: &str,
+    key: i64,
+    visit: &mut dyn FnMut(&Row) -> Result<(), Fault>,
+) -> Result<(), Fault> {
     // SQLite cannot tell that a part of a long text is zeroed.
     let is_zeroed =
         |value: ValueRef| matches!(value, ValueRef::Text(text) if text.windows(2).any(|pair| pair == [0, 0]));
     let checked = |row: &Row| match (0..).map_while(|column| row.get_ref(column).ok()).any(is_zeroed) {
         true => Err(Fault::damage(crate::source::ZEROED)),
-        false => convert(row),
+        false => visit(row),
     };
     connection.prepare(sql)?.query_and_then([key], checked)?.collect()
 }

@@ -5,14 +5,14 @@ mod history;
 mod replay;
 mod tally;
 
-use std::collections::BTreeMap;
-
 use replay::Replay;
+use rtau_writer::sort;
 use rtau_writer::trace::Kind;
 use serde::Serialize;
 use tally::{Parts, Tally};
 
 use super::{Symbol, Trace};
+use crate::grouping::{grouped, summed};
 use crate::names::Role;
 use crate::{Caveat, CaveatKind, Error, ROOT};
 
@@ -135,7 +135,7 @@ impl Waits {
         let call =
             |(&timer, &parts)| CallSplit { name: trace.name(timer).name.clone(), split: Split::new(parts, scale) };
         let mut calls: Vec<_> = tally.by_call.iter().map(call).collect();
-        calls.sort_by(|a, b| b.split.mpi_us.total_cmp(&a.split.mpi_us));
+        sort::largest_first(&mut calls, |it| it.split.mpi_us);
         let waits = Self {
             whole: reading.is_whole,
             split,
@@ -151,23 +151,23 @@ impl Waits {
 }
 
 fn late_ranks(trace: &Trace, tally: &Tally, scale: f64) -> Vec<LateRank> {
-    let mut ranks = BTreeMap::<u32, (f64, BTreeMap<&str, f64>)>::new();
-    for (id, &time) in trace.threads.iter().zip(&tally.caused).filter(|&(_, &time)| time > 0.0) {
-        ranks.entry(id.rank).or_default().0 += time;
-    }
+    let caused = trace.threads.iter().zip(&tally.caused).filter(|&(_, &time)| time > 0.0);
+    let ranks = summed(caused.map(|(id, &time)| (id.rank, time)));
     let name = |timer: Option<Symbol>| timer.map_or(ROOT, |timer| &trace.name(timer).name);
     // In a fixed order, so that the sums are the same on each run.
-    for (&(lane, timer), time) in BTreeMap::from_iter(&tally.caused_in) {
-        *ranks.entry(trace.threads[lane].rank).or_default().1.entry(name(timer)).or_default() += time;
-    }
-    let late = ranks.into_iter().map(|(rank, (time, timers))| {
+    let by_lane = summed(tally.caused_in.iter().map(|(&key, &time)| (key, time)));
+    let by_rank =
+        grouped(by_lane.into_iter().map(|((lane, timer), time)| (trace.threads[lane].rank, (name(timer), time))));
+    let late = ranks.into_iter().map(|(rank, time)| {
+        let timers = by_rank.binary_search_by_key(&rank, |(rank, _)| *rank).map_or(&[][..], |at| &by_rank[at].1);
+        let timers = summed(timers.iter().copied());
         let timers =
             timers.into_iter().map(|(name, time)| LateTimer { name: name.to_owned(), caused_us: time / scale });
         let mut timers: Vec<_> = timers.collect();
-        timers.sort_by(|a, b| b.caused_us.total_cmp(&a.caused_us));
+        sort::largest_first(&mut timers, |it| it.caused_us);
         LateRank { rank, caused_us: time / scale, timers }
     });
     let mut late: Vec<_> = late.collect();
-    late.sort_by(|a, b| b.caused_us.total_cmp(&a.caused_us));
+    sort::largest_first(&mut late, |it| it.caused_us);
     late
 }

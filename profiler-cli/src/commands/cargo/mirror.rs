@@ -3,7 +3,7 @@
 //! The directories above those files are real, and all else in them is a link to the original. Relative paths in
 //! `include_str!` and `#[path]` therefore lead where they did.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::os::unix::fs::symlink;
 use std::path::{self, Component, Path, PathBuf};
 use std::{fs, io};
@@ -30,7 +30,7 @@ impl Mirror {
             fs::create_dir_all(self.path_of(file.parent().unwrap_or(file)))?;
             fs::write(self.path_of(file), text)?;
         }
-        let directories: BTreeSet<_> = edits.keys().flat_map(|file| file.ancestors().skip(1)).collect();
+        let directories: HashSet<_> = edits.keys().flat_map(|file| file.ancestors().skip(1)).collect();
         for directory in directories {
             // Far above the workspace, a directory may be closed to listing, or hold the homes of a whole cluster.
             let is_near = directory.ancestors().any(|above| above.join("Cargo.toml").exists());

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use anyhow::{Result, bail};
 use rtau_analysis::calls::{self, Edge};
 use rtau_analysis::{CallTree, Rows, Scope, Source, Summary, TimerId, TimerName, words};
+use rtau_writer::sort;
 use serde::Serialize;
 
 use super::run::{Run, Threads, TimerRow, marks};
@@ -123,7 +124,7 @@ impl<'a> Neighbourhood<'a> {
         };
         let parts = run.summary.timers(threads.scope, run.metric).filter(|&(part, _)| is_part(names.timer(part)));
         let mut parameters: Vec<_> = parts.map(|(part, row)| run.row(part, &row)).collect();
-        parameters.sort_by(|a, b| b.inclusive.mean.total_cmp(&a.inclusive.mean));
+        sort::largest_first(&mut parameters, |it| it.inclusive.mean);
         let left_out = run.args.limit(&mut parameters, DEFAULT_ROWS)
             + run.args.limit(&mut callers, DEFAULT_ROWS)
             + run.args.limit(&mut phases, DEFAULT_ROWS)

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use rtau_analysis::{Scope, TimerId, words};
+use rtau_writer::sort;
 use serde::Serialize;
 
 use super::run::Run;
@@ -37,7 +38,7 @@ impl<'a> Counters<'a> {
         if !has_content || timers.is_empty() {
             return None;
         }
-        timers.sort_by(|a, b| b.1.exclusive.sum.total_cmp(&a.1.exclusive.sum));
+        sort::largest_first(&mut timers, |(_, row)| row.exclusive.sum);
         let left_out = run.args.limit(&mut timers, 10);
         let row = |(id, _)| Row {
             name: &summary.names.timer(id).name,

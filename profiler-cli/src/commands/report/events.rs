@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use rtau_analysis::words;
+use rtau_writer::sort;
 use serde::Serialize;
 
 use super::run::Run;
@@ -35,7 +36,9 @@ impl<'a> Events<'a> {
         let mut events: Vec<_> = events.filter(|(event, _)| args.passes_filter(&event.full)).collect();
         // There is one for each receiver, and they would push all others out of sight.
         let is_per_rank = |name: &str| name.starts_with(rtau_analysis::keys::SENT_TO_NODE_PREFIX);
-        events.sort_by_key(|(event, _)| (is_per_rank(&event.full), event.is_context(), event.sent_to, &event.full));
+        sort::by_key(&mut events, |(event, _)| {
+            (is_per_rank(&event.full), event.is_context(), event.sent_to, &event.full)
+        });
         let left_out = args.limit(&mut events, 50);
         let rows = events.into_iter().map(|(event, samples)| Event {
             name: &event.full,

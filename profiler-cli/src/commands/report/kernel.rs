@@ -6,6 +6,7 @@ use anyhow::Result;
 use rtau_analysis::kernel::{Columns, KernelTimes, Parts, Sums};
 use rtau_analysis::words::{count, duration};
 use rtau_analysis::{Source, TimerId};
+use rtau_writer::sort;
 use serde::Serialize;
 
 use super::run::Run;
@@ -90,7 +91,7 @@ impl<'a> Split<'a> {
             exclusive_us: sum.exclusive_us / ranks,
         });
         let mut activities: Vec<_> = activities.collect();
-        activities.sort_by(|a, b| b.exclusive_us.total_cmp(&a.exclusive_us));
+        sort::largest_first(&mut activities, |it| it.exclusive_us);
         let left_out = run.args.limit(&mut timers, 10) + run.args.limit(&mut activities, 5);
         Self { threads, timers, activities, left_out, whose }
     }

@@ -38,6 +38,6 @@ impl Section for Keys {
     }
 
     fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>) {
-        ("metadata", Box::new(self.pairs.iter().map(|(key, value)| (key, value)).collect::<BTreeMap<_, _>>()))
+        ("metadata", Box::new(self.pairs.iter().cloned().collect::<BTreeMap<_, _>>()))
     }
 }

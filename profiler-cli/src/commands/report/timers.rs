@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use rtau_analysis::Scope;
+use rtau_writer::sort;
 use serde::Serialize;
 
 use super::args::Sort;
@@ -39,7 +40,7 @@ impl<'a> TimerTable<'a> {
         // The callers of a launcher have nothing of their own on a worker.
         rows.retain(|(_, row)| args.wants_everything() || row.calls.sum > 0.0 || row.exclusive.sum > 0.0);
         let is_last = |id| is_brief && ((startup.is_some() && is_startup(id)) || names.timer(id).is_parameter());
-        rows.sort_by(|(a, a_row), (b, b_row)| {
+        sort::by(&mut rows, |(a, a_row), (b, b_row)| {
             let order = || sort.compare((&names.timer(*a).full, a_row), (&names.timer(*b).full, b_row));
             is_last(*a).cmp(&is_last(*b)).then_with(order)
         });

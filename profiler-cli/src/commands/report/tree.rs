@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use anyhow::{Result, bail};
 use rtau_analysis::structure::{Handover, Launchers};
 use rtau_analysis::{CallTree, PathId, RowSummary, Scope, words};
+use rtau_writer::sort;
 use serde::Serialize;
 
 use super::args::Sort;
@@ -141,7 +142,7 @@ impl<'a> Shape<'a> {
             let paths = paths.iter().copied().filter(|&path| stays(path));
             let mut rows: Vec<_> = paths.map(|path| (path, self.tree.node(path).row.unwrap_or_default())).collect();
             let name = |path| names.timer(names.leaf(path)).full.as_str();
-            rows.sort_by(|a, b| sort.compare((name(b.0), &b.1), (name(a.0), &a.1)));
+            sort::by(&mut rows, |a, b| sort.compare((name(b.0), &b.1), (name(a.0), &a.1)));
             rows.into_iter().enumerate().map(move |(at, (path, row))| (path, row, depth, at == 0))
         };
         let mut nodes = Vec::new();

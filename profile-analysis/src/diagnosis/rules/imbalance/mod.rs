@@ -4,6 +4,8 @@ mod story;
 
 use std::collections::BTreeSet;
 
+use rtau_writer::sort;
+
 use crate::diagnosis::evidence::culprit::{self, Culprit, Suspect};
 use crate::diagnosis::evidence::slow_ranks::{CALLS, EXCLUSIVE, INCLUSIVE, Means, SlowRanks};
 use crate::diagnosis::evidence::{BlindSpot, CallSite, Evidence, Laggards, by_caller, caused, mpi_calls};
@@ -107,7 +109,7 @@ fn waits(summary: &Summary, slow: &SlowRanks, scope: Scope) -> Vec<CallSite> {
     let calls = mpi_calls(names).chain(names.timer_ids().filter(|&id| names.class(id).role == Role::Finalize));
     let wait = |call| CallSite { call, time: -slow.timer(call, scope, 0, INCLUSIVE).extra(), caller: None };
     let mut waits: Vec<_> = calls.map(wait).filter(|wait| wait.time >= 0.15 * slow.work.extra()).collect();
-    waits.sort_by(|a, b| b.time.total_cmp(&a.time));
+    sort::largest_first(&mut waits, |it| it.time);
     waits.truncate(3);
     if let Some(longest) = waits.first_mut() {
         let part = |path| -slow.path(path, scope, 0, INCLUSIVE).extra();
