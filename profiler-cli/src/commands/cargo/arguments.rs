@@ -82,6 +82,10 @@ impl Arguments {
         self.named(names).flat_map(Argument::words).collect()
     }
 
+    pub fn for_configuration(&self) -> Vec<&str> {
+        self.named(&["--config", "-Z"]).flat_map(Argument::words).collect()
+    }
+
     pub fn for_packages(&self) -> Vec<&str> {
         let packages = self.named(&["-p", "--package", "--workspace", "--all", "--exclude"]);
         let features = self.named(&["-F", "--features", "--all-features", "--no-default-features"]);
@@ -98,15 +102,27 @@ impl Arguments {
         self.has(&["--offline", "--frozen"])
     }
 
-    /// The directory in which Cargo puts the programs.
-    pub fn profile_directory(&self) -> &str {
+    pub fn builds_tests(&self) -> bool {
+        self.action == Action::Test || self.has(&["--test", "--tests", "--bench", "--benches", "--all-targets"])
+    }
+
+    pub fn profile(&self) -> &str {
         match self.values(&["--profile"]).pop() {
-            Some("dev" | "test") => "debug",
-            Some("bench") => "release",
             // Cargo refuses any other name, and it must not be taken for a path before that.
             Some(name) if name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c)) && !name.is_empty() => name,
-            _ if self.command == "bench" || self.has(&["-r", "--release"]) => "release",
-            _ => "debug",
+            _ if self.has(&["-r", "--release"]) => "release",
+            _ if self.command == "bench" => "bench",
+            _ if self.action == Action::Test => "test",
+            _ => "dev",
+        }
+    }
+
+    /// The directory in which Cargo puts the programs.
+    pub fn profile_directory(&self) -> &str {
+        match self.profile() {
+            "dev" | "test" => "debug",
+            "bench" => "release",
+            name => name,
         }
     }
 }

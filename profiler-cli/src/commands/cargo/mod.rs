@@ -9,6 +9,7 @@ mod functions;
 mod mirror;
 mod modules;
 mod names;
+mod panic;
 mod plan;
 mod runner;
 mod runtime;
@@ -80,8 +81,13 @@ pub fn run(args: &Args) -> Outcome {
     };
     let with_mpi = uses_mpi(&arguments, &target)?;
     let build_runtime = |panic| runtime::build(&config, &target, panic, with_mpi, arguments.is_offline());
-    let runtime = build_runtime("unwind")?;
-    let aborting_runtime = may_abort(&workspace, &arguments)?.then(|| build_runtime("abort")).transpose()?;
+    let aborts = panic::aborts(&workspace.workspace_root, &arguments, &target)?;
+    let (runtime, aborting_runtime) = match (aborts, arguments.builds_tests()) {
+        (false, _) => (build_runtime("unwind")?, None),
+        (true, false) => (build_runtime("abort")?, None),
+        // Tests unwind, but the programs that are built beside them do not.
+        (true, true) => (build_runtime("unwind")?, Some(build_runtime("abort")?)),
+    };
 
     let home = arguments.values(&["--target-dir"]).pop().map_or(Ok(workspace.target_directory), path::absolute)?;
     let home = home.join("rtau");
@@ -204,19 +210,6 @@ fn uses_mpi(arguments: &Arguments, target: &str) -> Result<bool> {
     cargo.args(arguments.for_workspace()).args(arguments.for_packages());
     let tree = output_of(&mut cargo).context("cannot resolve the workspace's dependencies")?;
     Ok(tree.lines().any(|line| line.starts_with("mpi-sys ")))
-}
-
-/// Whether any of Cargo's settings speaks of `abort`. Only the compiler's arguments say for certain, and too late.
-fn may_abort(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
-    let mut files: Vec<_> = cargo_config2::Walk::new(&env::current_dir()?).collect();
-    files.push(workspace.workspace_root.join("Cargo.toml"));
-    let settings = env::vars_os().filter(|(name, _)| {
-        name.to_str().is_some_and(|name| name.ends_with("RUSTFLAGS") || name.starts_with("CARGO_PROFILE_"))
-    });
-    let mut texts = (files.iter().flat_map(fs::read_to_string))
-        .chain(settings.flat_map(|(_, value)| value.into_string()))
-        .chain(arguments.values(&["--config"]).into_iter().map(String::from));
-    Ok(texts.any(|text| text.contains("abort")))
 }
 
 const NO_CARGO: &str = "cannot start cargo; `rtau cargo` needs a Rust toolchain on PATH";

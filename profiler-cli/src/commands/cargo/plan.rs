@@ -21,7 +21,7 @@ pub struct Plan {
     pub test_profiles: PathBuf,
     pub select: Option<PathBuf>,
     pub runtime: Runtime,
-    /// For crates that are compiled with `panic=abort`, if there may be any.
+    /// For crates that are compiled with `panic=abort`, if others are not.
     pub aborting_runtime: Option<Runtime>,
     /// The user's own wrapper of `rustc`, such as sccache.
     pub wrapper: Option<PathBuf>,
