@@ -22,12 +22,12 @@ CARGO = $(if $(FETCHED_LIBCLANG),LIBCLANG_PATH=$(FETCHED_LIBCLANG) \
 .PHONY: demo install test build-tests test-workspace test-mpich test-pmu test-install lint bench
 .PHONY: clear-skips lint-apart test-model test-valgrind setup-build setup-test setup-lint
 
+# One call of Cargo: two would build what they share twice, with different features.
 demo: setup-build
-	$(CARGO) build --release -p rtau-examples --bin ring
+	$(CARGO) build --release -p rtau-examples --bin ring -p rtau-cli --bin rtau
 	@echo "PROFILEDIR=profiles $(MPIRUN) -n $(RANKS) $(RELEASE)/ring"
 	@PROFILEDIR=profiles $(LAUNCH) -n $(RANKS) $(RELEASE)/ring
 	@echo "The profiles are in $(CURDIR)/profiles. 'paraprof profiles' opens them, and so does rtau:"
-	cargo build --release -p rtau-cli
 	$(RELEASE)/rtau report profiles
 
 install:

@@ -64,9 +64,9 @@ fn is_needed(entry: &walkdir::DirEntry) -> bool {
     !(name.starts_with('.') || entry.depth() == 1 && FOR_DEVELOPERS.contains(&&*name))
 }
 
-/// Without what only tests need, which a user would otherwise have to fetch.
+/// Without what only tests need, which a user would otherwise have to fetch, and the profiles, which are the command's.
 fn trim_manifest(mut manifest: Table, crates: &[&str]) -> String {
-    manifest.retain(|key, _| !["dev-dependencies", "test", "bench", "example"].contains(&key));
+    manifest.retain(|key, _| !["dev-dependencies", "test", "bench", "example", "profile"].contains(&key));
     if let Some(workspace) = manifest.get_mut("workspace") {
         workspace["members"] = crates.to_vec().into();
     }

@@ -6,6 +6,7 @@ use std::io::{self, BufWriter, StdoutLock, Write};
 
 use console::{Term, style};
 use rtau_analysis::Caveat;
+pub use rtau_analysis::words::plain;
 
 /// Becomes a space in [`write_paragraph`], but never the end of a line.
 pub const UNBREAKABLE_SPACE: &str = "\u{a0}";
@@ -19,12 +20,6 @@ pub fn stdout() -> BufWriter<StdoutLock<'static>> {
 pub fn width() -> Option<usize> {
     let chosen = std::env::var("COLUMNS").ok().and_then(|columns| columns.trim().parse().ok());
     chosen.filter(|&columns| columns > 0).or_else(|| Term::stdout().size_checked().map(|(_, columns)| columns.into()))
-}
-
-/// `text` without the characters that a terminal would obey, or that would reorder the line.
-pub fn plain(text: &str) -> String {
-    let is_code = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.replace(is_code, "\u{fffd}")
 }
 
 /// Microseconds since 1970 as a date and a time in the user's zone.

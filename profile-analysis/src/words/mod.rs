@@ -92,6 +92,12 @@ pub fn capitalised(text: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
+/// `text` without the characters that a terminal would obey, or that would reorder the line.
+pub fn plain(text: &str) -> String {
+    let is_code = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.replace(is_code, "\u{fffd}")
+}
+
 /// In the first unit that needs at most three digits before the point.
 fn scaled(value: f64, units: &[(f64, &str)]) -> String {
     let fitting = units.iter().find(|(size, _)| (value / size).abs() < 999.5);

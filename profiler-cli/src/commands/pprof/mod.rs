@@ -1,7 +1,5 @@
 //! `rtau pprof`.
 
-mod layout;
-mod numbers;
 mod selection;
 
 use std::io::Write;
@@ -11,8 +9,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use rtau_analysis::ThreadId;
 use rtau_analysis::pprof::{Catalog, Order, SortKey, Summaries};
+use rtau_export::pprof::{Caption, Layout, Values};
 
-use self::layout::{Caption, Layout, Values};
 use self::selection::Selection;
 use crate::exit::Outcome;
 use crate::input::{MetricChoice, Reading};

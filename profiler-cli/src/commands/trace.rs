@@ -1,15 +1,13 @@
 //! `rtau trace`.
 
-mod perfetto;
-mod protobuf;
-
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use rtau_analysis::trace::Trace;
-use rtau_analysis::trace::timeline::{self, Selection};
+use rtau_analysis::trace::timeline::Selection;
 use rtau_analysis::words::counted;
+use rtau_export::perfetto;
 use rtau_writer::runs::Record;
 
 use crate::exit::{Outcome, refuse};
@@ -63,10 +61,7 @@ pub fn run(args: &Args) -> Outcome {
         anyhow::bail!("the latest run has left no trace; to draw the earlier one, name {}", path.display());
     }
     let selection = Selection { ranks: args.ranks.clone(), window };
-    let drawn = output::write_to(&args.output, |out| {
-        let mut writer = perfetto::Writer::new(&trace, out);
-        timeline::draw(&trace, &selection, |mark| Ok(writer.write(mark)?))
-    })?;
+    let drawn = output::write_to(&args.output, |out| perfetto::write(&trace, &selection, out))?;
 
     terminal::warn_of(&drawn.caveats);
     let (threads, calls) = (counted(drawn.threads, "thread"), counted(drawn.calls, "call"));

@@ -1,9 +1,5 @@
 //! `rtau export`.
 
-mod flame;
-mod json;
-mod rows;
-
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -12,6 +8,7 @@ use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
 use rtau_analysis::source::add_trial;
 use rtau_analysis::{Caveat, Source, Summary};
+use rtau_export::{csv, flame, json};
 
 use crate::exit::{Outcome, refuse};
 use crate::input::{Input, MetricChoice};
@@ -67,7 +64,7 @@ pub fn run(args: &Args) -> Outcome {
     let metric = MetricChoice { metric: args.metric.clone() }.index(source.metrics())?;
     let metrics = if args.metric.is_some() { metric..metric + 1 } else { 0..source.metrics().len() };
     let caveats = match args.format {
-        Format::Csv => output::write_to(path, |out| rows::write(&mut source, metrics, out))?,
+        Format::Csv => output::write_to(path, |out| csv::write(&mut source, metrics, out))?,
         Format::Json => output::write_to(path, |out| json::write(&mut source, metrics, out))?,
         Format::Folded | Format::Svg => {
             let summary = Summary::read(&mut source)?;

@@ -1,13 +1,16 @@
 //! Writes marks as Perfetto's track events: a rank is a process, with a track for each thread and event.
 
+mod protobuf;
+
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 
-use rtau_analysis::trace::timeline::{Mark, Shape};
+use anyhow::Result;
+use rtau_analysis::trace::timeline::{self, Drawn, Mark, Selection, Shape};
 use rtau_analysis::trace::{Message, Symbol, Trace};
 use rtau_analysis::{ThreadId, TimerName};
 
-use super::protobuf::Fields;
+use self::protobuf::Fields;
 
 // The numbers of fields and values, from `protos/perfetto/trace` in Perfetto's source.
 const PACKET: u32 = 1;
@@ -82,7 +85,13 @@ enum Track {
     Counter(usize, Symbol),
 }
 
-pub struct Writer<'a> {
+/// Writes the selected part of a trace.
+pub fn write(trace: &Trace, selection: &Selection, out: &mut dyn Write) -> Result<Drawn> {
+    let mut writer = Writer::new(trace, out);
+    timeline::draw(trace, selection, |mark| Ok(writer.write(mark)?))
+}
+
+struct Writer<'a> {
     trace: &'a Trace,
     out: &'a mut dyn Write,
     /// The packets of one mark.
@@ -94,7 +103,7 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(trace: &'a Trace, out: &'a mut dyn Write) -> Self {
+    fn new(trace: &'a Trace, out: &'a mut dyn Write) -> Self {
         let digits = trace.threads().last().and_then(|id| id.rank.checked_ilog10()).unwrap_or(0) + 1;
         let mut packets = Fields::default();
         add_packet(&mut packets, |it| it.number(packet::SEQUENCE_FLAGS, packet::STATE_CLEARED));
@@ -108,7 +117,7 @@ impl<'a> Writer<'a> {
         Self { trace, out, packets, uuids: HashMap::new(), interned: HashSet::new(), digits }
     }
 
-    pub fn write(&mut self, Mark { time, lane, shape }: Mark) -> io::Result<()> {
+    fn write(&mut self, Mark { time, lane, shape }: Mark) -> io::Result<()> {
         let uuid = self.uuid(match shape {
             Shape::Level { event, .. } => Track::Counter(lane, event),
             _ => Track::Thread(lane),

@@ -7,12 +7,12 @@ use inferno::flamegraph::{self, Options, TextTruncateDirection};
 use rtau_analysis::stacks::stacks;
 use rtau_analysis::{Scope, Summary, words};
 
-use crate::terminal;
-
+/// A line for each stack, for flame graph tools.
 pub fn write_folded(summary: &Summary, metric: usize, out: &mut dyn Write) -> Result<()> {
     Ok(folded(summary, metric).try_for_each(|(line, _)| writeln!(out, "{line}"))?)
 }
 
+/// Fails if there is nothing to draw.
 pub fn write_svg(summary: &Summary, metric: usize, out: &mut dyn Write) -> Result<()> {
     let (lines, values): (Vec<_>, Vec<_>) = folded(summary, metric).unzip();
     let (metric, sum) = (&summary.metrics[metric], values.iter().sum::<f64>());
@@ -22,7 +22,7 @@ pub fn write_svg(summary: &Summary, metric: usize, out: &mut dyn Write) -> Resul
     let mut options = Options::default();
     options.title = format!(
         "{}: {}, summed over {} of {}",
-        terminal::plain(&metric.name),
+        words::plain(&metric.name),
         words::amount(sum, metric),
         words::counted(summary.threads, "thread"),
         words::counted(summary.rank_count(Scope::All), summary.metadata.member().one()),
@@ -46,7 +46,7 @@ fn folded(summary: &Summary, metric: usize) -> impl Iterator<Item = (String, f64
 
 /// The format has no escapes: `;` ends a frame, and a last word that is a number counts as a second value.
 fn frame(name: &str) -> String {
-    let name = terminal::plain(name).replace(';', ",").replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
+    let name = words::plain(name).replace(';', ",").replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
     match name.rsplit_once(' ') {
         Some((start, last)) if last.chars().all(|c| c.is_ascii_digit() || c == '.') => format!("{start}_{last}"),
         _ => name,

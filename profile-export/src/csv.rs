@@ -5,12 +5,11 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use anyhow::Result;
-use rtau_analysis::{Caveat, Source, ThreadId, TimerName};
-
-use crate::terminal;
+use rtau_analysis::{Caveat, Source, ThreadId, TimerName, words};
 
 const COLUMNS: [&str; 9] = ["rank", "thread", "metric", "timer", "calls", "subrs", "exclusive", "inclusive", "kind"];
 
+/// Returns what a reader of the numbers should know.
 pub fn write(source: &mut Source, metrics: Range<usize>, out: &mut dyn Write) -> Result<Vec<Caveat>> {
     let metric_names: Vec<String> = source.metrics().iter().map(|metric| text_cell(&metric.name)).collect();
     let mut timer_names = HashMap::new();
@@ -62,7 +61,7 @@ fn as_io_error(error: csv::Error) -> io::Error {
 ///
 /// Where semicolons separate cells, one starts after each, whatever quotes stand round the whole.
 fn text_cell(text: &str) -> String {
-    let text = terminal::plain(&text.split_ascii_whitespace().collect::<Vec<_>>().join(" "));
+    let text = words::plain(&text.split_ascii_whitespace().collect::<Vec<_>>().join(" "));
     let as_text = |cell: &str| match cell.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']) {
         true => format!("'{cell}"),
         false => cell.to_owned(),

@@ -59,6 +59,7 @@ struct EventJson<'a> {
     statistics: Statistics,
 }
 
+/// Returns what a reader of the numbers should know.
 pub fn write(source: &mut Source, metrics: Range<usize>, out: &mut dyn Write) -> Result<Vec<Caveat>> {
     let described = |metric: &Metric| json!({ "name": metric.name, "unit": metric.unit() });
     let list: Vec<_> = source.metrics()[metrics.clone()].iter().map(described).collect();

@@ -1,12 +1,14 @@
 //! pprof's tables, and the dump that `tau_reduce` reads, byte for byte.
 
+mod numbers;
+
 use std::io::{self, Write};
 
 use rtau_analysis::Metric;
 use rtau_analysis::pprof::{Catalog, EventLine, Line, Numbers, Order, SortKey, Table};
+use rtau_analysis::words::plain;
 
-use super::numbers::{clock, general, general_padded, milliseconds};
-use crate::terminal::plain;
+use self::numbers::{clock, general, general_padded, milliseconds};
 
 const RULE: &str = "---------------------------------------------------------------------------------------";
 const DUMPED_OTHERS: &str = "-other-";
@@ -15,8 +17,11 @@ const EVENT_COLUMNS: &str = "NumSamples   MaxValue   MinValue  MeanValue  Std. D
 /// How exclusive and inclusive values are spelt.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Values {
+    /// As `hh:mm:ss.mmm`.
     Clock,
+    /// As plain milliseconds.
     Milliseconds,
+    /// With four digits.
     Counts,
 }
 
@@ -30,18 +35,23 @@ pub struct Caption {
     pub dump: String,
 }
 
+/// How all tables of a run are written.
 pub struct Layout<'a> {
+    /// The names of the rows.
     pub catalog: &'a Catalog,
+    /// How their values are spelt.
     pub values: Values,
+    /// How they are sorted.
     pub order: Order,
     /// The rows after this many are summed into one.
     pub row_limit: usize,
+    /// Whether the output is for `tau_reduce`.
     pub is_dump: bool,
 }
 
 impl Layout<'_> {
     /// What comes before the first table of a dump.
-    pub fn dump_heading(&self, metric: &Metric, out: &mut impl Write) -> io::Result<()> {
+    pub fn dump_heading(&self, metric: &Metric, out: &mut dyn Write) -> io::Result<()> {
         let is_counts = self.values == Values::Counts;
         let format = match metric.name.as_str() {
             "Hardware Counter" => "templated_functions_hw_counters".to_owned(),
@@ -54,7 +64,7 @@ impl Layout<'_> {
     }
 
     /// Leaves `table` sorted: pprof breaks ties by the order in which it last printed the rows.
-    pub fn table(&self, caption: &Caption, table: &mut Table, out: &mut impl Write) -> io::Result<()> {
+    pub fn table(&self, caption: &Caption, table: &mut Table, out: &mut dyn Write) -> io::Result<()> {
         if self.is_dump {
             self.dump_timers(&caption.dump, table, SortKey::Exclusive, out)?;
             self.dump_timers(&caption.dump, table, SortKey::Inclusive, out)?;
@@ -68,7 +78,7 @@ impl Layout<'_> {
         }
     }
 
-    fn timers(&self, caption: &str, table: &mut Table, out: &mut impl Write) -> io::Result<()> {
+    fn timers(&self, caption: &str, table: &mut Table, out: &mut dyn Write) -> io::Result<()> {
         let (upper, lower) = if self.values == Values::Counts {
             (
                 "%Time   Exclusive   Inclusive       #Call      #Subrs Count/Call ",
@@ -93,7 +103,7 @@ impl Layout<'_> {
         Ok(())
     }
 
-    fn dump_timers(&self, id: &str, table: &mut Table, key: SortKey, out: &mut impl Write) -> io::Result<()> {
+    fn dump_timers(&self, id: &str, table: &mut Table, key: SortKey, out: &mut dyn Write) -> io::Result<()> {
         table.sort(Order { key, ..self.order });
         let whole = table.whole;
         let exact = |numbers: &Numbers| {
@@ -121,7 +131,7 @@ impl Layout<'_> {
         Ok(())
     }
 
-    fn row(&self, numbers: &Numbers, whole: f64, name: &str, out: &mut impl Write) -> io::Result<()> {
+    fn row(&self, numbers: &Numbers, whole: f64, name: &str, out: &mut dyn Write) -> io::Result<()> {
         let Numbers { calls, subrs, exclusive, inclusive } = *numbers;
         let is_measured = inclusive > 0.0 && calls > 0.0;
         let width = if self.values == Values::Counts && is_measured && !self.is_dump { 11 } else { 12 };
@@ -138,13 +148,13 @@ impl Layout<'_> {
         writeln!(out, "{}", plain(name))
     }
 
-    fn events(&self, caption: &str, events: &[EventLine], out: &mut impl Write) -> io::Result<()> {
+    fn events(&self, caption: &str, events: &[EventLine], out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "{RULE}\n\n{caption}\n{RULE}\n{EVENT_COLUMNS}\n{RULE}")?;
         events.iter().try_for_each(|event| self.event_row(event, out))?;
         writeln!(out, "{RULE}")
     }
 
-    fn dump_events(&self, id: &str, events: &[EventLine], out: &mut impl Write) -> io::Result<()> {
+    fn dump_events(&self, id: &str, events: &[EventLine], out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "{} userevents\n{EVENT_COLUMNS}", self.catalog.events.len())?;
         for line in events {
             let exact = line.columns().map(|value| general_padded(value, 16)).join(" ");
@@ -154,7 +164,7 @@ impl Layout<'_> {
         Ok(())
     }
 
-    fn event_row(&self, line: &EventLine, out: &mut impl Write) -> io::Result<()> {
+    fn event_row(&self, line: &EventLine, out: &mut dyn Write) -> io::Result<()> {
         for value in line.columns() {
             write!(out, "{:>10} ", general(value, 4))?;
         }
