@@ -30,7 +30,7 @@ pub struct Node {
 
 impl CallTree {
     /// What lies below a frame that `keeps` rejects hangs from the nearest caller that it accepts.
-    pub fn of(summary: &Summary, scope: Scope, metric: usize, keeps: impl Fn(Class) -> bool) -> Self {
+    pub fn of(summary: &Summary, scope: Scope, metric: usize, keeps: &dyn Fn(Class) -> bool) -> Self {
         let names = &summary.names;
         let mut tree = Self { nodes: Vec::new(), tops: Vec::new(), by_phase: has_phase_rows(summary) };
         let mut nearest_kept: Vec<Option<PathId>> = Vec::new();
@@ -52,7 +52,7 @@ impl CallTree {
 
     /// The tree of the rows that add up, without those that repeat them.
     pub fn of_timers(summary: &Summary, scope: Scope, metric: usize) -> Self {
-        Self::of(summary, scope, metric, |class| !class.is_repeat())
+        Self::of(summary, scope, metric, &|class| !class.is_repeat())
     }
 
     /// Callers come first.

@@ -24,7 +24,7 @@ pub struct Edge {
 
 /// Every pair of caller and callee that `timer` is part of, the largest inclusive value first.
 pub fn edges(summary: &Summary, timer: TimerId, scope: Scope, metric: usize) -> Vec<Edge> {
-    let tree = CallTree::of(summary, scope, metric, |_| true);
+    let tree = CallTree::of(summary, scope, metric, &|_| true);
     let mut edges = HashMap::default();
     let mut open = HashSet::default();
     let mut stack: Vec<_> = tree.tops().iter().copied().map(Step::Enter).collect();

@@ -89,7 +89,7 @@ impl Hotspots {
         everywhere.iter().for_each(|function| total += function.weight);
 
         let mut below = HashMap::<TimerId, Vec<_>>::default();
-        let tree = CallTree::of(summary, scope, metric, |class| class.origin != Origin::SampledFrame);
+        let tree = CallTree::of(summary, scope, metric, &|class| class.origin != Origin::SampledFrame);
         for (context, sample, row) in tree.calls() {
             if (context.class.origin, sample.class.origin) == (Origin::SampleContext, Origin::Sample) {
                 below.entry(context.timer).or_default().push((names.timer(sample.timer), weight(row)));

@@ -35,7 +35,7 @@ pub fn diagnose(source: &mut Source, summary: &Summary) -> Result<Verdict, Error
 /// Like [`diagnose`], with a choice of the trace.
 pub fn diagnose_with(source: &mut Source, summary: &Summary, trace: &TraceChoice) -> Result<Verdict, Error> {
     if summary.rows != Rows::Folded {
-        let folded = Summary::read_where(source, Rows::Folded, |_| true)?;
+        let folded = Summary::read_where(source, Rows::Folded, &|_| true)?;
         return diagnose_with(source, &folded, trace);
     }
     if let Some(reason) = obstacle(summary) {

@@ -120,7 +120,7 @@ pub struct KernelTimes {
 
 impl KernelTimes {
     /// Reads some threads again, if those read so far had kernel rows. `None` if no timer's time can be split.
-    pub fn read(source: &mut Source, wanted: impl Fn(ThreadId) -> bool) -> Result<Option<Self>, Error> {
+    pub fn read(source: &mut Source, wanted: &dyn Fn(ThreadId) -> bool) -> Result<Option<Self>, Error> {
         if !source.names().timer_ids().any(|id| source.names().timer(id).is_kernel()) {
             return Ok(None);
         }

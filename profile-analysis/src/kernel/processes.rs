@@ -40,7 +40,7 @@ pub struct Activity {
 }
 
 /// The one with the most time on a CPU comes first.
-pub fn read(source: &mut Source, wanted: impl Fn(ThreadId) -> bool) -> Result<Vec<Process>, Error> {
+pub fn read(source: &mut Source, wanted: &dyn Fn(ThreadId) -> bool) -> Result<Vec<Process>, Error> {
     let mut processes = Vec::new();
     source.read_where(Rows::AsWritten, wanted, |thread, names| {
         let rows = thread.timers.iter().map(|row| (names.timer(row.id), row.values[0].exclusive));

@@ -84,11 +84,11 @@ impl Tables {
 impl Summary {
     /// Reads the whole source, with its call paths.
     pub fn read(source: &mut Source) -> Result<Self, Error> {
-        Self::read_where(source, Rows::ByCaller, |_| true)
+        Self::read_where(source, Rows::ByCaller, &|_| true)
     }
 
     /// Reads some of the threads.
-    pub fn read_where(source: &mut Source, rows: Rows, wanted: impl Fn(ThreadId) -> bool) -> Result<Self, Error> {
+    pub fn read_where(source: &mut Source, rows: Rows, wanted: &dyn Fn(ThreadId) -> bool) -> Result<Self, Error> {
         let mut summary = Self { rows, ..Self::new(source.metrics()) };
         summary.caveats = source.read_with_caveats(rows, wanted, |thread, names| {
             summary.add(thread, names);

@@ -104,7 +104,7 @@ fn the_profilers_time_is_not_own_work() {
         let run = run(PREEMPTED, 9, &[(ROOT, 500, 20), (top, 100, 300)], &[], flushes);
         let mut source = Source::open(run.path()).unwrap();
         Summary::read(&mut source).unwrap();
-        let times = KernelTimes::read(&mut source, |_| true).unwrap().unwrap();
+        let times = KernelTimes::read(&mut source, &|_| true).unwrap().unwrap();
         times.main.ranked(source.names())[0].1.columns(times.columns()).map(|time| time / MS).collect::<Vec<_>>()
     };
     assert_eq!(root_columns("work", 0), [500.0, 0.0, 0.0, 20.0]);

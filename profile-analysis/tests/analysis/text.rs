@@ -197,6 +197,6 @@ fn what_mpi_finalize_calls_is_part_of_the_shutdown() {
     let run = Run::of(&[&rank]);
     let mut source = Source::open(run.path()).unwrap();
     let times =
-        rtau_analysis::Summary::read_where(&mut source, rtau_analysis::Rows::Folded, |_| true).unwrap().ranks[0];
+        rtau_analysis::Summary::read_where(&mut source, rtau_analysis::Rows::Folded, &|_| true).unwrap().ranks[0];
     assert_eq!((times.startup, times.finalize, times.mpi, times.below_startup), (9.1e6, 9.05e6, 2e3, 0.0));
 }

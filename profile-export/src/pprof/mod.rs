@@ -65,6 +65,13 @@ impl Layout<'_> {
 
     /// Leaves `table` sorted: pprof breaks ties by the order in which it last printed the rows.
     pub fn table(&self, caption: &Caption, table: &mut Table, out: &mut dyn Write) -> io::Result<()> {
+        // Padding is written a character at a time, which is slow through `dyn`.
+        let mut text = Vec::new();
+        self.timers_and_events(caption, table, &mut text)?;
+        out.write_all(&text)
+    }
+
+    fn timers_and_events(&self, caption: &Caption, table: &mut Table, out: &mut impl Write) -> io::Result<()> {
         if self.is_dump {
             self.dump_timers(&caption.dump, table, SortKey::Exclusive, out)?;
             self.dump_timers(&caption.dump, table, SortKey::Inclusive, out)?;
@@ -78,7 +85,7 @@ impl Layout<'_> {
         }
     }
 
-    fn timers(&self, caption: &str, table: &mut Table, out: &mut dyn Write) -> io::Result<()> {
+    fn timers(&self, caption: &str, table: &mut Table, out: &mut impl Write) -> io::Result<()> {
         let (upper, lower) = if self.values == Values::Counts {
             (
                 "%Time   Exclusive   Inclusive       #Call      #Subrs Count/Call ",
@@ -103,7 +110,7 @@ impl Layout<'_> {
         Ok(())
     }
 
-    fn dump_timers(&self, id: &str, table: &mut Table, key: SortKey, out: &mut dyn Write) -> io::Result<()> {
+    fn dump_timers(&self, id: &str, table: &mut Table, key: SortKey, out: &mut impl Write) -> io::Result<()> {
         table.sort(Order { key, ..self.order });
         let whole = table.whole;
         let exact = |numbers: &Numbers| {
@@ -131,7 +138,7 @@ impl Layout<'_> {
         Ok(())
     }
 
-    fn row(&self, numbers: &Numbers, whole: f64, name: &str, out: &mut dyn Write) -> io::Result<()> {
+    fn row(&self, numbers: &Numbers, whole: f64, name: &str, out: &mut impl Write) -> io::Result<()> {
         let Numbers { calls, subrs, exclusive, inclusive } = *numbers;
         let is_measured = inclusive > 0.0 && calls > 0.0;
         let width = if self.values == Values::Counts && is_measured && !self.is_dump { 11 } else { 12 };
@@ -148,13 +155,13 @@ impl Layout<'_> {
         writeln!(out, "{}", plain(name))
     }
 
-    fn events(&self, caption: &str, events: &[EventLine], out: &mut dyn Write) -> io::Result<()> {
+    fn events(&self, caption: &str, events: &[EventLine], out: &mut impl Write) -> io::Result<()> {
         writeln!(out, "{RULE}\n\n{caption}\n{RULE}\n{EVENT_COLUMNS}\n{RULE}")?;
         events.iter().try_for_each(|event| self.event_row(event, out))?;
         writeln!(out, "{RULE}")
     }
 
-    fn dump_events(&self, id: &str, events: &[EventLine], out: &mut dyn Write) -> io::Result<()> {
+    fn dump_events(&self, id: &str, events: &[EventLine], out: &mut impl Write) -> io::Result<()> {
         writeln!(out, "{} userevents\n{EVENT_COLUMNS}", self.catalog.events.len())?;
         for line in events {
             let exact = line.columns().map(|value| general_padded(value, 16)).join(" ");
@@ -164,7 +171,7 @@ impl Layout<'_> {
         Ok(())
     }
 
-    fn event_row(&self, line: &EventLine, out: &mut dyn Write) -> io::Result<()> {
+    fn event_row(&self, line: &EventLine, out: &mut impl Write) -> io::Result<()> {
         for value in line.columns() {
             write!(out, "{:>10} ", general(value, 4))?;
         }

@@ -44,7 +44,7 @@ fn parse_time(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: &Args) -> Outcome {
     let mut source = args.input.open()?;
-    let summary = Summary::read_where(&mut source, Rows::Folded, |_| true)?;
+    let summary = Summary::read_where(&mut source, Rows::Folded, &|_| true)?;
     if !summary.metrics[0].is_time() {
         let (path, metric) = (source.path().display(), &summary.metrics[0].name);
         Err(anyhow!("{path} measures {metric}, but it takes TIME to tell which functions are short"))?;

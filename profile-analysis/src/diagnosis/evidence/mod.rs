@@ -39,7 +39,7 @@ pub struct Evidence<'a> {
 
 impl<'a> Evidence<'a> {
     pub fn gather(source: &mut Source, summary: &'a Summary, trace: &TraceChoice) -> Result<Self, Error> {
-        let (load, kernel) = (Load::of(summary), KernelTimes::read(source, |_| true)?);
+        let (load, kernel) = (Load::of(summary), KernelTimes::read(source, &|_| true)?);
         let (slow, calls) = (SlowRanks::find(source, summary, &load)?, MpiCalls::of(summary, &load));
         let (waits, trace_caveats) = traced::waits(trace, source.path(), source.keeps_going(), summary)?;
         Ok(Self { summary, load, slow, calls, kernel, waits, trace_caveats, ending: Ending::of(summary) })

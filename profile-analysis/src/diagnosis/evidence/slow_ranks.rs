@@ -45,7 +45,7 @@ impl<'a> SlowRanks<'a> {
         let (slow, others): (Vec<_>, Vec<_>) = load.work.iter().copied().partition(|&(_, work)| work >= bar);
         let ranks: Vec<u32> = slow.iter().map(|&(rank, _)| rank).collect();
         let work = Means { slow: Spread::of(slow).mean, others: Spread::of(others).mean };
-        let slow = Summary::read_where(source, all.rows, |id| ranks.binary_search(&id.rank).is_ok())?;
+        let slow = Summary::read_where(source, all.rows, &|id| ranks.binary_search(&id.rank).is_ok())?;
         Ok(Some(Self { ranks, work, all, slow }))
     }
 

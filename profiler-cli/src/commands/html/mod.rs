@@ -42,13 +42,13 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Outcome {
     let mut source = args.input.open()?;
-    let summary = Summary::read_where(&mut source, Rows::Folded, |_| true)?;
+    let summary = Summary::read_where(&mut source, Rows::Folded, &|_| true)?;
     let verdict = diagnose(&mut source, &summary)?;
     let binned = Binned::read(&mut source, &summary)?;
     let privacy = if args.personal { Privacy::Open } else { Privacy::Guarded };
     let mut data = data::page(&source, &summary, &verdict, &binned, privacy);
     data["kernel"] =
-        KernelTimes::read(&mut source, |_| true)?.map(|it| kernel::section(&it, &summary.names, privacy)).into();
+        KernelTimes::read(&mut source, &|_| true)?.map(|it| kernel::section(&it, &summary.names, privacy)).into();
     let page = document::page(&data)?;
 
     terminal::warn_of(&verdict.caveats);

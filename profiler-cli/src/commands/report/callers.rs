@@ -46,7 +46,7 @@ pub fn section<'a>(run: &'a Run<'a>, source: &mut Source, name: &str) -> Result<
     let (id, names) = (find(run, name.trim())?, &run.summary.names);
     let by_phase = |summary: &Summary| CallTree::of_timers(summary, Scope::All, run.metric).by_phase;
     let has_phases = names.timer_ids().any(|id| names.timer(id).is_phase()) && !by_phase(&run.summary);
-    let as_written = has_phases.then(|| Summary::read_where(source, Rows::AsWritten, |id| run.args.selects(id)));
+    let as_written = has_phases.then(|| Summary::read_where(source, Rows::AsWritten, &|id| run.args.selects(id)));
     let phases = as_written.transpose()?.filter(by_phase);
     let neighbourhood = |threads| Neighbourhood::new(run, id, threads, by_phase(&run.summary), phases.as_ref());
     let parts = run.thread_groups().into_iter().filter_map(neighbourhood).collect();

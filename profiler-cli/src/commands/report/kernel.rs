@@ -53,7 +53,7 @@ struct ActivityRow<'a> {
 impl<'a> Kernel<'a> {
     /// `None` for a run without kernel rows.
     pub fn new(run: &'a Run, source: &mut Source) -> Result<Option<Self>> {
-        let Some(times) = KernelTimes::read(source, |id| run.args.selects(id))? else { return Ok(None) };
+        let Some(times) = KernelTimes::read(source, &|id| run.args.selects(id))? else { return Ok(None) };
         let tables = run.thread_groups().into_iter().map(|group| {
             let sums = if group.threads == "main" { &times.main } else { &times.workers };
             Split::new(run, sums, group.threads, group.whose)

@@ -23,7 +23,7 @@ impl Processes {
         if run.member != Member::Process {
             return Ok(None);
         }
-        let mut rows = processes::read(source, |id| run.args.selects(id))?;
+        let mut rows = processes::read(source, &|id| run.args.selects(id))?;
         let is_alone = rows.len() == 1;
         let mut left_out = run.args.limit(&mut rows, 20);
         for process in &mut rows {

@@ -67,7 +67,7 @@ impl<'a> Run<'a> {
             view if view.tree || view.timer.is_some() => Rows::ByCaller,
             _ => Rows::Folded,
         };
-        let summary = Summary::read_where(source, rows, |id| args.selects(id))?;
+        let summary = Summary::read_where(source, rows, &|id| args.selects(id))?;
         let mut name_uses = HashMap::new();
         for id in summary.names.timer_ids() {
             *name_uses.entry(summary.names.timer(id).name.clone()).or_default() += 1;

@@ -106,7 +106,7 @@ struct Shape<'a> {
 
 impl<'a> Shape<'a> {
     fn new(run: &'a Run, threads: &Threads, must_stay: impl Fn(PathId) -> bool) -> Self {
-        let tree = CallTree::of(&run.summary, threads.scope, run.metric, |class| !class.is_sampled());
+        let tree = CallTree::of(&run.summary, threads.scope, run.metric, &|class| !class.is_sampled());
         let callees = vec![Vec::new(); run.summary.names.path_ids().len()];
         let mut shape = Self { run, tree, total: threads.total, tops: Vec::new(), callees, left_out: 0 };
         // Each path's callees are known by the time it is reached.
