@@ -72,7 +72,10 @@ pub fn code(name: &str) -> String {
 
 /// `a`, `a and b`, `a, b and 3 more`.
 pub fn list(items: impl IntoIterator<Item = String>, limit: usize) -> String {
-    let mut items: Vec<String> = items.into_iter().collect();
+    list_of(items.into_iter().collect(), limit)
+}
+
+fn list_of(mut items: Vec<String>, limit: usize) -> String {
     if items.len() > limit {
         let more = items.split_off(limit).len();
         items.push(format!("{} more", count(more as f64)));
@@ -87,6 +90,12 @@ pub fn list(items: impl IntoIterator<Item = String>, limit: usize) -> String {
 pub fn capitalised(text: &str) -> String {
     let mut letters = text.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// `text` without the characters that a terminal would obey, or that would reorder the line.
+pub fn plain(text: &str) -> String {
+    let is_code = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.replace(is_code, "\u{fffd}")
 }
 
 /// In the first unit that needs at most three digits before the point.

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use anyhow::{Result, bail};
 use rtau_analysis::calls::{self, Edge};
 use rtau_analysis::{CallTree, Rows, Scope, Source, Summary, TimerId, TimerName, words};
+use rtau_writer::sort;
 use serde::Serialize;
 
 use super::run::{Run, Threads, TimerRow, marks};
@@ -45,7 +46,7 @@ pub fn section<'a>(run: &'a Run<'a>, source: &mut Source, name: &str) -> Result<
     let (id, names) = (find(run, name.trim())?, &run.summary.names);
     let by_phase = |summary: &Summary| CallTree::of_timers(summary, Scope::All, run.metric).by_phase;
     let has_phases = names.timer_ids().any(|id| names.timer(id).is_phase()) && !by_phase(&run.summary);
-    let as_written = has_phases.then(|| Summary::read_where(source, Rows::AsWritten, |id| run.args.selects(id)));
+    let as_written = has_phases.then(|| Summary::read_where(source, Rows::AsWritten, &|id| run.args.selects(id)));
     let phases = as_written.transpose()?.filter(by_phase);
     let neighbourhood = |threads| Neighbourhood::new(run, id, threads, by_phase(&run.summary), phases.as_ref());
     let parts = run.thread_groups().into_iter().filter_map(neighbourhood).collect();
@@ -123,7 +124,7 @@ impl<'a> Neighbourhood<'a> {
         };
         let parts = run.summary.timers(threads.scope, run.metric).filter(|&(part, _)| is_part(names.timer(part)));
         let mut parameters: Vec<_> = parts.map(|(part, row)| run.row(part, &row)).collect();
-        parameters.sort_by(|a, b| b.inclusive.mean.total_cmp(&a.inclusive.mean));
+        sort::largest_first(&mut parameters, |it| it.inclusive.mean);
         let left_out = run.args.limit(&mut parameters, DEFAULT_ROWS)
             + run.args.limit(&mut callers, DEFAULT_ROWS)
             + run.args.limit(&mut phases, DEFAULT_ROWS)

@@ -6,6 +6,7 @@ use anyhow::Result;
 use rtau_analysis::kernel::{Columns, KernelTimes, Parts, Sums};
 use rtau_analysis::words::{count, duration};
 use rtau_analysis::{Source, TimerId};
+use rtau_writer::sort;
 use serde::Serialize;
 
 use super::run::Run;
@@ -52,7 +53,7 @@ struct ActivityRow<'a> {
 impl<'a> Kernel<'a> {
     /// `None` for a run without kernel rows.
     pub fn new(run: &'a Run, source: &mut Source) -> Result<Option<Self>> {
-        let Some(times) = KernelTimes::read(source, |id| run.args.selects(id))? else { return Ok(None) };
+        let Some(times) = KernelTimes::read(source, &|id| run.args.selects(id))? else { return Ok(None) };
         let tables = run.thread_groups().into_iter().map(|group| {
             let sums = if group.threads == "main" { &times.main } else { &times.workers };
             Split::new(run, sums, group.threads, group.whose)
@@ -90,7 +91,7 @@ impl<'a> Split<'a> {
             exclusive_us: sum.exclusive_us / ranks,
         });
         let mut activities: Vec<_> = activities.collect();
-        activities.sort_by(|a, b| b.exclusive_us.total_cmp(&a.exclusive_us));
+        sort::largest_first(&mut activities, |it| it.exclusive_us);
         let left_out = run.args.limit(&mut timers, 10) + run.args.limit(&mut activities, 5);
         Self { threads, timers, activities, left_out, whose }
     }

@@ -1,12 +1,14 @@
 //! pprof's tables, and the dump that `tau_reduce` reads, byte for byte.
 
+mod numbers;
+
 use std::io::{self, Write};
 
 use rtau_analysis::Metric;
 use rtau_analysis::pprof::{Catalog, EventLine, Line, Numbers, Order, SortKey, Table};
+use rtau_analysis::words::plain;
 
-use super::numbers::{clock, general, general_padded, milliseconds};
-use crate::terminal::plain;
+use self::numbers::{clock, general, general_padded, milliseconds};
 
 const RULE: &str = "---------------------------------------------------------------------------------------";
 const DUMPED_OTHERS: &str = "-other-";
@@ -15,8 +17,11 @@ const EVENT_COLUMNS: &str = "NumSamples   MaxValue   MinValue  MeanValue  Std. D
 /// How exclusive and inclusive values are spelt.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Values {
+    /// As `hh:mm:ss.mmm`.
     Clock,
+    /// As plain milliseconds.
     Milliseconds,
+    /// With four digits.
     Counts,
 }
 
@@ -30,18 +35,23 @@ pub struct Caption {
     pub dump: String,
 }
 
+/// How all tables of a run are written.
 pub struct Layout<'a> {
+    /// The names of the rows.
     pub catalog: &'a Catalog,
+    /// How their values are spelt.
     pub values: Values,
+    /// How they are sorted.
     pub order: Order,
     /// The rows after this many are summed into one.
     pub row_limit: usize,
+    /// Whether the output is for `tau_reduce`.
     pub is_dump: bool,
 }
 
 impl Layout<'_> {
     /// What comes before the first table of a dump.
-    pub fn dump_heading(&self, metric: &Metric, out: &mut impl Write) -> io::Result<()> {
+    pub fn dump_heading(&self, metric: &Metric, out: &mut dyn Write) -> io::Result<()> {
         let is_counts = self.values == Values::Counts;
         let format = match metric.name.as_str() {
             "Hardware Counter" => "templated_functions_hw_counters".to_owned(),
@@ -54,7 +64,14 @@ impl Layout<'_> {
     }
 
     /// Leaves `table` sorted: pprof breaks ties by the order in which it last printed the rows.
-    pub fn table(&self, caption: &Caption, table: &mut Table, out: &mut impl Write) -> io::Result<()> {
+    pub fn table(&self, caption: &Caption, table: &mut Table, out: &mut dyn Write) -> io::Result<()> {
+        // Padding is written a character at a time, which is slow through `dyn`.
+        let mut text = Vec::new();
+        self.timers_and_events(caption, table, &mut text)?;
+        out.write_all(&text)
+    }
+
+    fn timers_and_events(&self, caption: &Caption, table: &mut Table, out: &mut impl Write) -> io::Result<()> {
         if self.is_dump {
             self.dump_timers(&caption.dump, table, SortKey::Exclusive, out)?;
             self.dump_timers(&caption.dump, table, SortKey::Inclusive, out)?;
