@@ -26,11 +26,9 @@ fn known() -> Option<SetType> {
 /// The C library's `pthread_setcanceltype`.
 #[inline(always)]
 pub fn setter() -> Option<SetType> {
-    // SAFETY: this is its signature.
-    if SET_TYPE.load(Relaxed) == 0
-        && let Some(real) = unsafe { hidden!("pthread_setcanceltype", SetType) }
-    {
-        SET_TYPE.store(real as usize, Relaxed);
+    if SET_TYPE.load(Relaxed) == 0 {
+        // SAFETY: this is its signature.
+        SET_TYPE.store(unsafe { hidden!("pthread_setcanceltype", SetType) }? as usize, Relaxed);
     }
     known()
 }

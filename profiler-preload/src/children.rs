@@ -1,8 +1,8 @@
-//! `exec`, and the children that run no fork handlers. `execvp` and `daemon` come with the runtime.
+//! `exec` and `vfork`. `execvp`, `daemon` and `_Fork` come with the runtime.
 
 use std::ffi::c_void;
 
-use crate::loader::{self, hidden};
+use crate::loader;
 use crate::runtime::settled_host;
 use crate::stubs::{Call, Slot, stub};
 
@@ -17,12 +17,9 @@ static SLOTS: [&Slot; 8] = [
     stub!(before_vfork; "vfork"),
 ];
 
-type Fork = extern "C" fn() -> libc::pid_t;
-
 /// Looks the real functions up, which would not be safe in a child or in a handler.
 pub fn prepare() {
     SLOTS.iter().for_each(|slot| _ = loader::hidden_by(slot));
-    real_fork();
 }
 
 fn before_exec(slot: &'static Slot, _: Call) -> *mut c_void {
@@ -40,19 +37,4 @@ fn before_exec_of_path(slot: &'static Slot, call: Call) -> *mut c_void {
 fn before_vfork(slot: &'static Slot, _: Call) -> *mut c_void {
     settled_host().before_vfork();
     loader::hidden_by(slot)
-}
-
-fn real_fork() -> Option<Fork> {
-    // SAFETY: this is its signature.
-    unsafe { hidden!("_Fork", Fork) }
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn _Fork() -> libc::pid_t {
-    // SAFETY: in a C library that lacks the function, this is the nearest.
-    let child = real_fork().map_or_else(|| unsafe { libc::fork() }, |real| real());
-    if child == 0 {
-        settled_host().in_child_without_handlers();
-    }
-    child
 }

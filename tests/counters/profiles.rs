@@ -126,7 +126,7 @@ fn threads_that_get_no_descriptor_keep_their_time_and_write_no_zeros() {
         assert_eq!(mark.as_deref(), (!has_file).then_some("never"));
         has_file && profile(&sandbox, STORES_DIRECTORY, *thread).flat["work"].exclusive == 3.0
     };
-    assert!((10..30).contains(&(1..=60).filter(is_counted).count()));
+    assert!((5..=10).contains(&(1..=60).filter(is_counted).count()));
 }
 
 #[test]

@@ -163,7 +163,7 @@ fn a_call_that_falls_into_a_pause_does_not_stop_its_caller() {
 fn an_mpi_without_a_layer_gets_a_message_and_no_profile_and_a_serial_stand_in_just_works() {
     let sandbox = Sandbox::new();
     fs::write(sandbox.path().join("stand_in.c"), "int MPI_Init(void) { return 7; }").unwrap();
-    fs::write(sandbox.path().join("mark.c"), "int PMPI_Init(void) { return 7; }").unwrap();
+    fs::write(sandbox.path().join("mark.c"), "int PMPI_Get_version(void) { return 7; }").unwrap();
     fs::write(sandbox.path().join("app.c"), "int MPI_Init(void); int main(void) { return MPI_Init(); }").unwrap();
     let run_with = |sources| {
         sandbox.compile(&format!("cc -shared -fPIC {sources} -o libmpi.so.99; cc app.c ./libmpi.so.99 -o app"));

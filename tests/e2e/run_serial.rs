@@ -54,10 +54,10 @@ fn the_program_sees_its_own_handlers_and_is_saved_however_it_ends() {
         assert_eq!((profile.ending(), &*profile.open_stack()), (ending, "main > work"), "{how}");
         assert_eq!(profile.metadata.get("rtau Exit Status").map(String::as_str), status, "{how}");
     }
-    // With no thread to save for it, a process saves only where it cannot be in a handler.
-    for (how, files) in [("_exit", 1), ("alarm", 0)] {
+    // With no thread to save for it, the program's thread saves, even in a handler.
+    for how in ["_exit", "alarm"] {
         sandbox.shell(&format!("rm -f profile.*; TAU_TRACK_SIGNALS=0 rtau run ./app {how}")).run();
-        assert_eq!(sandbox.profile_files().len(), files, "{how}");
+        assert_eq!(sandbox.profile_files().len(), 1, "{how}");
     }
 }
 

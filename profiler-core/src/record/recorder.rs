@@ -198,8 +198,9 @@ impl Recorder {
         result
     }
 
+    /// The first half of [`uncharged`](Self::uncharged).
     #[inline(never)]
-    fn step_aside(&self, gauge: &impl Gauge) -> Option<&'static Node> {
+    pub(crate) fn step_aside(&self, gauge: &impl Gauge) -> Option<&'static Node> {
         self.time_open_calls(gauge);
         let current = Some(self.top.get().node.get()).filter(|_| !self.spills.any_is_open())?;
         gauge.read(|reading| {
@@ -212,7 +213,7 @@ impl Recorder {
     }
 
     #[inline(never)]
-    fn step_back(&self, current: &Node, gauge: &impl Gauge) {
+    pub(crate) fn step_back(&self, current: &Node, gauge: &impl Gauge) {
         gauge.read(|reading| match current.timer.site.is_mpi_startup() {
             true => reading.note_open(current.number.into()),
             false => self.switch(self.tree.root, current, reading),

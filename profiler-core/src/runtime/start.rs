@@ -37,7 +37,7 @@ pub(super) fn attach_thread(set_mode: fn(Mode), in_forked_child: extern "C" fn()
     if allocator_trial::postpones_start() || control::lacks_memory() {
         return None;
     }
-    on_own_stack(|| {
+    let (thread, open) = on_own_stack(|| {
         let mut is_first = false;
         START.call_once(|| {
             is_first = true;
@@ -48,14 +48,18 @@ pub(super) fn attach_thread(set_mode: fn(Mode), in_forked_child: extern "C" fn()
         if is_first {
             watch_for_endings(runtime);
         }
-        let thread = attach(runtime);
+        let thread = attach(runtime)?;
+        // The system calls from here to the program's stack are the profiler's too.
+        let open = thread.recorder.step_aside(&thread.gauge);
         match save_requests::is_available() {
             true if !is_first && kernel::is_on() => save_requests::wake_saver(),
             false if runtime.is_forked => {}
             _ => kernel::start_drainers(),
         }
-        thread
-    })?
+        Some((thread, open))
+    })??;
+    open.inspect(|open| thread.recorder.step_back(open, &thread.gauge));
+    Some(thread)
 }
 
 pub(super) fn attach(runtime: &'static Runtime) -> Option<&'static Thread> {

@@ -298,18 +298,18 @@ pub(crate) fn without_write_signals(work: &mut dyn FnMut()) {
         unsafe { libc::syscall(libc::SYS_rt_sigpending, &raw mut set, size_of_val(&set)) };
         set
     };
-    with_mask(libc::SIG_BLOCK, Some(&SIGNALS), || {
-        let programs = pending();
-        work();
-        let ours = pending() & !programs;
-        for set in SIGNALS.map(|signal| ours & bit(signal)).into_iter().filter(|&set| set != 0) {
-            let now = super::os::timespec(Duration::ZERO);
-            // SAFETY: the set and the time are valid. The C library's function is a cancellation point.
-            unsafe {
-                libc::syscall(libc::SYS_rt_sigtimedwait, &raw const set, 0_usize, &raw const now, size_of_val(&set))
-            };
-        }
-    });
+    // Only these are unblocked again, since the work may change the mask too.
+    let added = SIGNALS.map(bit).iter().sum::<u64>();
+    let added = added & !set_blocked(added, true);
+    let programs = pending();
+    work();
+    let ours = pending() & !programs;
+    for set in SIGNALS.map(|signal| ours & bit(signal)).into_iter().filter(|&set| set != 0) {
+        let now = super::os::timespec(Duration::ZERO);
+        // SAFETY: the set and the time are valid. The C library's function is a cancellation point.
+        unsafe { libc::syscall(libc::SYS_rt_sigtimedwait, &raw const set, 0_usize, &raw const now, size_of_val(&set)) };
+    }
+    set_blocked(added, false);
 }
 
 /// The signal in the kernel's form of a set.
@@ -317,9 +317,11 @@ pub(crate) fn bit(signal: Signal) -> u64 {
     1 << (signal - 1)
 }
 
-/// Changes this thread's mask by a set in the kernel's form.
-pub(crate) fn set_blocked(set: u64, is_blocked: bool) {
+/// Changes this thread's mask by a set in the kernel's form, and gives the mask that it had.
+pub(crate) fn set_blocked(set: u64, is_blocked: bool) -> u64 {
+    let mut before = 0_u64;
     let how = if is_blocked { libc::SIG_BLOCK } else { libc::SIG_UNBLOCK };
     // SAFETY: the kernel's set is one word.
-    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, how, &raw const set, 0_usize, size_of_val(&set)) };
+    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, how, &raw const set, &raw mut before, size_of_val(&set)) };
+    before
 }

@@ -68,9 +68,10 @@ fn counters_take_none_of_the_programs_descriptors_or_else_a_quarter_and_give_the
         return;
     }
     let Some(plan) = plan(&["page-faults"], Subject::Thread) else { return };
-    for (hard, theirs, programs) in [(100, 36, 61), (64, 16, 45)] {
+    for (hard, theirs, lost) in [(100, 36, 0), (64, 16, 16)] {
         // SAFETY: the limit is a valid structure.
         assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: 64, rlim_max: hard }) }, 0);
+        let programs = std::iter::from_fn(|| File::open("/").ok()).collect::<Vec<_>>().len() - lost;
         let open: Vec<_> = std::iter::from_fn(|| plan.open().ok()).take(theirs).collect();
         assert_eq!(plan.open().err(), (hard == 64).then_some(Refusal::Descriptors(64)));
         let files: Vec<_> = std::iter::from_fn(|| File::open("/").ok()).collect();
