@@ -12,12 +12,21 @@ pub struct Function {
 
 /// Those that a question has been about, each with its file unless that cannot be read.
 static MAPPINGS: Mutex<Vec<(Mapping, Option<&'static SymbolFile>)>> = Mutex::new(Vec::new());
+/// All that there were at the last look.
+static SEEN: Mutex<Vec<Mapping>> = Mutex::new(Vec::new());
 
 fn mapping_at(address: u64) -> Option<(Mapping, Option<&'static SymbolFile>)> {
     let mut mappings = lock(&MAPPINGS);
     let known = mappings.iter().find(|(mapping, _)| mapping.addresses.contains(&address)).cloned();
     known.or_else(|| {
-        let find = || Mapping::all()?.into_iter().find(|mapping| mapping.addresses.contains(&address));
+        let find = || {
+            let all = Mapping::all()?;
+            // A library may be rebuilt before its first function is called.
+            let mut seen = lock(&SEEN);
+            all.iter().filter(|mapping| !seen.contains(mapping)).for_each(Mapping::hold);
+            seen.clone_from(&all);
+            all.into_iter().find(|mapping| mapping.addresses.contains(&address))
+        };
         let found = with_free_descriptors(|| find().map(|mapping| (mapping.clone(), mapping.symbols(true))))?;
         found.inspect(|found| mappings.push(found.clone()))
     })
@@ -47,6 +56,7 @@ pub fn depth_in_code_of_clang(address: usize) -> Option<usize> {
 /// Forgets the libraries that have been unloaded, and gives a test for their addresses.
 pub fn forget_unloaded() -> impl Fn(usize) -> bool {
     let (now, mut mappings) = (with_free_descriptors(Mapping::all).flatten().unwrap_or_default(), lock(&MAPPINGS));
+    lock(&SEEN).retain(|mapping| now.contains(mapping));
     let is_gone = |(old, _): &mut (Mapping, _)| !now.is_empty() && !now.iter().any(|mapping| mapping.is_same(old));
     let gone: Vec<_> = mappings.extract_if(.., is_gone).map(|(mapping, _)| mapping.addresses).collect();
     move |address| gone.iter().any(|addresses| addresses.contains(&(address as u64)))

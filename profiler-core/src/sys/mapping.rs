@@ -1,13 +1,18 @@
 //! Which file is at an address.
 
 use std::ffi::OsStr;
+use std::fs::Metadata;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use super::code::Segment;
-use super::symbols::SymbolFile;
+use super::code::{self, Segment};
+use super::symbols::{MappedFile, SymbolFile};
+use super::sync::lock;
+
+static HELD: Mutex<Vec<(Mapping, &'static MappedFile)>> = Mutex::new(Vec::new());
 
 /// A stretch of executable memory that has a name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,15 +38,40 @@ impl Mapping {
         text.split(|&byte| byte == b'\n').filter_map(Self::parse).collect()
     }
 
+    /// Keeps the file within reach of [`Self::symbols`], even if it is later rebuilt, renamed or deleted. That takes
+    /// address space, but no descriptor, and nothing is read. Call it while the mapping is present.
+    ///
+    /// The system's files and those of other users are left alone: they are many, and seldom change under a job.
+    pub fn hold(&self) {
+        let is_the_systems = ["/usr", "/lib", "/lib64"].iter().any(|place| self.path.starts_with(place));
+        if is_the_systems || !self.path.is_absolute() {
+            return;
+        }
+        let is_wanted = |file: &Metadata| file.ino() == self.inode && code::is_owned_by_this_user(file);
+        let Some(file) = MappedFile::open_if(&self.path, &self.path, is_wanted) else { return };
+        let mut held = lock(&HELD);
+        held.retain(|(mapping, _)| !mapping.is_same(self));
+        held.push((self.clone(), file));
+    }
+
     /// Never those of a file that has taken the mapped one's name, as after a rebuild during the run.
     pub fn symbols(&self, is_present: bool) -> Option<&'static SymbolFile> {
-        let program = Path::new("/proc/thread-self/exe");
-        if program.read_link().is_ok_and(|path| path == self.path) {
-            return SymbolFile::open(program);
+        if self.path == Path::new("[vdso]") {
+            return SymbolFile::of_vdso(code::vdso_at(&self.addresses)?);
         }
-        // The kernel keeps the path of a present mapping true.
-        let is_the_same = is_present || self.path.metadata().is_ok_and(|file| file.ino() == self.inode);
-        (self.path.is_absolute() && is_the_same).then(|| SymbolFile::open(&self.path))?
+        let held = lock(&HELD).iter().find(|(mapping, _)| mapping.is_same(self)).map(|&(_, file)| file);
+        match held {
+            Some(file) if !file.was_overwritten() => return file.symbols(),
+            Some(_) if !is_present => return None,
+            _ => {}
+        }
+        let program = Path::new("/proc/thread-self/exe");
+        if program.read_link().is_ok_and(|path| without_deletion_mark(&path) == without_deletion_mark(&self.path)) {
+            return MappedFile::open_if(program, without_deletion_mark(&self.path), |_| true)?.symbols();
+        }
+        // The kernel keeps the path of a present mapping true, and some file systems show it another inode.
+        let is_the_same = |file: &Metadata| is_present || file.ino() == self.inode;
+        self.path.is_absolute().then(|| MappedFile::open_if(&self.path, &self.path, is_the_same))??.symbols()
     }
 
     /// Where in the file the byte at this address is.
@@ -75,4 +105,8 @@ impl Mapping {
     pub fn is_same(&self, other: &Self) -> bool {
         (&self.addresses, self.offset, self.inode) == (&other.addresses, other.offset, other.inode)
     }
+}
+
+fn without_deletion_mark(path: &Path) -> &Path {
+    path.as_os_str().as_bytes().strip_suffix(b" (deleted)").map_or(path, |bytes| OsStr::from_bytes(bytes).as_ref())
 }
