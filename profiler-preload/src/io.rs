@@ -1,4 +1,4 @@
-//! Times the C library's file calls, for `rtau run --io`.
+//! Times the C library's file calls, for `rtau run --io`. Those that read and write streams are in [`crate::streams`].
 //!
 //! Most of them are cancellation points, so a thread may be unwound through these frames. None has a destructor.
 
@@ -14,8 +14,8 @@ use rtau::__private::preload::{AddressMap, Handle, stack_pointer, unrecorded_fil
 use crate::loader::hidden;
 use crate::runtime::{self, keeping_errno};
 
-const READ: &str = "Bytes Read";
-const WRITTEN: &str = "Bytes Written";
+pub const READ: &str = "Bytes Read";
+pub const WRITTEN: &str = "Bytes Written";
 
 static IS_ON: AtomicBool = AtomicBool::new(false);
 /// Changes whenever a stream's address may have come to mean another file.
@@ -25,24 +25,34 @@ pub fn turn_on() {
     IS_ON.store(true, Relaxed);
 }
 
+#[inline(always)]
+pub fn is_on() -> bool {
+    IS_ON.load(Relaxed)
+}
+
 /// Pipes, sockets and terminals are left out: waiting on them is not file I/O, and MPI's threads do it all the time.
-fn is_file(descriptor: c_int) -> bool {
+pub fn is_file(descriptor: c_int) -> bool {
     matches!(unrecorded_file_mode(descriptor) & libc::S_IFMT, libc::S_IFREG | libc::S_IFBLK | libc::S_IFDIR)
 }
 
-/// Remembers its last answer, because a system call would cost many times as much as a buffered `fwrite`.
-unsafe fn is_file_stream(stream: *mut FILE) -> bool {
-    thread_local!(static LATEST: Cell<((usize, c_int, usize), bool)> = const { Cell::new(((0, 0, 0), false)) });
+/// Remembers its last answers, because a system call would cost many times as much as a buffered `fwrite`.
+pub unsafe fn is_file_stream(stream: *mut FILE) -> bool {
+    type Answer = Cell<((usize, c_int, usize), bool)>;
+    // By descriptor, for a loop that reads one stream and writes others.
+    thread_local!(static LATEST: [Answer; 8] = const { [const { Cell::new(((0, 0, 0), false)) }; 8] });
     if stream.is_null() {
         return false;
     }
     // SAFETY: the caller passes an open stream.
     let descriptor = unsafe { libc::fileno(stream) };
     let key = (stream.addr(), descriptor, STREAM_EPOCH.load(Relaxed));
-    if LATEST.get().0 != key {
-        LATEST.set((key, is_file(descriptor)));
-    }
-    LATEST.get().1
+    LATEST.with(|answers| {
+        let latest = &answers[descriptor as usize % answers.len()];
+        if latest.get().0 != key {
+            latest.set((key, is_file(descriptor)));
+        }
+        latest.get().1
+    })
 }
 
 /// For a call that opens or closes a stream.
@@ -52,12 +62,12 @@ fn new_epoch(is_timed: bool) -> bool {
 }
 
 #[inline(always)]
-fn uninterrupted<R: Copy>(work: impl Fn() -> R + Copy) -> R {
+pub fn uninterrupted<R: Copy>(work: impl Fn() -> R + Copy) -> R {
     crate::cancellation::put_off(|| keeping_errno(work))
 }
 
 /// What MPI does within a call is part of that call.
-fn start(name: &'static str, is_on_file: impl FnOnce() -> bool) -> Option<Handle<Site>> {
+pub fn start(name: &'static str, is_on_file: impl FnOnce() -> bool) -> Option<Handle<Site>> {
     static TIMERS: AddressMap<Handle<Site>> = AddressMap::new();
     let host = runtime::settled_host();
     if host.is_inside_mpi() || !is_on_file() {
@@ -70,7 +80,7 @@ fn start(name: &'static str, is_on_file: impl FnOnce() -> bool) -> Option<Handle
     Some(timer)
 }
 
-fn stop(timer: Handle<Site>, transfer: Option<(&str, ssize_t)>) {
+pub fn stop(timer: Handle<Site>, transfer: Option<(&str, ssize_t)>) {
     let host = runtime::settled_host();
     host.stop(timer);
     if let Some((event, bytes @ 0..)) = transfer {
@@ -117,7 +127,7 @@ macro_rules! calls {
                     return Outcome::FAILURE;
                 };
                 $first
-                let timer = IS_ON.load(Relaxed).then(|| uninterrupted(|| start(concat!($timer, "()"), || $test)));
+                let timer = is_on().then(|| uninterrupted(|| start(concat!($timer, "()"), || $test)));
                 let result = real($($name),*);
                 if let Some(Some(timer)) = timer {
                     let transfer: Option<(&str, size_t)> = $transfer;
@@ -130,7 +140,7 @@ macro_rules! calls {
 }
 
 /// What a file call returns.
-trait Outcome: Copy {
+pub trait Outcome: Copy {
     const FAILURE: Self;
 
     /// Negative if the call failed.
@@ -163,12 +173,12 @@ impl Outcome for off_t {
     const FAILURE: Self = -1;
 }
 
-impl Outcome for *mut FILE {
+impl<T> Outcome for *mut T {
     const FAILURE: Self = std::ptr::null_mut();
 }
 
-type Text = *const c_char;
-type Buffer = *mut c_void;
+pub type Text = *const c_char;
+pub type Buffer = *mut c_void;
 type Vector = *const iovec;
 
 // The names with `_2` and `_chk` are what `_FORTIFY_SOURCE` makes of a call.
@@ -178,7 +188,7 @@ calls! {
     "openat": [openat openat64] (at: c_int, path: Text, flags: c_int, mode: c_uint) -> c_int, if true;
     "openat": [__openat_2 __openat64_2] (at: c_int, path: Text, flags: c_int) -> c_int, if true;
     "creat": [creat creat64] (path: Text, mode: c_uint) -> c_int, if true;
-    "close": [close] (file: c_int) -> c_int, if is_file(file);
+    "close": [close] (file: c_int) -> c_int, if new_epoch(is_file(file));
     "lseek": [lseek lseek64] (file: c_int, offset: off_t, whence: c_int) -> off_t, if is_file(file);
     "fsync": [fsync] (file: c_int) -> c_int, if is_file(file);
     "fdatasync": [fdatasync] (file: c_int) -> c_int, if is_file(file);
@@ -208,10 +218,10 @@ calls! {
     "fopen": [fopen fopen64] (path: Text, mode: Text) -> *mut FILE, if new_epoch(true);
     "fclose": [fclose] (stream: *mut FILE) -> c_int, if new_epoch(is_file_stream(stream));
     "fflush": [fflush] (stream: *mut FILE) -> c_int, if is_file_stream(stream);
-    "fread": [fread] (to: Buffer, unit: size_t, count: size_t, stream: *mut FILE) -> size_t,
-        if is_file_stream(stream), (READ, unit);
-    "fread": [__fread_chk] (to: Buffer, room: size_t, unit: size_t, count: size_t, stream: *mut FILE) -> size_t,
-        if is_file_stream(stream), (READ, unit);
-    "fwrite": [fwrite] (from: Buffer, unit: size_t, count: size_t, stream: *mut FILE) -> size_t,
-        if is_file_stream(stream), (WRITTEN, unit);
+
+    // These put another file behind a stream or a descriptor, and are never timed.
+    "freopen": [freopen freopen64] (path: Text, mode: Text, stream: *mut FILE) -> *mut FILE, if new_epoch(false);
+    "pclose": [pclose] (stream: *mut FILE) -> c_int, if new_epoch(false);
+    "dup2": [dup2] (from: c_int, to: c_int) -> c_int, if new_epoch(false);
+    "dup3": [dup3] (from: c_int, to: c_int, flags: c_int) -> c_int, if new_epoch(false);
 }

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use rtau::__private::preload::{self, Run};
 
 use crate::loader::hidden;
-use crate::{children, exits, io, jumps, mpi, runtime, signals, starters, threads};
+use crate::{children, exits, io, jumps, mpi, runtime, signals, starters, streams, threads};
 
 type Main = unsafe extern "C-unwind" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c_int;
 type Word = *mut c_void;
@@ -61,6 +61,7 @@ fn begin() {
     exits::prepare();
     children::prepare();
     io::prepare();
+    streams::route(false);
     jumps::prepare();
     threads::prepare();
     mpi::weak::clear_missing_functions();
@@ -84,6 +85,7 @@ fn begin() {
     }
     if run.times_io {
         io::turn_on();
+        streams::route(true);
     }
 }
 
