@@ -13,9 +13,10 @@ use rtau::__private::preload::{AddressMap, Handle, stack_pointer, unrecorded_fil
 
 use crate::loader::hidden;
 use crate::runtime::{self, keeping_errno};
+use crate::written::{self, WRITTEN, after_open, after_seek, after_write, after_write_at};
+use crate::written::{before_close, before_seek, descriptor_of};
 
 pub const READ: &str = "Bytes Read";
-pub const WRITTEN: &str = "Bytes Written";
 
 static IS_ON: AtomicBool = AtomicBool::new(false);
 /// Changes whenever a stream's address may have come to mean another file.
@@ -89,13 +90,15 @@ pub fn stop(timer: Handle<Site>, transfer: Option<(&str, ssize_t)>) {
 }
 
 /// Each line gives the timer's name, the symbols that share it, their signature, whether this call is on a file, and
-/// what it transferred. After `=>` stands what must come first, timed or not.
+/// what it transferred. After `=>` stands what must come first, timed or not. In braces stands what [`written`] does
+/// before the call, and with its result.
 /// A variadic argument is passed like a fixed one on Linux.
 macro_rules! calls {
-    ($($timer:literal: [$($symbol:ident)+] $parameters:tt -> $result:ty, if $test:expr $(, $transfer:expr)?
-        $(=> $first:expr)?;)*) => {
+    ($($timer:literal: [$($symbol:ident)+] $parameters:tt -> $result:ty, $({ $before:expr; $after:expr })?
+        if $test:expr $(, $transfer:expr)? $(=> $first:expr)?;)*) => {
         $(calls!(
-            @each $timer [$($symbol)+] $parameters $result, $test, (None$(.or(Some($transfer)))?), { $($first)? }
+            @each $timer [$($symbol)+] $parameters $result, $test, (None$(.or(Some($transfer)))?), { $($first)? },
+            [$($before, $after)?]
         );)*
 
         /// Looks the real functions up. That is not safe in a handler, and makes `dlerror` forget the program's error.
@@ -103,11 +106,12 @@ macro_rules! calls {
             $($($symbol::real();)+)*
         }
     };
-    (@each $timer:literal [$($symbol:ident)+] $parameters:tt $result:ty, $test:expr, $transfer:expr, $first:block) => {$(
-        calls!(@one $timer $symbol $parameters $result, $test, $transfer, $first);
+    (@each $timer:literal [$($symbol:ident)+] $parameters:tt $result:ty, $test:expr, $transfer:expr, $first:block,
+        $counting:tt) => {$(
+        calls!(@one $timer $symbol $parameters $result, $test, $transfer, $first, $counting);
     )+};
     (@one $timer:literal $symbol:ident ($($name:ident: $type:ty),*) $result:ty, $test:expr, $transfer:expr,
-        $first:block) => {
+        $first:block, [$($before:expr, $after:expr)?]) => {
         mod $symbol {
             use super::*;
 
@@ -126,17 +130,28 @@ macro_rules! calls {
                     libc::__errno_location().write(libc::ENOSYS);
                     return Outcome::FAILURE;
                 };
+                let real_call = || real($($name),*);
                 $first
+                $(if written::is_on() {
+                    uninterrupted(|| $before);
+                    let result = real_call();
+                    uninterrupted(|| apply($after, result));
+                    return result;
+                })?
                 let timer = is_on().then(|| uninterrupted(|| start(concat!($timer, "()"), || $test)));
-                let result = real($($name),*);
+                let result = real_call();
                 if let Some(Some(timer)) = timer {
-                    let transfer: Option<(&str, size_t)> = $transfer;
-                    uninterrupted(|| stop(timer, transfer.map(|(event, unit)| (event, result.bytes(unit)))));
+                    uninterrupted(|| stop(timer, $transfer.map(|event: &str| (event, result.bytes(1)))));
                 }
                 result
             }
         }
     };
+}
+
+/// Gives the closures of a table their parameter's type.
+pub fn apply<T, R>(function: impl FnOnce(T) -> R, result: T) -> R {
+    function(result)
 }
 
 /// What a file call returns.
@@ -173,6 +188,10 @@ impl Outcome for off_t {
     const FAILURE: Self = -1;
 }
 
+impl Outcome for () {
+    const FAILURE: Self = ();
+}
+
 impl<T> Outcome for *mut T {
     const FAILURE: Self = std::ptr::null_mut();
 }
@@ -188,40 +207,58 @@ calls! {
     "openat": [openat openat64] (at: c_int, path: Text, flags: c_int, mode: c_uint) -> c_int, if true;
     "openat": [__openat_2 __openat64_2] (at: c_int, path: Text, flags: c_int) -> c_int, if true;
     "creat": [creat creat64] (path: Text, mode: c_uint) -> c_int, if true;
-    "close": [close] (file: c_int) -> c_int, if new_epoch(is_file(file));
-    "lseek": [lseek lseek64] (file: c_int, offset: off_t, whence: c_int) -> off_t, if is_file(file);
+    "close": [close] (file: c_int) -> c_int,
+        { before_close(file); drop } if new_epoch(is_file(file));
+    "lseek": [lseek lseek64] (file: c_int, offset: off_t, whence: c_int) -> off_t,
+        { before_seek(file); |_| after_seek(file) } if is_file(file);
     "fsync": [fsync] (file: c_int) -> c_int, if is_file(file);
     "fdatasync": [fdatasync] (file: c_int) -> c_int, if is_file(file);
     "ftruncate": [ftruncate ftruncate64] (file: c_int, length: off_t) -> c_int, if is_file(file);
 
-    "read": [read] (file: c_int, to: Buffer, size: size_t) -> ssize_t, if is_file(file), (READ, 1);
-    "read": [__read_chk] (file: c_int, to: Buffer, size: size_t, room: size_t) -> ssize_t, if is_file(file), (READ, 1);
-    "pread": [pread pread64] (file: c_int, to: Buffer, size: size_t, at: off_t) -> ssize_t, if is_file(file), (READ, 1);
+    "read": [read] (file: c_int, to: Buffer, size: size_t) -> ssize_t, if is_file(file), READ;
+    "read": [__read_chk] (file: c_int, to: Buffer, size: size_t, room: size_t) -> ssize_t, if is_file(file), READ;
+    "pread": [pread pread64] (file: c_int, to: Buffer, size: size_t, at: off_t) -> ssize_t, if is_file(file), READ;
     "pread": [__pread_chk __pread64_chk] (file: c_int, to: Buffer, size: size_t, at: off_t, room: size_t) -> ssize_t,
-        if is_file(file), (READ, 1);
-    "readv": [readv] (file: c_int, to: Vector, count: c_int) -> ssize_t, if is_file(file), (READ, 1);
+        if is_file(file), READ;
+    "readv": [readv] (file: c_int, to: Vector, count: c_int) -> ssize_t, if is_file(file), READ;
     "preadv": [preadv preadv64] (file: c_int, to: Vector, count: c_int, at: off_t) -> ssize_t,
-        if is_file(file), (READ, 1);
+        if is_file(file), READ;
     "preadv": [preadv2 preadv64v2] (file: c_int, to: Vector, count: c_int, at: off_t, flags: c_int) -> ssize_t,
-        if is_file(file), (READ, 1);
+        if is_file(file), READ;
 
-    "write": [write] (file: c_int, from: Buffer, size: size_t) -> ssize_t, if is_file(file), (WRITTEN, 1)
+    "write": [write] (file: c_int, from: Buffer, size: size_t) -> ssize_t,
+        { (); |bytes| after_write(file, bytes) } if is_file(file), WRITTEN
         => crate::exits::before_write(file, from, size);
     "pwrite": [pwrite pwrite64] (file: c_int, from: Buffer, size: size_t, at: off_t) -> ssize_t,
-        if is_file(file), (WRITTEN, 1);
-    "writev": [writev] (file: c_int, from: Vector, count: c_int) -> ssize_t, if is_file(file), (WRITTEN, 1);
+        { (); |bytes| after_write_at(file, bytes) } if is_file(file), WRITTEN;
+    "writev": [writev] (file: c_int, from: Vector, count: c_int) -> ssize_t,
+        { (); |bytes| after_write(file, bytes) } if is_file(file), WRITTEN;
     "pwritev": [pwritev pwritev64] (file: c_int, from: Vector, count: c_int, at: off_t) -> ssize_t,
-        if is_file(file), (WRITTEN, 1);
+        { (); |bytes| after_write_at(file, bytes) } if is_file(file), WRITTEN;
     "pwritev": [pwritev2 pwritev64v2] (file: c_int, from: Vector, count: c_int, at: off_t, flags: c_int) -> ssize_t,
-        if is_file(file), (WRITTEN, 1);
+        { (); |bytes| after_write_at(file, bytes) } if is_file(file), WRITTEN;
 
-    "fopen": [fopen fopen64] (path: Text, mode: Text) -> *mut FILE, if new_epoch(true);
-    "fclose": [fclose] (stream: *mut FILE) -> c_int, if new_epoch(is_file_stream(stream));
+    "fopen": [fopen fopen64] (path: Text, mode: Text) -> *mut FILE,
+        { (); |stream| after_open(stream, mode) } if new_epoch(true);
+    "fclose": [fclose] (stream: *mut FILE) -> c_int,
+        { before_close(descriptor_of(stream)); drop } if new_epoch(is_file_stream(stream));
     "fflush": [fflush] (stream: *mut FILE) -> c_int, if is_file_stream(stream);
 
     // These put another file behind a stream or a descriptor, and are never timed.
-    "freopen": [freopen freopen64] (path: Text, mode: Text, stream: *mut FILE) -> *mut FILE, if new_epoch(false);
-    "pclose": [pclose] (stream: *mut FILE) -> c_int, if new_epoch(false);
-    "dup2": [dup2] (from: c_int, to: c_int) -> c_int, if new_epoch(false);
-    "dup3": [dup3] (from: c_int, to: c_int, flags: c_int) -> c_int, if new_epoch(false);
+    "freopen": [freopen freopen64] (path: Text, mode: Text, stream: *mut FILE) -> *mut FILE,
+        { before_close(descriptor_of(stream)); |stream| after_open(stream, mode) } if new_epoch(false);
+    "pclose": [pclose] (stream: *mut FILE) -> c_int,
+        { before_close(descriptor_of(stream)); drop } if new_epoch(false);
+    "dup2": [dup2] (from: c_int, to: c_int) -> c_int,
+        { before_close(to); drop } if new_epoch(false);
+    "dup3": [dup3] (from: c_int, to: c_int, flags: c_int) -> c_int,
+        { before_close(to); drop } if new_epoch(false);
+
+    // Nor are these, which move a stream's position without writing.
+    "fseek": [fseek fseeko fseeko64] (stream: *mut FILE, offset: off_t, whence: c_int) -> c_int,
+        { before_seek(descriptor_of(stream)); |_| after_seek(descriptor_of(stream)) } if false;
+    "fsetpos": [fsetpos fsetpos64] (stream: *mut FILE, position: *const c_void) -> c_int,
+        { before_seek(descriptor_of(stream)); |_| after_seek(descriptor_of(stream)) } if false;
+    "rewind": [rewind] (stream: *mut FILE) -> (),
+        { before_seek(descriptor_of(stream)); |_| after_seek(descriptor_of(stream)) } if false;
 }

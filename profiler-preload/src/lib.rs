@@ -27,3 +27,4 @@ mod symbols;
 mod threads;
 mod unloading;
 mod variadic;
+mod written;

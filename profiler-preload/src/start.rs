@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use rtau::__private::preload::{self, Run};
 
 use crate::loader::hidden;
-use crate::{children, exits, io, jumps, mpi, runtime, signals, starters, streams, threads};
+use crate::{children, exits, io, jumps, mpi, runtime, signals, starters, streams, threads, written};
 
 type Main = unsafe extern "C-unwind" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c_int;
 type Word = *mut c_void;
@@ -86,6 +86,8 @@ fn begin() {
     if run.times_io {
         io::turn_on();
         streams::route(true);
+    } else if run.samples {
+        written::turn_on();
     }
 }
 

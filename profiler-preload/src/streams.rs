@@ -11,9 +11,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use libc::{FILE, size_t, ssize_t};
 
-use crate::io::{self, Buffer, Outcome, READ, Text, WRITTEN, is_file, is_file_stream, uninterrupted};
+use crate::io::{self, Buffer, Outcome, READ, Text, apply, is_file, is_file_stream, uninterrupted};
 use crate::loader::hidden;
 use crate::variadic::{List, call_with_list};
+use crate::written::WRITTEN;
 
 type Stream = *mut FILE;
 type Line = *mut c_char;
@@ -115,11 +116,6 @@ macro_rules! calls {
             jump!($symbol);
         }
     };
-}
-
-/// Gives the closures of the table their parameter's type.
-fn apply<R>(bytes: impl FnOnce(R) -> ssize_t, result: R) -> ssize_t {
-    bytes(result)
 }
 
 /// A call that failed, or met the end of the file, transferred nothing and is no value of the event.
