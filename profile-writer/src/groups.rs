@@ -18,6 +18,12 @@ pub const PAUSED: &str = "RTAU_PAUSED";
 pub const SAMPLE: &str = "TAU_SAMPLE";
 /// All the samples that fell while one timer was the innermost.
 pub const SAMPLE_CONTEXT: &str = "TAU_SAMPLE_CONTEXT";
+/// A line of code with the samples and the calls that it led to.
+pub const UNWIND: &str = "TAU_UNWIND";
+/// The calls of a timer from one line. Its row repeats a part of that timer's, exactly.
+pub const CALL_SITE: &str = "TAU_CALLSITE";
+/// A sampled frame that is not the program's own code.
+pub const LIBRARY: &str = "RTAU_LIBRARY";
 
 /// Whether `group` is one of `groups`.
 pub fn has(groups: &str, group: &str) -> bool {

@@ -62,6 +62,16 @@ pub const COUNTED_PREFIX: &str = "rtau Counted: ";
 pub const NOT_COUNTED: &str = "never";
 /// Says that the sample rows are estimates, and of what.
 pub const SAMPLES: &str = "rtau Samples";
+/// Says that samples have stacks and stand for time, and whether for [all](ALL_TIME) that a thread ran or was blocked.
+pub const SAMPLED_TIME: &str = "rtau Sampled Time";
+/// A value of [`SAMPLED_TIME`].
+pub const ALL_TIME: &str = "all";
+/// How many of the stacks that were walked reached the thread's start, as `990 of 1000`.
+pub const WHOLE_STACKS: &str = "rtau Whole Stacks";
+/// The microseconds that a thread spent on taking samples and stacks.
+pub const SAMPLING_COST: &str = "rtau Sampling Time";
+/// The functions that a thread was in when its run did not end normally, outermost first.
+pub const CALL_STACK: &str = "rtau Call Stack";
 /// What samples were taken by: [`SAMPLE_TIMER`], or an event.
 pub const SAMPLE_SOURCE: &str = "TAU_EBS_SOURCE";
 /// TAU's name for sampling by time.

@@ -15,6 +15,23 @@ pub const SAMPLE_MARK: &str = "[SAMPLE] ";
 /// Starts the name of a row in [`groups::SAMPLE_CONTEXT`].
 pub const CONTEXT_MARK: &str = "[CONTEXT] ";
 
+/// Starts the name of a row in [`groups::UNWIND`].
+pub const UNWIND_MARK: &str = "[UNWIND] ";
+/// Starts the name of a row in [`groups::CALL_SITE`], which goes on as `MPI_Send() [@] [caller]`.
+pub const CALL_SITE_MARK: &str = "[CALLSITE] ";
+/// What stands between the call and its caller there.
+pub const CALLED_AT: &str = " [@] ";
+/// Starts the name of a function that has none.
+pub const UNRESOLVED: &str = "UNRESOLVED ";
+/// The innermost frame of a thread that is blocked.
+pub const NOT_RUNNING: &str = "(not running)";
+/// The innermost frame of a sample in the profiler's own code.
+pub const PROFILER: &str = "(rtau)";
+/// In place of the outer frames of a stack, if the file had no room for them.
+pub const SMALLER_CALLS: &str = "(smaller calls)";
+/// The outermost frame of a stack that could not be followed to its thread's start.
+pub const UNKNOWN_CALLERS: &str = "(unknown callers)";
+
 /// Readers split a name at the first of these, so the second stands in for it.
 const ARROW: (&str, &str) = ("=>", "->");
 
@@ -44,7 +61,14 @@ pub(crate) struct DistinctNames {
 
 impl DistinctNames {
     pub(crate) fn timer(&mut self, timer: &Timer) -> String {
-        let name = match [SAMPLE_MARK, CONTEXT_MARK].into_iter().find(|mark| timer.name.starts_with(mark)) {
+        let marks = [SAMPLE_MARK, CONTEXT_MARK, UNWIND_MARK, CALL_SITE_MARK];
+        let is_line =
+            [groups::SAMPLE, groups::UNWIND, groups::CALL_SITE].iter().any(|it| groups::has(&timer.group, it));
+        let name = match marks.into_iter().find(|mark| timer.name.starts_with(mark)) {
+            Some(CALL_SITE_MARK) if groups::has(&timer.group, groups::CALL_SITE) => {
+                let (call, caller) = timer.name[CALL_SITE_MARK.len()..].split_once(CALLED_AT).unwrap_or_default();
+                format!("{CALL_SITE_MARK}{}{CALLED_AT}{}", timer_name(call), timer_name(caller))
+            }
             // Readers know these rows by the mark, with its space.
             Some(mark) => {
                 let whole = timer_name(&timer.name);
@@ -53,7 +77,7 @@ impl DistinctNames {
             None => timer_name(&timer.name),
         };
         match &timer.location {
-            Some(Location { file, start: (line, _), .. }) if groups::has(&timer.group, groups::SAMPLE) => {
+            Some(Location { file, start: (line, _), .. }) if is_line => {
                 self.distinct(&without_braces(&name), &format!(" [{{{}}} {{{line}}}]", file_name(file)))
             }
             Some(location) => self.distinct(&without_braces(&name), &suffix(location)),

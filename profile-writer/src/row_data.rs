@@ -28,6 +28,8 @@ pub enum Datum {
         /// The metric's name.
         metric: String,
     },
+    /// What the calls from a call site sent and received.
+    Bytes(u64),
     /// A call path that ends in the timer, in a file whose own path rows are those of phases.
     Path {
         /// Counts from 1, callers first.
@@ -44,6 +46,7 @@ impl fmt::Display for Datum {
         match self {
             Self::Kernel([a, b, c, d, e]) => write!(f, "kernel {a} {b} {c} {d} {e}"),
             Self::Counted { percent, metric } => write!(f, "counted {percent} {metric}"),
+            Self::Bytes(bytes) => write!(f, "bytes {bytes}"),
             Self::Path { number, caller, numbers } => write!(f, "path {number} {caller} {numbers}"),
         }
     }
@@ -61,6 +64,7 @@ impl Datum {
                 Self::Kernel(parts?.try_into().ok()?)
             }
             "counted" => Self::Counted { percent: first.parse().ok()?, metric: others.to_owned() },
+            "bytes" => Self::Bytes(rest.parse().ok()?),
             "path" => {
                 let (caller, numbers) = others.split_once(' ')?;
                 Self::Path { number: first.parse().ok()?, caller: caller.parse().ok()?, numbers: numbers.to_owned() }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use libc::{FILE, iovec, off_t, size_t, ssize_t};
 use rtau::__private::Site;
-use rtau::__private::preload::{AddressMap, Handle, stack_pointer, unrecorded_file_mode};
+use rtau::__private::preload::{AddressMap, Handle, frame_pointer, stack_pointer, unrecorded_file_mode};
 
 use crate::loader::hidden;
 use crate::runtime::{self, keeping_errno};
@@ -77,7 +77,7 @@ pub fn start(name: &'static str, is_on_file: impl FnOnce() -> bool) -> Option<Ha
     let key = name.as_ptr().addr();
     let add = || host.timer(name, "TAU_IO", "", 0_u32).inspect(|&timer| TIMERS.insert(key, timer));
     let timer = TIMERS.get(key).or_else(|| host.uncharged(add)?)?;
-    host.start(timer, stack_pointer());
+    host.start_call(timer, stack_pointer(), frame_pointer());
     Some(timer)
 }
 

@@ -15,6 +15,7 @@ mod imports;
 mod io;
 mod jumps;
 mod loader;
+mod masks;
 mod mpi;
 mod namespaces;
 mod runtime;

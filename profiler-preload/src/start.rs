@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use rtau::__private::preload::{self, Run};
 
 use crate::loader::hidden;
-use crate::{children, exits, io, jumps, mpi, runtime, signals, starters, streams, threads, written};
+use crate::{children, exits, io, jumps, masks, mpi, runtime, signals, starters, streams, threads, written};
 
 type Main = unsafe extern "C-unwind" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c_int;
 type Word = *mut c_void;
@@ -58,6 +58,7 @@ unsafe extern "C-unwind" fn our_main(count: c_int, arguments: *mut *mut c_char, 
 fn begin() {
     let host = runtime::host();
     signals::prepare();
+    masks::prepare();
     exits::prepare();
     children::prepare();
     io::prepare();
@@ -110,7 +111,9 @@ extern "C" fn explain_empty_run() {
         return;
     }
     match (Run::has_program_and_files(), IS_STARTER.load(Relaxed)) {
-        (Some((false, false)), true) => runtime::say_for_job(&format!("no profile was written: {CAUSE} ({ADVICE})")),
+        (Some((false, false)), true) => {
+            runtime::say_for_job(&format!("no profile was written: {CAUSE}, and no work to sample ({ADVICE})"));
+        }
         (Some((false, _)), false) => {
             runtime::say_for_job(&format!("the profile has only the program's totals: {CAUSE} ({ADVICE})"));
         }

@@ -1,6 +1,6 @@
 //! Sees threads start, so that one that never starts a timer is sampled too, and an overflow of its stack is saved.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
 
 use crate::loader::hidden;
 use crate::runtime;
@@ -14,9 +14,28 @@ fn real() -> Option<Create> {
     unsafe { hidden!("pthread_create", Create) }
 }
 
-/// Looks the real function up, which makes `dlerror` forget the program's error.
+type SetName = unsafe extern "C" fn(libc::pthread_t, *const c_char) -> c_int;
+
+fn real_set_name() -> Option<SetName> {
+    // SAFETY: this is its signature.
+    unsafe { hidden!("pthread_setname_np", SetName) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn pthread_setname_np(thread: libc::pthread_t, name: *const c_char) -> c_int {
+    // SAFETY: the arguments are the caller's.
+    let (status, own) =
+        unsafe { (real_set_name().map_or(libc::ENOSYS, |real| real(thread, name)), libc::pthread_self()) };
+    if status == 0 && thread == own {
+        runtime::keeping_errno(|| runtime::settled_host().after_naming_thread());
+    }
+    status
+}
+
+/// Looks the real functions up, which makes `dlerror` forget the program's error.
 pub fn prepare() {
     real();
+    real_set_name();
 }
 
 #[unsafe(no_mangle)]

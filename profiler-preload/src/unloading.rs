@@ -7,11 +7,11 @@ use crate::{functions, jumps, loader};
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn dlclose(library: *mut c_void) -> c_int {
-    keeping_errno(|| settled_host().look_at_libraries());
+    keeping_errno(|| settled_host().set_unloading(true));
     // SAFETY: the handle is the caller's.
     let status = unsafe { loader::close(library) };
     keeping_errno(|| {
-        settled_host().look_at_libraries();
+        settled_host().set_unloading(false);
         functions::forget_unloaded();
         jumps::forget_catches();
     });

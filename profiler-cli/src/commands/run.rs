@@ -22,16 +22,16 @@ use crate::{inherited, input, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
-  mpirun -n 64 rtau run -- ./app input.dat     Time every MPI call
+  mpirun -n 64 rtau run -- ./app input.dat     Name the slow function, and time every MPI call
   mpirun -n 4 rtau run -- python3 model.py     The same for mpi4py
-  rtau run --sample -- ./app                   Find the hot lines; `rtau report --samples` lists them
+  rtau run --no-sample -- ./app                Time only MPI calls and timers
   rtau run --io -- ./convert mesh.h5           Time file calls
   cc -g -finstrument-functions app.c -o app    Then `rtau run -- ./app` times every function
   export PKG_CONFIG_PATH=$(rtau run --pkg-config-path)";
 
 /// Profile a C, C++, Fortran or Python program as it is
 ///
-/// It records MPI calls, functions that were compiled with -finstrument-functions, and the timers of rtau.h. The
+/// It samples call stacks, and times MPI calls, functions that were compiled with -finstrument-functions, and the timers of rtau.h. The
 /// program, and its MPI, must be linked dynamically. It may be started through scripts.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -39,9 +39,12 @@ pub struct Args {
     /// Also time file calls, and count the bytes read and written (sets RTAU_IO)
     #[arg(long)]
     io: bool,
-    /// Also find the hot functions and lines by sampling (sets TAU_SAMPLING; see TAU_EBS_PERIOD and TAU_EBS_SOURCE)
-    #[arg(long)]
+    /// Sample call stacks even if a setting says otherwise (sets TAU_SAMPLING; see TAU_EBS_PERIOD and TAU_EBS_SOURCE)
+    #[arg(long, overrides_with = "no_sample")]
     sample: bool,
+    /// Take no samples and no call stacks
+    #[arg(long)]
+    no_sample: bool,
     /// Also show the kernel's time under each timer: waiting, preemption, faults, system calls (sets RTAU_KERNEL)
     #[arg(long)]
     kernel: bool,
@@ -64,7 +67,7 @@ impl Args {
         let flags = [
             (self.io, "RTAU_IO", "1"),
             (self.kernel, "RTAU_KERNEL", if asks_for_more { "node" } else { "1" }),
-            (self.sample, "TAU_SAMPLING", "1"),
+            (self.sample || self.no_sample, "TAU_SAMPLING", if self.sample { "1" } else { "0" }),
             (self.trace, "TAU_TRACE", "1"),
         ];
         flags.into_iter().filter(|(is_given, ..)| *is_given).map(|(_, setting, value)| (setting, value))

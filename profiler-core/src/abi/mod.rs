@@ -27,6 +27,7 @@ pub use crate::runtime::start::{stand_by, take_part};
 pub use crate::sys::heap::Heap;
 pub use crate::sys::mapping::Mapping;
 pub use crate::sys::os::exit_at_once;
+pub use crate::sys::registers::frame_pointer;
 pub use crate::sys::stack::{stack_pointer, with_free_descriptors};
 pub use crate::sys::symbols::{Frame, Symbol, SymbolFile, readable};
 pub use crate::sys::sync::lock;

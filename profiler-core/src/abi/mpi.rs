@@ -9,6 +9,7 @@ use crate::record::trace::Traffic;
 use crate::runtime::thread::{self, Thread};
 use crate::runtime::{control, ending, enter, mode, save, tracing};
 use crate::services::messages::{EXCLUDED, PAUSED};
+use crate::services::sampling::Caller;
 use crate::services::trace::number_of_event;
 
 /// A point-to-point message.
@@ -29,15 +30,14 @@ impl Message {
 
 /// Starts an MPI call's timer, unless profiling is off or the thread is in an MPI call already.
 #[inline(always)]
-pub(crate) fn enter(site: &'static Site, position: usize) -> Option<&'static Thread> {
-    if let Some(thread) = thread::current()
-        && !thread.mpi_call.is_open()
-        && let Some(token) = enter::enter_inline(thread, site)
-    {
-        thread.mpi_call.open(token, position);
-        return Some(thread);
-    }
-    enter_unpredicted(site, position)
+pub(crate) fn enter(caller @ Caller { position, .. }: Caller) -> Option<&'static Thread> {
+    let Some(thread) = thread::current().filter(|thread| !thread.mpi_call.is_open()) else {
+        return enter_unpredicted(caller.site, position);
+    };
+    let site = thread.site_of(caller);
+    let Some(token) = enter::enter_inline(thread, site) else { return enter_unpredicted(site, position) };
+    thread.mpi_call.open(token, position);
+    Some(thread)
 }
 
 #[cold]
@@ -99,14 +99,14 @@ pub(crate) fn sent(thread: &Thread, peer: u32, bytes: u64) {
     if counts_messages(thread) {
         // Without the matrix, one cell for all peers keeps the memory small.
         let peer = if thread.keeps_matrix { peer } else { UNKNOWN_PEER };
-        thread.recorder.events.sent_to(peer).add(size(bytes));
+        thread.recorder.events.sent_to(peer).add(count(thread, bytes));
     }
 }
 
 #[inline(always)]
 pub(crate) fn received(thread: &Thread, bytes: u64) {
     if counts_messages(thread) {
-        thread.recorder.events.received_at_once.add(size(bytes));
+        thread.recorder.events.received_at_once.add(count(thread, bytes));
     }
 }
 
@@ -114,7 +114,7 @@ pub(crate) fn received(thread: &Thread, bytes: u64) {
 pub(crate) fn received_in_wait(thread: &Thread, bytes: u64) {
     static IN_WAIT: EventSite = EventSite::new(keys::RECEIVED_IN_WAIT);
     if counts_messages(thread) {
-        thread.recorder.events.received_in_wait.add(size(bytes));
+        thread.recorder.events.received_in_wait.add(count(thread, bytes));
         trace_size(thread, &IN_WAIT, bytes);
     }
 }
@@ -123,7 +123,7 @@ pub(crate) fn received_in_wait(thread: &Thread, bytes: u64) {
 #[inline(always)]
 pub(crate) fn event(thread: &Thread, site: &'static EventSite, bytes: u64) {
     if !thread.mpi_call.is_paused() {
-        thread.recorder.events.named(site).add(size(bytes));
+        thread.recorder.events.named(site).add(count(thread, bytes));
         trace_size(thread, site, bytes);
     }
 }
@@ -137,6 +137,13 @@ pub(crate) fn trace(thread: &Thread, traffic: &Traffic) {
 #[inline(always)]
 fn counts_messages(thread: &Thread) -> bool {
     thread.tracks_messages && !thread.mpi_call.is_paused()
+}
+
+/// Counts the bytes for the call's site, and gives them as an event's value.
+#[inline(always)]
+fn count(thread: &Thread, bytes: u64) -> f64 {
+    thread.sampler.call_sites.count_bytes(bytes);
+    size(bytes)
 }
 
 /// A signed conversion is one instruction, and no message has 2^63 bytes.

@@ -5,10 +5,13 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use crate::sys::stderr;
+use crate::settings::warnings;
+use crate::sys::{os, stderr};
 
 static IS_HELPER: AtomicBool = AtomicBool::new(false);
+static NEEDS_WORK: AtomicBool = AtomicBool::new(false);
 static IS_WITHHELD: AtomicBool = AtomicBool::new(false);
 
 pub(crate) fn is_helper() -> bool {
@@ -30,6 +33,25 @@ pub fn withhold_profile() {
 
 pub(crate) fn is_withheld() -> bool {
     is_helper() && IS_WITHHELD.load(Relaxed)
+}
+
+/// For a process that has nothing but samples.
+pub(super) fn ask_for_work() {
+    NEEDS_WORK.store(true, Relaxed);
+}
+
+/// Whether it is a helper that has done too little to pass for the run, like a script's `mkdir`.
+pub(super) fn is_negligible() -> bool {
+    const A_FEW_SAMPLES: Duration = Duration::from_millis(50);
+    is_helper() && !is_launched() && NEEDS_WORK.load(Relaxed) && os::cpu_time() < A_FEW_SAMPLES
+}
+
+/// For a profile that stands for a script's whole run only because no other process was busier.
+pub(crate) fn note(is_per_process: bool) -> Option<(String, String)> {
+    let sentence = "this is the busiest process that the command started, and any others are left out; \
+                    with %p in PROFILEDIR each gets a profile";
+    (is_helper() && !is_launched() && !is_per_process)
+        .then(|| warnings::as_metadata("One process", sentence.to_owned()))
 }
 
 pub(crate) fn launched_pid() -> Option<u32> {

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::helpers::launched_pid;
+use super::helpers::{ask_for_work, launched_pid};
 use super::launcher::{self, Launch};
 use super::place::Place;
 use super::writer_log;
@@ -26,6 +26,9 @@ impl Run {
         let is_launched = launched_pid()? == std::process::id();
         if is_launched {
             writer_log::create();
+        }
+        if !settings().io {
+            ask_for_work();
         }
         Some(Self { is_launched, times_io: settings().io, samples: settings().sampling })
     }

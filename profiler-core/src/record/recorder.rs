@@ -179,11 +179,21 @@ impl Recorder {
         self.frames().map(|frame| (frame.node.get(), frame.token()))
     }
 
+    /// The number of the innermost open timer's node.
+    pub(crate) fn innermost_node(&self) -> u32 {
+        self.spills.base().unwrap_or(self.top.get().node.get()).number
+    }
+
+    /// Whether that node stands for the calls from one stack.
+    pub(crate) fn is_in_call_with_stack(&self) -> bool {
+        self.top.get().node.get().stack != 0
+    }
+
     /// The number of the node whose path row gets the present moment. It is async-signal-safe.
     pub(crate) fn charged_node(&self) -> u32 {
         let top = self.top.get();
         let is_aside = self.tree.root.exclusive.is_open() && top.flags() == 0;
-        if is_aside { 0 } else { self.spills.base().unwrap_or(top.node.get()).number }
+        if is_aside { 0 } else { self.innermost_node() }
     }
 
     /// Charges the profiler's own work to the root instead of the open timer.

@@ -33,6 +33,12 @@ pub(crate) struct NodeRows {
     pub(crate) timer: usize,
     /// `None` stands for the root.
     pub(crate) path: Option<usize>,
+    /// The number of the node above, and that of the stack which this one stands for, or 0.
+    pub(crate) parent: u32,
+    pub(crate) stack: u32,
+    /// The node's own calls, and its inclusive nanoseconds.
+    pub(crate) calls: u64,
+    pub(crate) time: u64,
 }
 
 /// A node's numbers as they stood when they were read.
@@ -126,8 +132,15 @@ impl Rows {
             // What has no row of its own stays with the last frame that has one.
             sum.values.iter_mut().zip(spilled).for_each(|(value, spilled)| value.exclusive += spilled);
         }
-        let timers = nodes.iter().map(|measured| self.positions[&address(measured.node.timer.without_parameters())]);
-        self.of_nodes = timers.zip(row_of_node).map(|(timer, (path, _))| NodeRows { timer, path }).collect();
+        let rows_of = |(Measured { node, totals, .. }, (path, _)): (&Measured, (Option<usize>, u32))| NodeRows {
+            timer: self.positions[&address(node.timer.without_parameters())],
+            path,
+            parent: node.parent.map_or(0, |parent| parent.number),
+            stack: node.stack,
+            calls: totals.calls,
+            time: totals.values[0].inclusive,
+        };
+        self.of_nodes = nodes.iter().zip(row_of_node).map(rows_of).collect();
         self.own_times = nodes.iter().map(|one| (one.node.timer, one.totals.values[0].exclusive)).collect();
     }
 

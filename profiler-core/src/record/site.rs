@@ -36,6 +36,7 @@ impl Parameter {
     }
 }
 
+#[derive(Clone, Copy)]
 enum Name {
     Given(&'static str),
     Located(&'static str, Location),
@@ -50,6 +51,8 @@ pub struct Site {
     timer: OptionalLink<Timer>,
     /// Whether its timer lasts as long as one call on the program's stack, and each start says where that is.
     pub(crate) is_on_stack: bool,
+    /// 0, or for a thread's copy that stands for the calls from one stack, the number of that.
+    pub(crate) stack: u32,
     pub(crate) decisions: Decisions,
     /// For the MPI layer's sites: the handle of the one that stands for it in the host, once there is one.
     pub(crate) host_handle: Counter,
@@ -76,6 +79,7 @@ impl Site {
             group,
             timer: OptionalLink::none(),
             is_on_stack: false,
+            stack: 0,
             decisions: Decisions::new(),
             host_handle: Counter::new(),
         }
@@ -83,6 +87,10 @@ impl Site {
 
     pub(crate) fn on_stack(self, is_on_stack: bool) -> Self {
         Self { is_on_stack, ..self }
+    }
+
+    pub(crate) fn for_stack(&self, stack: u32) -> Self {
+        Self { stack, ..Self::new(self.name, self.group).on_stack(self.is_on_stack) }
     }
 
     pub(crate) fn parameter(&self) -> Option<Parameter> {

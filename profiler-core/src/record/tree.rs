@@ -46,6 +46,8 @@ pub(crate) struct Node {
     pub(super) folds_into: Option<&'static Node>,
     /// Counts from the root's 0 in order of creation.
     pub(super) number: u32,
+    /// That of its sites. Nodes that differ only in it share their rows.
+    pub(super) stack: u32,
     pub(super) depth: u32,
     path_bytes: u32,
 }
@@ -62,6 +64,7 @@ impl Node {
                 parent: None,
                 folds_into: None,
                 number: 0,
+                stack: 0,
                 depth: 1,
                 path_bytes: 0,
             }
@@ -99,7 +102,7 @@ impl Node {
 
 impl Entry for Node {
     fn hash(&self) -> u64 {
-        mix(self.anchor(), address(self.timer))
+        mix(self.anchor(), address(self.timer) + self.stack as usize)
     }
 }
 
@@ -165,18 +168,19 @@ impl Tree {
         if self.calls.len() >= CALLS_PER_PATH * self.bounds.paths {
             return None;
         }
-        let callee = self.callee(caller, site.timer())?;
+        let callee = self.callee(caller, site.timer(), site.stack)?;
         Some(self.calls.insert(Call::new(site, caller, callee, no_call())))
     }
 
-    fn callee(&self, caller: &'static Node, timer: &'static Timer) -> Option<&'static Node> {
+    fn callee(&self, caller: &'static Node, timer: &'static Timer, stack: u32) -> Option<&'static Node> {
         let folds_into = caller.has_on_path(timer).then(|| caller.folds_into.unwrap_or(caller));
         if let Some(head) = folds_into.filter(|head| ptr::eq(head.timer, timer)) {
             return Some(head);
         }
         let anchor = address(folds_into.unwrap_or(caller));
-        let is_wanted = |node: &Node| node.anchor() == anchor && ptr::eq(node.timer, timer);
-        self.nodes.find(mix(anchor, address(timer)), is_wanted).or_else(|| self.add_node(caller, folds_into, timer))
+        let is_wanted = |node: &Node| node.anchor() == anchor && ptr::eq(node.timer, timer) && node.stack == stack;
+        let known = self.nodes.find(mix(anchor, address(timer) + stack as usize), is_wanted);
+        known.or_else(|| self.add_node(caller, folds_into, timer, stack))
     }
 
     fn add_node(
@@ -184,6 +188,7 @@ impl Tree {
         parent: &'static Node,
         folds_into: Option<&'static Node>,
         timer: &'static Timer,
+        stack: u32,
     ) -> Option<&'static Node> {
         let path_bytes = parent.path_bytes + timer.frame_bytes();
         let fits = self.nodes.len() < self.bounds.paths
@@ -196,6 +201,7 @@ impl Tree {
                 parent: Some(parent),
                 folds_into,
                 number: self.nodes.len() as u32 + 1,
+                stack,
                 depth: parent.depth + 1,
                 path_bytes,
                 ..Node::detached(timer, self.count_width)

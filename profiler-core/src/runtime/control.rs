@@ -14,6 +14,7 @@ use super::thread::Thread;
 use crate::output::helpers;
 use crate::record::recorder::Start;
 use crate::record::site::{EXCLUDED, KEPT, Site};
+use crate::services::sampling::Charge;
 use crate::settings::warnings;
 use crate::sys::heap;
 use crate::sys::stack::on_own_stack;
@@ -159,4 +160,10 @@ fn open_pause_row(thread: &Thread) -> Option<u64> {
 
 fn close_pause_row(thread: &Thread) -> bool {
     open_pause_row(thread).map(|token| thread.recorder.exit(token, &thread.gauge)).is_some()
+}
+
+/// What a sample of this thread goes to now. Any thread may ask, and it is async-signal-safe.
+pub(super) fn charge(thread: &Thread) -> Option<Charge> {
+    let is_call = thread.mpi_call.is_open() || thread.recorder.is_in_call_with_stack();
+    (!all_is_paused()).then(|| Charge { node: thread.recorder.charged_node(), is_call })
 }

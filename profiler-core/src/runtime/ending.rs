@@ -194,6 +194,10 @@ pub(super) fn exit_has_failed() -> bool {
     EXIT_STATUS.load(SeqCst) > 0
 }
 
+pub(super) fn is_normal() -> bool {
+    most_telling(Ending::Dump) == Ending::Exit && !exit_has_failed()
+}
+
 /// What a save that `occasion` has caused gives as its ending.
 pub(super) fn most_telling(occasion: Ending) -> Ending {
     match FINAL.get() {

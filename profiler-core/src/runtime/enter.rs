@@ -22,8 +22,10 @@ use crate::record::own_work::Signals;
 use crate::record::recorder::{NO_TOKEN, Start, Stopped, Token};
 use crate::record::site::Site;
 use crate::settings::warnings::Once;
+use crate::sys::alarm::{self, Cause};
 use crate::sys::clock::raw_counter;
 use crate::sys::memory::Link;
+use crate::sys::registers::Registers;
 
 /// Stops its timer when it is dropped. [`start`](crate::start) returns one.
 ///
@@ -266,7 +268,7 @@ pub(crate) extern "C" fn exit_generally(token: Token) {
 pub(crate) fn record<R>(work: impl FnOnce(&'static Thread) -> R) -> Option<R> {
     thread::without_recording(Signals::Deferred, |thread| {
         if thread.is_none() {
-            *thread = start::attach_thread(set_mode, in_forked_child);
+            *thread = start::attach_thread(&start::Hooks { set_mode, in_forked_child, on_sampling_signal });
         }
         thread.map(work)
     })?
@@ -275,6 +277,27 @@ pub(crate) fn record<R>(work: impl FnOnce(&'static Thread) -> R) -> Option<R> {
 extern "C" fn in_forked_child() {
     if !fork::follow_child() {
         set_mode(Mode::Off);
+    }
+}
+
+/// To be called when a thread has named itself.
+pub(crate) fn after_naming_thread() {
+    let Some(runtime) = Runtime::of_this_process() else { return };
+    let keeps_number =
+        |thread: &Thread| thread.number == 0 || thread.has_had_timers() || runtime.threads.rename(thread);
+    if thread::without_recording(Signals::Deferred, |thread| thread.is_none_or(keeps_number)) == Some(false) {
+        runtime.threads.detach(tracing::at_thread_end);
+        thread::forget_name();
+        record(|_| ());
+    }
+}
+
+fn on_sampling_signal(cause: Option<Cause>, registers: &dyn Fn() -> Registers) {
+    let Some(cause) = cause else { return signals::dump_if_asked_by(alarm::SIGNAL) };
+    match (cause, Runtime::sampled_thread(rtau_perf::kernel::this_thread_in_handler())) {
+        (Cause::RollCall, None) => _ = record(|_| ()),
+        (Cause::RollCall, Some(_)) | (_, None) => {}
+        (_, Some(thread)) => thread.sampler.take_sample(cause, registers, control::charge(thread)),
     }
 }
 

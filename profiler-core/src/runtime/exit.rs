@@ -2,7 +2,7 @@
 
 use super::ending::{self, Ending};
 use super::save::save;
-use super::state::Runtime;
+use super::state::{Runtime, holding_stack};
 use super::{children, mode, save_requests, signals};
 use crate::services::kernel;
 use crate::sys::{heap, os, signal};
@@ -21,11 +21,10 @@ fn save_at_exit() {
     ending::settle(Ending::Exit);
     // Many programs call `exit` in a signal handler, which may have interrupted the allocator or the profiler. And a
     // save that runs out of memory must not take the program's thread with it.
-    if save_requests::is_available() && (signals::may_be_in_handler() || !heap::has_room()) {
-        save_requests::save_within(None);
-    } else {
-        save(Ending::Exit);
-    }
+    holding_stack(|| match save_requests::is_available() && (signals::may_be_in_handler() || !heap::has_room()) {
+        true => save_requests::save_within(None),
+        false => save(Ending::Exit),
+    });
     signals::die_if_stopped();
 }
 

@@ -12,6 +12,7 @@ use rtau_writer::{keys, names, secrets};
 use super::state::Runtime;
 use super::thread;
 use crate::output::command_line::{command_line, shorten};
+use crate::output::helpers;
 use crate::output::place::Place;
 use crate::record::own_work::Signals;
 use crate::record::run_time_names::RunTimeName;
@@ -74,6 +75,7 @@ pub(crate) fn of_process(runtime: &Runtime, place: &Place, ending: &str, thread_
     metadata.extend(runtime.settings.in_force());
     metadata.extend(warnings::notes());
     metadata.extend(super::children::note());
+    metadata.extend(helpers::note(place.is_per_process()));
     metadata.extend(RunTimeName::overflow_note().map(|sentence| warnings::as_metadata("Run-time names", sentence)));
     metadata
 }

@@ -32,3 +32,4 @@ pub(crate) mod start;
 pub(crate) mod state;
 pub(crate) mod thread;
 pub(crate) mod tracing;
+mod watcher;

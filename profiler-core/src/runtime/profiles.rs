@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use rtau_writer::{Event, Profile, ThreadId, groups, keys};
 
-use super::metadata;
 use super::state::Runtime;
 use super::thread::Thread;
+use super::{ending, metadata};
 use crate::output::place::Place;
 use crate::record::phases::phase_rows;
 use crate::record::site::Timer;
@@ -80,14 +80,14 @@ impl Runtime {
             events: recorder.events.snapshot(matrix),
         };
         gauge.probe.finish(&mut profile);
-        sampling::add_rows(
-            &thread.sampler,
-            self.threads.iter().map(|thread| &thread.sampler),
-            &kernel_samples,
-            &rows.of_nodes,
-            depth > 1,
-            &mut profile,
-        );
+        let snapshot = sampling::Snapshot {
+            nodes: &rows.of_nodes,
+            in_kernel: &kernel_samples,
+            has_paths: depth > 1,
+            open_node: (thread.ended_generation().is_none() && !ending::is_normal()).then(|| recorder.innermost_node()),
+            all: self.threads.iter().map(|thread| &thread.sampler).collect(),
+        };
+        sampling::add_rows(&thread.sampler, &snapshot, &mut profile);
         if by_phase {
             profile.shares.extend(phase_rows(&profile.timers, &profile.paths));
             profile.paths.retain(|_| self.settings.callpath);

@@ -10,7 +10,7 @@ use super::ending::Ending;
 use super::save_requests::{IS_AVAILABLE, KERNEL_ID, REQUESTED, SERVED, WAKE_UPS, is_available, wake_saver};
 use super::schedule::{Job, Schedule};
 use super::state::Runtime;
-use super::{save, signals};
+use super::{save, signals, watcher};
 use crate::record::own_work::Signals;
 use crate::services::{counters, kernel};
 use crate::sys::progress::LIMIT;
@@ -54,7 +54,11 @@ pub(crate) fn without_saver<R>(work: impl FnOnce() -> R) -> R {
 extern "C" fn body(_: *mut c_void) -> *mut c_void {
     thread::set_name(c"rtau-saver");
     KERNEL_ID.store(os::thread_id(), SeqCst);
-    super::thread::without_recording(Signals::Delivered, |_| Runtime::get().map(serve));
+    super::thread::without_recording(Signals::Delivered, |_| {
+        watcher::start();
+        Runtime::get().inspect(|runtime| serve(runtime));
+        watcher::stop();
+    });
     IS_AVAILABLE.store(false, SeqCst);
     std::ptr::null_mut()
 }
@@ -81,7 +85,7 @@ fn serve(runtime: &'static Runtime) {
         if now() >= next_tick {
             signals::catch_up();
             runtime.threads.iter().for_each(|thread| thread.call_age.observe(&thread.recorder));
-            if !runtime.threads.main_is_attached() && os::is_last_thread() {
+            if !runtime.threads.main_is_attached() && os::has_only_own_threads(1 + watcher::count()) {
                 return;
             }
             next_tick = now() + if signals::any_is_postponed() { SHORT_TICK } else { TICK };

@@ -21,7 +21,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64};
 use std::time::Duration;
 
 use super::ending::{self, Ending};
-use super::state::Runtime;
+use super::state::{Runtime, holding_stack};
 use super::{children, save, save_requests, thread};
 use crate::record::own_work;
 use crate::services::sampling;
@@ -123,11 +123,10 @@ pub(super) fn adopt() {
 
 /// Saves from where the thread may hold any lock of the program's. True once that is done.
 pub(super) fn save_from_handler(patience: Option<Duration>) -> bool {
-    if save_requests::is_available() || !heap::is_global() {
-        save_requests::save_within(patience)
-    } else {
-        save::save(Ending::Dump)
-    }
+    holding_stack(|| match save_requests::is_available() || !heap::is_global() {
+        true => save_requests::save_within(patience),
+        false => save::save(Ending::Dump),
+    })
 }
 
 /// For a process that can no longer have a thread to save on.
@@ -141,6 +140,9 @@ pub(super) fn uninstall() {
 pub(crate) fn after_sigaction(signal: Signal, old: &mut libc::sigaction, has_changed: bool) {
     let replaced = Disposition::of_handler(old.sa_sigaction);
     signal::disguise(signal, old);
+    if signal == alarm::SIGNAL && sampling::is_on() {
+        alarm::after_sigaction(old);
+    }
     // A child of `vfork` shares our memory, but not our handlers.
     if !has_changed || std::process::id() != OWNER.load(SeqCst) {
         return;

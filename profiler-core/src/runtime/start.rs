@@ -22,17 +22,23 @@ use crate::services::trace::Tracer;
 use crate::services::{counters, kernel, sampling};
 use crate::settings::triggers::{Interval, Periodic};
 use crate::settings::{ClockChoice, Extent, Settings, warnings};
-use crate::sys::alarm::{self, Cause};
+use crate::sys::alarm::OnSignal;
 use crate::sys::clock::{self, Clock};
 use crate::sys::memory::leak;
 use crate::sys::stack::on_own_stack;
 use crate::sys::{heap, image, os, sanitizers, stderr};
 
+/// What start-up needs of the layer that calls it.
+pub(super) struct Hooks {
+    /// Chooses the fast path.
+    pub(super) set_mode: fn(Mode),
+    pub(super) in_forked_child: extern "C" fn(),
+    pub(super) on_sampling_signal: OnSignal,
+}
+
 /// Numbers the calling thread, after starting the runtime if it is the first. `None` if nothing is to be recorded.
-///
-/// `set_mode` chooses the fast path, and `in_forked_child` is a fork handler.
 #[cold]
-pub(super) fn attach_thread(set_mode: fn(Mode), in_forked_child: extern "C" fn()) -> Option<&'static Thread> {
+pub(super) fn attach_thread(hooks: &'static Hooks) -> Option<&'static Thread> {
     static START: Once = Once::new();
     if allocator_trial::postpones_start() || control::lacks_memory() {
         return None;
@@ -41,8 +47,8 @@ pub(super) fn attach_thread(set_mode: fn(Mode), in_forked_child: extern "C" fn()
         let mut is_first = false;
         START.call_once(|| {
             is_first = true;
-            RUNTIME.set(catch_unwind(|| start(in_forked_child)).ok().flatten().map(leak));
-            set_mode(Runtime::get().map_or(Mode::Off, usual_mode));
+            RUNTIME.set(catch_unwind(|| start(hooks)).ok().flatten().map(leak));
+            (hooks.set_mode)(Runtime::get().map_or(Mode::Off, usual_mode));
         });
         let runtime = Runtime::of_this_process()?;
         if is_first {
@@ -68,7 +74,7 @@ pub(super) fn attach(runtime: &'static Runtime) -> Option<&'static Thread> {
     runtime.threads.attach(blueprint, |thread| runtime.measure_timer_cost(thread))
 }
 
-fn start(in_forked_child: extern "C" fn()) -> Option<Runtime> {
+fn start(hooks: &Hooks) -> Option<Runtime> {
     let (settings, origin) = Settings::read();
     if !settings.profile {
         if settings.trace && run::is_first_rank() {
@@ -79,7 +85,7 @@ fn start(in_forked_child: extern "C" fn()) -> Option<Runtime> {
     sanitizers::find();
     heap::reserve();
     children::prepare();
-    os::call_in_forked_children(in_forked_child);
+    os::call_in_forked_children(hooks.in_forked_child);
 
     // The rank comes first, because only rank 0 gives the warnings that every rank would.
     let kernel_directory = settings.kernel_directory.clone().filter(|_| settings.kernel == Extent::Node);
@@ -92,7 +98,7 @@ fn start(in_forked_child: extern "C" fn()) -> Option<Runtime> {
     let metrics = settings.metrics.as_ref().map(|list| list.to_string_lossy());
     counters::start(metrics.as_deref(), sampling::event(&settings), rank, kernel::metrics::find);
     if settings.sampling
-        && let Some(samples) = sampling::start(&settings, rank, kernel::can_sample(), on_sampling_signal)
+        && let Some(samples) = sampling::start(&settings, rank, kernel::can_sample(), hooks.on_sampling_signal)
     {
         kernel::take_samples(samples);
     }
@@ -225,14 +231,4 @@ fn needs_every_edge() -> bool {
 
 extern "C" fn at_thread_end(_: *mut c_void) {
     Runtime::get().inspect(|runtime| runtime.threads.detach(tracing::at_thread_end));
-}
-
-/// It uses no thread-local variable, since in a shared library that can call `malloc`.
-fn on_sampling_signal(cause: Option<Cause>, address: u64) {
-    let Some(cause) = cause else { return signals::dump_if_asked_by(alarm::SIGNAL) };
-    let kernel_id = rtau_perf::kernel::this_thread_in_handler();
-    let mut threads = Runtime::get().into_iter().flat_map(|runtime| runtime.threads.iter());
-    if let Some(Thread { sampler, recorder, .. }) = threads.find(|it| sampling::is_owner(&it.sampler, kernel_id)) {
-        sampling::take_sample(sampler, cause, address, (!control::all_is_paused()).then(|| recorder.charged_node()));
-    }
 }

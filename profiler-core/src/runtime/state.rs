@@ -10,7 +10,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 use rtau_writer::select::Selection;
 
-use super::thread::{self, Threads};
+use super::thread::{self, Thread, Threads};
 use crate::output::place::Place;
 use crate::output::saves::Output;
 use crate::record::own_work::Signals;
@@ -19,8 +19,8 @@ use crate::services::trace::Tracer;
 use crate::settings::{Settings, warnings};
 use crate::sys::clock::Clock;
 use crate::sys::memory::OptionalLink;
-use crate::sys::progress;
 use crate::sys::thread::{now, sleep};
+use crate::sys::{os, progress};
 
 pub(crate) struct Runtime {
     pub(crate) settings: &'static Settings,
@@ -59,6 +59,11 @@ impl Runtime {
         Self::get().filter(|runtime| runtime.process_id == std::process::id())
     }
 
+    /// It uses no thread-local variable, since in a shared library that can call `malloc`.
+    pub(super) fn sampled_thread(kernel_id: u32) -> Option<&'static Thread> {
+        Self::get()?.threads.iter().find(|thread| thread.sampler.is_of(kernel_id))
+    }
+
     pub(super) fn rank(&self) -> u32 {
         self.rank_and_size[0].load(SeqCst)
     }
@@ -80,6 +85,14 @@ impl Runtime {
         }
         STUCK.raise();
         None
+    }
+}
+
+/// Runs a save that is to show where the calling thread is now.
+pub(super) fn holding_stack<R>(save: impl FnOnce() -> R) -> R {
+    match Runtime::sampled_thread(os::thread_id()) {
+        Some(thread) => thread.sampler.holding_stack(save),
+        None => save(),
     }
 }
 

@@ -12,16 +12,17 @@ use super::open_stack::CallAge;
 use crate::record::meter::Counter;
 use crate::record::own_work::{self, Signals};
 use crate::record::recorder::Recorder;
+use crate::record::site::Site;
 use crate::record::table::{Entry, Table, mix};
 use crate::record::trace::Buffer;
 use crate::record::tree::Bounds;
 use crate::services::messages::MpiCall;
-use crate::services::sampling::Sampler;
+use crate::services::sampling::{self, Caller, Sampler};
 use crate::services::trace::ThreadTrace;
 use crate::settings::Settings;
 use crate::sys::clock::Clock;
 use crate::sys::heap;
-use crate::sys::memory::{OptionalLink, leak, leak_str};
+use crate::sys::memory::{Link, OptionalLink, leak, leak_str};
 use crate::sys::os::{self, ThreadEndHook};
 use crate::sys::sync::{hash_of, lock};
 
@@ -48,23 +49,53 @@ pub(crate) struct Thread {
     pub(crate) fiber_start: Counter,
     /// Counts each start and each end of a thread with this number, so it is odd while one runs.
     generation: Counter,
+    pub(crate) has_call_sites: bool,
     pub(crate) tracks_messages: bool,
     pub(crate) keeps_matrix: bool,
     pub(crate) number: u32,
     /// The kernel's id of the latest thread that had this number.
     pub(crate) kernel_id: Counter,
-    pool: &'static Pool,
+    /// The recorder's latest token as that thread took the number.
+    first_token: Counter,
+    pool: Link<Pool>,
     next_idle: OptionalLink<Thread>,
 }
 
 impl Thread {
     pub(crate) fn name(&self) -> &'static str {
-        self.pool.name
+        self.pool.get().name
     }
 
     /// Runs the profiler's own work, which gets no timer's time and no samples.
     pub(crate) fn uncharged<R>(&self, work: impl FnOnce() -> R) -> R {
         self.sampler.without_samples(|| self.recorder.uncharged(&self.gauge, work))
+    }
+
+    pub(super) fn has_had_timers(&self) -> bool {
+        self.recorder.latest_token() != self.first_token.get()
+    }
+
+    /// The site to enter for a call that is to be recorded under its stack.
+    #[inline(always)]
+    pub(crate) fn site_of(&self, caller: Caller) -> &'static Site {
+        #[cold]
+        #[inline(never)]
+        extern "C" fn unpredicted(
+            thread: &Thread,
+            site: &'static Site,
+            position: usize,
+            frame_pointer: usize,
+        ) -> &'static Site {
+            let uncharged = |work: &mut dyn FnMut()| {
+                without_recording(Signals::Deferred, |_| (!heap::is_low()).then(|| thread.uncharged(work)));
+            };
+            thread.sampler.site_of(Caller { site, position, frame_pointer }, &uncharged)
+        }
+        let Caller { site, position, frame_pointer } = caller;
+        if !self.has_call_sites {
+            return site;
+        }
+        self.sampler.call_sites.predicted(caller).unwrap_or_else(|| unpredicted(self, site, position, frame_pointer))
     }
 
     /// The generation of a thread that has ended, or `None` while it runs. Periodic saves skip a generation that they
@@ -139,6 +170,11 @@ pub(crate) fn without_reentry<R>(work: impl FnOnce(&'static Thread) -> Option<R>
     result
 }
 
+/// Lets the calling thread's next number go by its present name.
+pub(super) fn forget_name() {
+    FORMER_NAME.set(None);
+}
+
 /// A child of `vfork` runs on this thread's memory, and must not record there.
 pub(crate) fn before_vfork() {
     if !current().is_some_and(|thread| thread.mpi_call.is_open()) && own_work::begin(Signals::Delivered) {
@@ -209,9 +245,23 @@ impl Threads {
         })
     }
 
-    fn worker(&self, blueprint: Blueprint, name: &str) -> Option<&'static Thread> {
+    fn pool(&self, name: &str) -> &'static Pool {
         let pool = self.pools.find(hash_of(name), |pool| pool.name == name);
-        let pool = pool.unwrap_or_else(|| self.pools.insert(Pool { name: leak_str(name), idle: OptionalLink::none() }));
+        pool.unwrap_or_else(|| self.pools.insert(Pool { name: leak_str(name), idle: OptionalLink::none() }))
+    }
+
+    /// For a thread that was numbered for its samples before it had named itself. False if it needs another number.
+    pub(super) fn rename(&self, thread: &Thread) -> bool {
+        let _changing = lock(&self.changing);
+        let pool = with_thread_name(|name| self.pool(name));
+        if thread.generation.get() == 1 && pool.idle.get().is_none() {
+            thread.pool.set(pool);
+        }
+        std::ptr::eq(thread.pool.get(), pool)
+    }
+
+    fn worker(&self, blueprint: Blueprint, name: &str) -> Option<&'static Thread> {
+        let pool = self.pool(name);
         let idle = pool.idle.get().inspect(|idle| pool.idle.set(idle.next_idle.get()));
         idle.or_else(|| self.add(blueprint, pool))
     }
@@ -228,11 +278,13 @@ impl Threads {
             call_age: CallAge::default(),
             fiber_start: Counter::new(),
             generation: Counter::new(),
+            has_call_sites: sampling::has_stacks(),
             tracks_messages: settings.track_messages,
             keeps_matrix: settings.comm_matrix,
             number: self.all.len() as u32,
             kernel_id: Counter::new(),
-            pool,
+            first_token: Counter::new(),
+            pool: Link::new(pool),
             next_idle: OptionalLink::none(),
         }))
     }
@@ -251,6 +303,7 @@ impl Threads {
             hook.arm_for_this_thread(std::ptr::dangling());
         }
         thread.generation.add(1);
+        thread.first_token.set(thread.recorder.latest_token());
         thread.kernel_id.set(kernel_id.into());
         thread.gauge.attach(kernel_id);
         thread.gauge.watch.prepare(thread.gauge.kernel_tallies(), kernel_id);
@@ -274,8 +327,8 @@ impl Threads {
             thread.generation.add(1);
             FORMER_NAME.set(Some(thread.name()));
             let _changing = lock(&self.changing);
-            thread.next_idle.set(thread.pool.idle.get());
-            thread.pool.idle.set(Some(thread));
+            thread.next_idle.set(thread.pool.get().idle.get());
+            thread.pool.get().idle.set(Some(thread));
         });
     }
 }

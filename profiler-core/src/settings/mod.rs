@@ -17,6 +17,7 @@ pub(crate) use self::size::Limit;
 use self::triggers::{DumpSignal, Interval, Periodic};
 pub(crate) use self::values::{ClockChoice, Extent, Format, Setting};
 use self::values::{Microseconds, word};
+use crate::sys::os;
 
 /// A value that was replaced by the default.
 struct BadValue {
@@ -69,7 +70,8 @@ settings! {
     "TAU_THROTTLE" throttle: bool = false,
     "TAU_THROTTLE_NUMCALLS" throttle_calls: u32 = 100_000,
     "TAU_THROTTLE_PERCALL" throttle_microseconds: Option<Microseconds> = None,
-    "TAU_SAMPLING" sampling: bool = false,
+    "TAU_SAMPLING" sampling: bool = os::has_variable(c"RTAU_RUN_PID"),
+    "TAU_EBS_UNWIND" unwinds: bool = true,
     "TAU_EBS_SOURCE" sample_source: OsString = rtau_writer::keys::SAMPLE_TIMER.into(),
     "TAU_EBS_PERIOD" sample_period: Option<NonZeroU32> = None,
     "RTAU_KERNEL" kernel: Extent = Extent::Off,

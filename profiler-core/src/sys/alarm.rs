@@ -5,6 +5,9 @@ use std::mem::zeroed;
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 
+use super::registers::Registers;
+use super::signal::sigaction;
+
 /// Hardly any program uses it, and its default is to be ignored: it is harmless after `exec` or a reset of handlers.
 pub(crate) const SIGNAL: c_int = libc::SIGURG;
 
@@ -13,10 +16,12 @@ pub(crate) const SIGNAL: c_int = libc::SIGURG;
 pub(crate) enum Cause {
     Timer,
     Descriptor(c_int),
+    /// [`call_other_threads`].
+    RollCall,
 }
 
-/// Gets the cause, or `None` if somebody has sent the signal, and the address at which the thread was.
-pub(crate) type OnSignal = fn(Option<Cause>, u64);
+/// Gets the cause, or `None` if somebody has sent the signal, and a way to the thread's registers.
+pub(crate) type OnSignal = fn(Option<Cause>, &dyn Fn() -> Registers);
 
 static HANDLER: OnceLock<OnSignal> = OnceLock::new();
 
@@ -38,36 +43,40 @@ unsafe extern "C" fn entry(_: c_int, info: *mut libc::siginfo_t, context: *mut c
     // SAFETY: with `SA_SIGINFO` the kernel fills both in, and the code says what `info` holds. `errno` is the thread's.
     unsafe {
         let cause = match info.as_ref().map(|info| info.si_code) {
+            Some(libc::SI_TIMER) if !(*info).si_value().sival_ptr.is_null() => Some(Cause::RollCall),
             Some(libc::SI_TIMER) => Some(Cause::Timer),
             Some(code) if POLL_CODES.contains(&code) => Some(Cause::Descriptor((*info.cast::<PollInfo>()).descriptor)),
             _ => None,
         };
         let (errno, context) = (*libc::__errno_location(), context.cast::<libc::ucontext_t>());
-        HANDLER.get().inspect(|handle| handle(cause, context.as_ref().map_or(0, program_counter)));
+        HANDLER
+            .get()
+            .inspect(|handle| handle(cause, &|| context.as_ref().map_or(Registers::new(0, 0), Registers::of_context)));
         *libc::__errno_location() = errno;
     }
-}
-
-fn program_counter(context: &libc::ucontext_t) -> u64 {
-    #[cfg(target_arch = "x86_64")]
-    return context.uc_mcontext.gregs[libc::REG_RIP as usize] as u64;
-    #[cfg(target_arch = "aarch64")]
-    return context.uc_mcontext.pc;
-    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-    return (context, 0).1;
 }
 
 fn installed_handler() -> usize {
     // SAFETY: zeros are a valid `sigaction`, and the call only writes to it.
     unsafe {
         let mut action: libc::sigaction = zeroed();
-        libc::sigaction(SIGNAL, null(), &mut action);
+        sigaction(SIGNAL, null(), &mut action);
         action.sa_sigaction
     }
 }
 
 pub(crate) fn handler_is_ours() -> bool {
     installed_handler() == ENTRY as usize
+}
+
+/// To be called after the program's `sigaction` for the signal, with its answer. The program is to see the default
+/// action where there is our handler, and may put that back.
+pub(crate) fn after_sigaction(old: &mut libc::sigaction) {
+    if old.sa_sigaction == ENTRY as usize {
+        // SAFETY: zeros are the default action.
+        *old = unsafe { zeroed() };
+    }
+    HANDLER.get().filter(|_| installed_handler() == libc::SIG_DFL).map(|&handler| install_handler(handler));
 }
 
 /// False if the program has a handler for the signal.
@@ -82,40 +91,78 @@ pub(crate) fn install_handler(on_signal: OnSignal) -> bool {
             // Another handler could leave by `longjmp`, with a sample half written. So could the C library's own for
             // cancellation, which `sigfillset` leaves out.
             (&raw mut action.sa_mask).write_bytes(u8::MAX, 1);
-            libc::sigaction(SIGNAL, &action, null_mut()) == 0
+            sigaction(SIGNAL, &action, null_mut()) == 0
         }
 }
 
 /// On the calling thread.
 pub(crate) fn set_blocked(is_blocked: bool) {
-    // SAFETY: zeros are the empty set.
+    super::signal::set_blocked(super::signal::bit(SIGNAL), is_blocked);
+}
+
+/// How many times the calling thread has blocked.
+pub(crate) fn times_blocked() -> u64 {
+    // SAFETY: zeros are a valid `rusage`, which is writable.
     unsafe {
-        let mut set = zeroed();
-        libc::sigaddset(&mut set, SIGNAL);
-        libc::pthread_sigmask(if is_blocked { libc::SIG_BLOCK } else { libc::SIG_UNBLOCK }, &set, null_mut());
+        let mut usage: libc::rusage = zeroed();
+        libc::getrusage(libc::RUSAGE_THREAD, &mut usage);
+        usage.ru_nvcsw as u64
     }
+}
+
+/// The nanoseconds from one of the kernel's ticks to the next. A CPU timer rings only at a tick.
+pub(crate) fn tick() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is writable.
+    unsafe { libc::clock_getres(libc::CLOCK_MONOTONIC_COARSE, &mut time) };
+    (time.tv_nsec as u64).max(1)
 }
 
 /// The calling thread's, in nanoseconds.
 pub(crate) fn thread_cpu_time() -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is writable.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+    cpu_time_of(0).unwrap_or(0)
 }
 
-/// Signals the thread that made it when that has used an amount of CPU time. It takes no descriptor.
+/// The clock of a thread of this process, by the kernel's id for it, or 0 for the calling one.
+fn cpu_clock(thread: u32) -> libc::clockid_t {
+    const SCHEDULER_TIME_OF_THREAD: u32 = 6;
+    (!thread << 3 | SCHEDULER_TIME_OF_THREAD).cast_signed()
+}
+
+pub(crate) fn cpu_time_of(thread: u32) -> Option<u64> {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is writable.
+    let status = unsafe { libc::clock_gettime(cpu_clock(thread), &mut time) };
+    (status == 0).then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+}
+
+/// Has each thread that is there already get the signal once, when it next runs.
+pub(crate) fn call_other_threads() {
+    let entries = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
+    let threads = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    for timer in threads.filter(|&id| id != super::os::thread_id()).flat_map(|id| CpuTimer::of(id, true)) {
+        std::mem::ManuallyDrop::new(timer).ring_after(100_000);
+    }
+}
+
+/// Signals a thread when that has used an amount of CPU time. It takes no descriptor.
 pub(crate) struct CpuTimer(c_int);
 
 impl CpuTimer {
+    /// For the calling thread.
     pub(crate) fn new() -> std::io::Result<Self> {
+        Self::of(super::os::thread_id(), false)
+    }
+
+    fn of(thread: u32, is_roll_call: bool) -> std::io::Result<Self> {
         let mut id: c_int = 0;
         // SAFETY: zeros are a valid `sigevent`, and both pointers are to locals.
         let status = unsafe {
             let mut event: libc::sigevent = zeroed();
             (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_THREAD_ID, SIGNAL);
-            event.sigev_notify_thread_id = super::os::thread_id() as c_int;
-            libc::syscall(libc::SYS_timer_create, libc::CLOCK_THREAD_CPUTIME_ID, &raw const event, &raw mut id)
+            event.sigev_notify_thread_id = thread as c_int;
+            event.sigev_value.sival_ptr = std::ptr::without_provenance_mut(is_roll_call.into());
+            libc::syscall(libc::SYS_timer_create, cpu_clock(thread), &raw const event, &raw mut id)
         };
         if status == 0 { Ok(Self(id)) } else { Err(std::io::Error::last_os_error()) }
     }

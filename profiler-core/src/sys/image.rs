@@ -67,6 +67,19 @@ pub(crate) fn pin_if_shared_library() -> bool {
     }
 }
 
+/// What glibc takes from the top of each new thread's stack.
+pub(super) fn thread_local_bytes() -> usize {
+    const UNKNOWN: usize = 7 << 20;
+    type Ask = unsafe extern "C" fn(*mut usize, *mut usize);
+    static BYTES: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
+    // SAFETY: this is its signature, and both words are writable.
+    *BYTES.get_or_init(|| unsafe {
+        let (mut size, mut alignment) = (UNKNOWN, 0);
+        find::<Ask>(libc::RTLD_DEFAULT, c"_dl_get_tls_static_info").inspect(|ask| ask(&mut size, &mut alignment));
+        size + alignment
+    })
+}
+
 /// Only glibc tells exit handlers the status.
 pub(crate) fn call_with_exit_status(hook: extern "C" fn(i32, *mut c_void)) {
     #[cfg(target_env = "gnu")]

@@ -47,14 +47,28 @@ pub(crate) fn user_id() -> u32 {
     unsafe { libc::geteuid() }
 }
 
-/// Whether the main thread has called `pthread_exit`, and the caller is the only one besides it.
-pub(crate) fn is_last_thread() -> bool {
+/// Whether the main thread has called `pthread_exit`, and only so many of the profiler's are left besides it.
+pub(crate) fn has_only_own_threads(own: u32) -> bool {
     const FIELDS_FROM_STATE_TO_THREADS: usize = 16;
     let mut buffer = [0; 512];
     let length = std::fs::File::open("/proc/self/stat").and_then(|mut file| io::Read::read(&mut file, &mut buffer));
     let after_name = buffer[..length.unwrap_or(0)].rsplit(|&byte| byte == b')').next().unwrap_or_default();
     let mut fields = after_name.trim_ascii().split(|&byte| byte == b' ');
-    fields.next() == Some(b"Z") && fields.nth(FIELDS_FROM_STATE_TO_THREADS) == Some(b"2")
+    fields.next() == Some(b"Z") && fields.nth(FIELDS_FROM_STATE_TO_THREADS) == Some(&[b'1' + own as u8])
+}
+
+/// Gives the calling thread an empty table of descriptors of its own. False if the system refuses.
+pub(crate) fn leave_descriptors() -> bool {
+    // SAFETY: each descriptor that is closed is a copy in the new table.
+    unsafe {
+        libc::syscall(libc::SYS_close_range, 0, u32::MAX, libc::CLOSE_RANGE_UNSHARE) == 0
+            || libc::syscall(libc::SYS_unshare, libc::CLONE_FILES) == 0 && {
+                let entries = std::fs::read_dir("/proc/thread-self/fd").into_iter().flatten().flatten();
+                let all: Vec<c_int> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+                all.into_iter().for_each(|descriptor| _ = libc::syscall(libc::SYS_close, descriptor));
+                true
+            }
+    }
 }
 
 /// Whether this process has a thread with that kernel id.

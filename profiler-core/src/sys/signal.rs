@@ -61,7 +61,7 @@ impl Disposition {
 unsafe extern "C" {
     /// By glibc's second name for it, since the preloaded library stands in for the first.
     #[cfg_attr(target_env = "gnu", link_name = "__sigaction")]
-    fn sigaction(signal: Signal, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int;
+    pub(super) fn sigaction(signal: Signal, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int;
 }
 
 fn action(signal: Signal) -> libc::sigaction {
@@ -221,7 +221,7 @@ impl Delivery {
 /// Takes the signal's default action now.
 pub(crate) fn die_of(signal: Signal) {
     set_action(signal, libc::SIG_DFL, 0);
-    with_mask(libc::SIG_UNBLOCK, Some(&[signal]), || {
+    with_unblocked(&[signal], || {
         // SAFETY: `raise` touches no memory.
         unsafe { libc::raise(signal) };
     });
@@ -240,48 +240,32 @@ pub(crate) fn send_every(period: Duration, signal: Signal) -> bool {
     }
 }
 
-/// `None` stands for all signals.
-fn set_of(signals: Option<&[Signal]>) -> libc::sigset_t {
-    // SAFETY: zeros are the empty set, and the calls only write to it.
-    unsafe {
-        let mut set = zeroed();
-        match signals {
-            Some(signals) => signals.iter().for_each(|&signal| _ = libc::sigaddset(&mut set, signal)),
-            None => _ = libc::sigfillset(&mut set),
-        }
-        set
-    }
-}
-
-fn with_mask<R>(how: c_int, signals: Option<&[Signal]>, work: impl FnOnce() -> R) -> R {
-    struct Restore(libc::sigset_t);
+/// The preloaded library stands in for the C library's function, so this asks the kernel.
+fn with_mask<R>(set: u64, is_blocked: bool, work: impl FnOnce() -> R) -> R {
+    struct Restore(u64);
     impl Drop for Restore {
         fn drop(&mut self) {
-            // SAFETY: the set is valid.
-            unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, null_mut()) };
+            change_mask(libc::SIG_SETMASK, self.0);
         }
     }
-    let mut before = Restore(set_of(Some(&[])));
-    // SAFETY: both sets are valid.
-    unsafe { libc::pthread_sigmask(how, &set_of(signals), &mut before.0) };
+    let _before = Restore(set_blocked(set, is_blocked));
     work()
 }
 
 pub(crate) fn with_all_blocked<R>(work: impl FnOnce() -> R) -> R {
-    with_mask(libc::SIG_BLOCK, None, work)
+    // The C library needs its own signals on every thread, as for `setuid`.
+    let of_c_library: u64 = (libc::SIGSYS + 1..libc::SIGRTMIN()).map(bit).sum();
+    with_mask(!of_c_library, true, work)
 }
 
 pub(crate) fn with_unblocked<R>(signals: &[Signal], work: impl FnOnce() -> R) -> R {
-    with_mask(libc::SIG_UNBLOCK, Some(signals), work)
+    with_mask(signals.iter().copied().map(bit).sum(), false, work)
 }
 
 /// The signals that this thread blocks now.
 pub(crate) fn blocked() -> impl Iterator<Item = Signal> {
-    let mut mask = set_of(Some(&[]));
-    // SAFETY: the set is valid.
-    unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, null(), &mut mask) };
-    // SAFETY: the set is valid.
-    (1..=libc::SIGRTMAX()).filter(move |&signal| unsafe { libc::sigismember(&mask, signal) } == 1)
+    let mask = set_blocked(0, true);
+    (1..=libc::SIGRTMAX()).filter(move |&signal| mask & bit(signal) != 0)
 }
 
 /// False only if this thread cannot be in any signal's handler, which blocks its signal unless it has `SA_NODEFER`.
@@ -319,8 +303,11 @@ pub(crate) fn bit(signal: Signal) -> u64 {
 
 /// Changes this thread's mask by a set in the kernel's form, and gives the mask that it had.
 pub(crate) fn set_blocked(set: u64, is_blocked: bool) -> u64 {
+    change_mask(if is_blocked { libc::SIG_BLOCK } else { libc::SIG_UNBLOCK }, set)
+}
+
+fn change_mask(how: c_int, set: u64) -> u64 {
     let mut before = 0_u64;
-    let how = if is_blocked { libc::SIG_BLOCK } else { libc::SIG_UNBLOCK };
     // SAFETY: the kernel's set is one word.
     unsafe { libc::syscall(libc::SYS_rt_sigprocmask, how, &raw const set, &raw mut before, size_of_val(&set)) };
     before

@@ -55,6 +55,15 @@ fn run_on_own_stack(work: &mut dyn FnMut()) {
     os::keeping_errno_uncancelled(|| if is_on_signal_stack { signal::with_all_blocked(run) } else { run() });
 }
 
+/// Only switches the stack, for a caller that has all signals blocked. `None` if there is no memory for that.
+pub(crate) fn on_spare_stack<R>(work: impl FnOnce() -> R) -> Option<R> {
+    let (mut work, mut result, _overlooked) = (Some(work), None, Overlooked::begin());
+    let mut work: &mut dyn FnMut() = &mut || result = work.take().map(|work| work());
+    // SAFETY: `call` gets what it expects, and the stack is unused and aligned.
+    with_stack(|top| unsafe { switch((&raw mut work).cast(), call, top) });
+    result
+}
+
 /// Runs work that opens files, although the program may have used up its descriptors. `None` after a panic.
 pub fn with_free_descriptors<R>(work: impl FnOnce() -> R) -> Option<R> {
     let (mut work, mut result) = (Some(work), None);

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 use std::io;
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
@@ -10,10 +10,16 @@ use super::os::timespec;
 
 /// Starts a thread with all signals blocked. Unlike `std::thread`, this never calls the global allocator.
 pub(crate) fn spawn_with_signals_blocked(body: extern "C" fn(*mut c_void) -> *mut c_void) -> io::Result<()> {
+    /// The default is often 8 MiB, which counts against `ulimit -v`.
+    const STACK: usize = 1 << 20;
     // SAFETY: `thread` is writable, and is used only once the call has filled it in. The body is a safe function.
     super::signal::with_all_blocked(|| unsafe {
-        let mut thread = std::mem::zeroed();
-        match libc::pthread_create(&mut thread, null(), body, null_mut()) {
+        let (mut thread, mut small) = std::mem::zeroed();
+        libc::pthread_attr_init(&mut small);
+        libc::pthread_attr_setstacksize(&mut small, STACK + super::image::thread_local_bytes());
+        let code = libc::pthread_create(&mut thread, &small, body, null_mut());
+        libc::pthread_attr_destroy(&mut small);
+        match code {
             0 => Ok(_ = libc::pthread_detach(thread)),
             code => Err(io::Error::from_raw_os_error(code)),
         }

@@ -5,6 +5,7 @@ use super::types::{Handle, RawCall};
 use crate::record::meter::Counter;
 use crate::record::site::{EventSite, Site};
 use crate::record::trace::Traffic;
+use crate::sys::registers::frame_pointer;
 use crate::sys::stack::stack_pointer;
 
 /// An MPI call that is under way.
@@ -18,7 +19,7 @@ impl Host {
     #[inline(always)]
     pub fn enter_mpi(&'static self, site: &'static Site) -> Option<Call> {
         let timer = Handle::load(&site.host_handle).or_else(|| self.add_timer(site))?;
-        Some(Call { host: self, raw: self.mpi_enter(timer, stack_pointer())? })
+        Some(Call { host: self, raw: self.mpi_enter(timer, stack_pointer(), frame_pointer())? })
     }
 
     #[cold]

@@ -17,8 +17,9 @@ use crate::runtime::state::{Runtime, as_profiler};
 use crate::runtime::{
     control, ending, enter, exit, fork, merging, metadata, named, saver, signals, start, thread, tracing,
 };
-use crate::services::sampling;
+use crate::services::sampling::{self, Caller};
 use crate::settings::warnings;
+use crate::sys::alarm;
 use crate::sys::memory::leak;
 use crate::sys::stack::on_own_stack;
 
@@ -92,6 +93,12 @@ table! {
         unguarded::start(timer.site(), position);
     }
 
+    /// The same for a call that is recorded under its stack. It also needs what is in the frame pointer's register.
+    pub fn start_call(timer: Handle<Site>, position: usize, frame_pointer: usize) {
+        let site = timer.site();
+        unguarded::start(thread::current().map_or(site, |it| it.site_of(Caller { site, position, frame_pointer })), position);
+    }
+
     /// Stops the innermost start of a timer, and the timers inside it. False if it is not running.
     pub fn stop(timer: Handle<Site>) -> bool {
         unguarded::stop(timer.site())
@@ -143,6 +150,11 @@ table! {
         }
     }
 
+    /// To be called on a thread that has just named itself.
+    pub fn after_naming_thread() {
+        enter::after_naming_thread();
+    }
+
     /// To be called on the parent's thread.
     pub fn before_vfork() {
         thread::before_vfork();
@@ -163,7 +175,8 @@ table! {
     }
 
     /// To be called before and after a library may be unloaded.
-    pub fn look_at_libraries() {
+    pub fn set_unloading(is_unloading: bool) {
+        sampling::set_unloading(is_unloading);
         if sampling::is_on() {
             as_profiler(|_| sampling::follow_loader());
         }
@@ -172,6 +185,11 @@ table! {
     /// To be called when the program has asked for a signal's action, or changed it. Corrects the answer, `old`.
     pub fn after_sigaction(signal: i32, old: &'a mut libc::sigaction, has_changed: bool) {
         signals::after_sigaction(signal, old, has_changed);
+    }
+
+    /// The signal that takes samples, if one does, and otherwise 0.
+    pub fn sampling_signal() -> i32 {
+        if sampling::is_on() && alarm::handler_is_ours() { alarm::SIGNAL } else { 0 }
     }
 
     /// Saves before an end that runs no exit handlers. Signal handlers and children of `vfork` may call it.
@@ -194,8 +212,8 @@ table! {
         Handle::of(leak(EventSite::new(name.keep())))
     }
 
-    pub(super) fn mpi_enter(timer: Handle<Site>, position: usize) -> Option<RawCall> {
-        mpi::enter(timer.site(), position).map(RawCall::of)
+    pub(super) fn mpi_enter(timer: Handle<Site>, position: usize, frame_pointer: usize) -> Option<RawCall> {
+        mpi::enter(Caller { site: timer.site(), position, frame_pointer }).map(RawCall::of)
     }
 
     pub(super) fn mpi_exit(call: RawCall) {

@@ -1,33 +1,31 @@
-//! One thread's samples, in memory that a signal handler can fill and any thread can read.
+//! One thread's samples, as a tree of addresses in memory that a signal handler can fill and any thread can read.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use super::stacks::CUT;
 use crate::record::meter::Counter;
 use crate::record::table::mix;
 use crate::sys::pages;
 
 const CHAINS: usize = 4096;
-/// A bin's words: the node and the epoch, the address, the next bin of its chain, the samples, their nanoseconds.
+/// A bin's words: its caller, its address, the next bin of its chain, the samples that end in it, their nanoseconds.
 const WORDS: usize = 5;
+/// Set in a caller that is the index of a bin. Any other is an epoch and a node.
+const IS_BIN: u64 = 1 << 63;
 
-/// Where a sample fell.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+/// In place of an address, for the samples that got no bin of their own.
+pub(super) const NO_ROOM: u64 = u64::MAX;
+
+/// Where a thread was.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Spot {
-    /// [`Spot::NO_ROOM`] for the samples that got no bin of their own.
-    pub(super) address: u64,
-    /// Tells apart the libraries that have had this address in turn.
-    pub(super) epoch: u32,
     /// The number of the open timer's node.
     pub(super) node: u32,
-}
-
-impl Spot {
-    pub(super) const NO_ROOM: u64 = u64::MAX;
-
-    fn owner(self) -> u64 {
-        u64::from(self.epoch) << 32 | u64::from(self.node)
-    }
+    /// Tells apart the libraries that have had an address in turn.
+    pub(super) epoch: u32,
+    /// Innermost first.
+    pub(super) frames: Vec<u64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,41 +48,61 @@ impl Histogram {
         Some(Self { chains, bins: bins.as_chunks().0, used: Counter::new() })
     }
 
-    /// No sample is lost: the last eighth of the bins keeps only the timer, and the very last one not even that.
-    pub(super) fn add(&self, spot: Spot, nanoseconds: u64) {
+    /// The bin for these frames, innermost first. No sample is lost: the last quarter of the bins keeps only the
+    /// innermost frame, the last eighth only the timer, and the very last one not even that.
+    pub(super) fn bin_of(&self, node: u32, epoch: u32, frames: &[u64]) -> usize {
         let all = self.bins.len();
-        let no_room = |node| Spot { address: Spot::NO_ROOM, epoch: 0, node };
-        let bin = self.bin(spot, all - all / 8).or_else(|| self.bin(no_room(spot.node), all - 1));
-        if let Some([.., samples, sum]) = bin.or_else(|| self.bin(no_room(0), all)) {
-            sum.store(sum.load(Relaxed) + nanoseconds, Relaxed);
-            samples.store(samples.load(Relaxed) + 1, Release);
-        }
+        let path = |top: u64, frames: &[u64], limit| {
+            let bin = |caller, &address| Some(IS_BIN | self.bin(caller, address, limit)? as u64);
+            Some((frames.iter().rev().try_fold(top, bin).filter(|bin| bin & IS_BIN != 0)? & !IS_BIN) as usize)
+        };
+        let top = u64::from(epoch) << 32 & !IS_BIN | u64::from(node);
+        (path(top, frames, all - all / 4))
+            .or_else(|| path(top, &[*frames.first()?, CUT], all - all / 8))
+            .or_else(|| path(node.into(), &[NO_ROOM], all - 1))
+            .or_else(|| path(0, &[NO_ROOM], all))
+            .unwrap_or(0)
     }
 
-    fn bin(&self, spot: Spot, limit: usize) -> Option<&[AtomicU64; WORDS]> {
-        let chain = &self.chains[(mix(spot.owner() as usize, spot.address as usize) >> 32) as usize % CHAINS];
-        let mut link = chain;
-        while let Some(bin @ [owner, address, next, ..]) = self.bins.get((link.load(Relaxed) as usize).wrapping_sub(1))
+    pub(super) fn add(&self, bin: usize, nanoseconds: u64) {
+        let [.., samples, sum] = &self.bins[bin];
+        sum.store(sum.load(Relaxed) + nanoseconds, Relaxed);
+        samples.store(samples.load(Relaxed) + 1, Release);
+    }
+
+    fn bin(&self, caller: u64, address: u64, limit: usize) -> Option<usize> {
+        let mut link = &self.chains[(mix(caller as usize, address as usize) >> 32) as usize % CHAINS];
+        while let index = (link.load(Relaxed) as usize).wrapping_sub(1)
+            && let Some([its_caller, its_address, next, ..]) = self.bins.get(index)
         {
-            if (owner.load(Relaxed), address.load(Relaxed)) == (spot.owner(), spot.address) {
-                return Some(bin);
+            if (its_caller.load(Relaxed), its_address.load(Relaxed)) == (caller, address) {
+                return Some(index);
             }
             link = next;
         }
-        let bin @ [owner, address, ..] = self.bins[..limit].get(self.used.get() as usize)?;
-        owner.store(spot.owner(), Relaxed);
-        address.store(spot.address, Relaxed);
+        let index = self.used.get() as usize;
+        let [its_caller, its_address, ..] = self.bins[..limit].get(index)?;
+        its_caller.store(caller, Relaxed);
+        its_address.store(address, Relaxed);
         link.store(self.used.add(1), Relaxed);
-        Some(bin)
+        Some(index)
     }
 
-    pub(super) fn read(&self) -> Vec<(Spot, Weight)> {
-        let read = |[owner, address, _, samples, sum]: &[AtomicU64; WORDS]| {
-            let (owner, address) = (owner.load(Relaxed), address.load(Relaxed));
+    pub(super) fn spot(&self, bin: usize) -> Spot {
+        let (mut frames, mut caller) = (Vec::new(), IS_BIN | bin as u64);
+        while caller & IS_BIN != 0 {
+            let [next, address, ..] = &self.bins[(caller & !IS_BIN) as usize];
+            frames.push(address.load(Relaxed));
+            caller = next.load(Relaxed);
+        }
+        Spot { node: caller as u32, epoch: (caller >> 32) as u32, frames }
+    }
+
+    pub(super) fn read(&self) -> impl Iterator<Item = (Spot, Weight)> {
+        self.bins[..self.used.get() as usize].iter().enumerate().filter_map(|(bin, [.., samples, sum])| {
             let weight = Weight { samples: samples.load(Acquire), nanoseconds: sum.load(Relaxed) };
-            (weight.samples > 0).then_some((Spot { address, epoch: (owner >> 32) as u32, node: owner as u32 }, weight))
-        };
-        self.bins[..self.used.get() as usize].iter().filter_map(read).collect()
+            (weight.samples > 0).then(|| (self.spot(bin), weight))
+        })
     }
 }
 
@@ -93,16 +111,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_full_histogram_gives_up_addresses_and_then_timers_but_no_sample() {
+    fn a_full_histogram_gives_up_callers_then_addresses_and_then_timers_but_no_sample() {
         let histogram = Histogram::new(16).unwrap();
-        let spot = |address, node| Spot { address, epoch: 0, node };
-        (0..20).for_each(|address| histogram.add(spot(address, 1), 10));
-        histogram.add(spot(3, 1), 5);
-        (2..5).for_each(|node| histogram.add(spot(3, node), 100));
+        let add = |node, frames: &[u64], nanoseconds| histogram.add(histogram.bin_of(node, 0, frames), nanoseconds);
+        (0..20).for_each(|address| add(1, &[address, 100], 10));
+        add(1, &[3, 100], 5);
+        (2..5).for_each(|node| add(node, &[3], 100));
 
-        let bins = histogram.read();
-        let weight = |samples, nanoseconds| Weight { samples, nanoseconds };
-        assert_eq!(bins[3], (spot(3, 1), weight(2, 15)));
-        assert_eq!(bins[14..], [(spot(Spot::NO_ROOM, 1), weight(6, 60)), (spot(Spot::NO_ROOM, 0), weight(3, 300))]);
+        let bins: Vec<_> =
+            histogram.read().map(|(spot, it)| (spot.node, spot.frames, it.samples, it.nanoseconds)).collect();
+        assert_eq!(bins[3], (1, vec![3, 100], 2, 15));
+        assert_eq!(bins[11..], [(1, vec![11, CUT], 1, 10), (1, vec![NO_ROOM], 8, 80), (0, vec![NO_ROOM], 3, 300)]);
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::stacks::objects;
 use crate::sys::code::Segment;
 use crate::sys::mapping::Mapping;
 
@@ -13,6 +14,7 @@ const MAX_GONE: usize = 4096;
 /// Goes up whenever a mapping is seen to have gone.
 static EPOCH: AtomicU32 = AtomicU32::new(0);
 
+#[inline(always)]
 pub(super) fn epoch() -> u32 {
     EPOCH.load(Relaxed)
 }
@@ -30,15 +32,22 @@ pub(super) struct Mappings {
 
 impl Mappings {
     pub(super) fn at_start() -> Self {
-        let mut mappings = Self::default();
-        mappings.refresh();
-        Self { at_start: mappings.present.clone(), ..mappings }
+        let mut mappings = Self { at_start: Mapping::all().unwrap_or_default(), ..Self::default() };
+        mappings.update(mappings.at_start.clone());
+        mappings
     }
 
     pub(super) fn refresh(&mut self) {
-        if let Some(now) = Mapping::all()
-            && self.replace(now, epoch())
-        {
+        if let Some(now) = Mapping::all() {
+            self.update(now);
+        }
+    }
+
+    fn update(&mut self, mut now: Vec<Mapping>) {
+        rtau_writer::sort::by(&mut now, |a, b| a.addresses.start.cmp(&b.addresses.start));
+        now.iter().filter(|mapping| !has(&self.present, mapping)).for_each(Mapping::hold);
+        objects::publish(now.iter().map(|mapping| (mapping, !has(&self.at_start, mapping))));
+        if self.replace(now, epoch()) {
             EPOCH.fetch_add(1, Relaxed);
         }
     }
@@ -53,16 +62,13 @@ impl Mappings {
         let Some(added) = (!before.is_empty()).then(added).flatten() else { return self.refresh() };
         let changed: Vec<_> = before.symmetric_difference(&self.loaded).collect();
         let is_untouched = |mapping: &&Mapping| !changed.iter().any(|segment| mapping.overlaps(&segment.addresses));
-        let now = self.present.iter().filter(is_untouched).cloned().chain(added).collect();
-        if self.replace(now, epoch()) {
-            EPOCH.fetch_add(1, Relaxed);
-        }
+        self.update(self.present.iter().filter(is_untouched).cloned().chain(added).collect());
     }
 
     /// Whether any has gone.
     fn replace(&mut self, now: Vec<Mapping>, epoch: u32) -> bool {
         let mut gone = std::mem::replace(&mut self.present, now);
-        gone.retain(|old| !self.present.iter().any(|mapping| mapping.is_same(old)));
+        gone.retain(|old| !has(&self.present, old));
         for mapping in &gone {
             let has_room = self.gone.len() < MAX_GONE;
             match self.gone.iter_mut().rfind(|(old, _)| old.overlaps(&mapping.addresses)) {
@@ -82,8 +88,14 @@ impl Mappings {
     }
 
     pub(super) fn was_always_there(&self, mapping: &Mapping) -> bool {
-        [&self.at_start, &self.present].iter().all(|all| all.iter().any(|known| known.is_same(mapping)))
+        [&self.at_start, &self.present].iter().all(|all| has(all, mapping))
     }
+}
+
+/// `all` are in the order of their addresses.
+fn has(all: &[Mapping], mapping: &Mapping) -> bool {
+    all.binary_search_by_key(&mapping.addresses.start, |known| known.addresses.start)
+        .is_ok_and(|at| all[at].is_same(mapping))
 }
 
 #[cfg(test)]
@@ -91,7 +103,7 @@ mod tests {
     use super::*;
 
     impl Mappings {
-        fn update(&mut self, text: &[u8], epoch: u32) -> bool {
+        fn read(&mut self, text: &[u8], epoch: u32) -> bool {
             self.replace(Mapping::all_in(text), epoch)
         }
     }
@@ -100,10 +112,10 @@ mod tests {
     fn an_address_belongs_to_the_library_that_was_there_at_the_time() {
         let line = |inode, name| format!("1000-2000 r-xp 00001000 08:01 {inode}      /lib/{name}\n");
         let mut mappings = Mappings::default();
-        assert!(!mappings.update(line(7, "first one.so").as_bytes(), 0));
-        assert!(mappings.update(b"1000-2000 rw-p 00000000 00:00 0   [heap]\n", 0));
-        assert!(!mappings.update(line(8, "second.so").as_bytes(), 1));
-        assert!(!mappings.update(line(8, "second.so (deleted)").as_bytes(), 1));
+        assert!(!mappings.read(line(7, "first one.so").as_bytes(), 0));
+        assert!(mappings.read(b"1000-2000 rw-p 00000000 00:00 0   [heap]\n", 0));
+        assert!(!mappings.read(line(8, "second.so").as_bytes(), 1));
+        assert!(!mappings.read(line(8, "second.so (deleted)").as_bytes(), 1));
 
         let path = |address, epoch| mappings.find(address, epoch).map(|found| found.0.path.to_str().unwrap());
         assert_eq!(path(0x1800, 0), Some("/lib/first one.so"));

@@ -1,76 +1,198 @@
-//! Adds samples to a profile as TAU does: `timer => [CONTEXT] timer => [SAMPLE] function [{file} {line}]`.
+//! Adds stacks to a profile, in TAU's rows:
+//!
+//! ```text
+//! timer => [CONTEXT] timer => [UNWIND] main [{a.c} {80}] => [SAMPLE] relax [{a.c} {41}]
+//! timer => [UNWIND] main [{a.c} {82}] => [CALLSITE] MPI_Send() [@] [main] [{a.c} {82}]
+//! ```
 //!
 //! ParaProf makes the `[SUMMARY]` rows itself, and makes none if a file has one.
 
 use std::collections::HashMap;
 
-use rtau_writer::names::{CONTEXT_MARK, SAMPLE_MARK};
+use rtau_writer::names::{self, CALL_SITE_MARK, CALLED_AT, CONTEXT_MARK, SAMPLE_MARK, SMALLER_CALLS, UNWIND_MARK};
+use rtau_writer::row_data::Datum;
 use rtau_writer::{Location, Path, Profile, Timer, Totals, Value, groups};
 
 use super::histogram::Weight;
+use super::libraries::Owner;
 use super::naming::Line;
 use crate::record::NodeRows;
+use crate::record::tree::Bounds;
 
-pub(super) struct SampleRows<'a> {
+/// What the names of a thread's paths may come to. Beyond three quarters of it, a stack keeps only its innermost function
+/// and what that calls, and beyond all of it nothing. The heaviest stacks come first.
+pub(super) const MAX_BYTES: usize = 4 << 20;
+
+/// The name, the source and the groups of a frame's flat row.
+type Frame = (String, Option<(String, u32)>, String);
+
+/// What was measured at the end of a stack.
+pub(super) enum Tip {
+    Running(Weight),
+    Blocked(Weight),
+    /// Calls of this timer, and their nanoseconds.
+    Calls(usize, Weight),
+}
+
+impl Tip {
+    pub(super) fn weight(&self) -> Weight {
+        let (Self::Running(weight) | Self::Blocked(weight) | Self::Calls(_, weight)) = *self;
+        weight
+    }
+}
+
+pub(super) struct StackRows<'a> {
     profile: &'a mut Profile,
     /// The metric that counts what the samples are taken by, and the events that one stands for.
     counted: Option<(&'a str, u64)>,
     has_paths: bool,
-    contexts: HashMap<usize, usize>,
-    lines: HashMap<Line, usize>,
+    timers: HashMap<(String, Option<(String, u32)>), usize>,
     paths: HashMap<(Option<usize>, usize), usize>,
+    bytes: usize,
+    pub(super) is_full: bool,
 }
 
-impl<'a> SampleRows<'a> {
+impl<'a> StackRows<'a> {
     pub(super) fn new(profile: &'a mut Profile, counted: Option<(&'a str, u64)>, has_paths: bool) -> Self {
-        Self { profile, counted, has_paths, contexts: HashMap::new(), lines: HashMap::new(), paths: HashMap::new() }
+        Self { profile, counted, has_paths, timers: HashMap::new(), paths: HashMap::new(), bytes: 0, is_full: false }
     }
 
-    pub(super) fn add(&mut self, under: NodeRows, line: Line, weight: Weight) {
-        let timers = &mut self.profile.timers;
-        let context = *self.contexts.entry(under.timer).or_insert_with(|| {
-            let Timer { name, location, .. } = timers[under.timer].clone();
-            push(timers, format!("{CONTEXT_MARK}{name}"), location, groups::SAMPLE_CONTEXT)
-        });
-        let sample = *self.lines.entry(line).or_insert_with_key(|Line { function, source }| {
+    /// `lines` are outermost first. Returns the flat row of the tip.
+    pub(super) fn add(&mut self, under: NodeRows, lines: Vec<Line>, tip: &Tip) -> Option<usize> {
+        let (mut lines, mut frames) = (self.within_timers(under, lines), Vec::new());
+        if !matches!(tip, Tip::Calls(..)) {
+            let Timer { name, location, .. } = self.profile.timers[under.timer].clone();
+            let key = (format!("{CONTEXT_MARK}{name}"), Some((String::new(), under.timer as u32)));
+            frames.push(self.timer(key, location, groups::SAMPLE_CONTEXT.to_owned()));
+        }
+        let mut whole = self.frames(&lines, tip)?;
+        if !self.fits(under, &frames, &whole, MAX_BYTES / 4 * 3) {
+            self.is_full = true;
+            let innermost = lines.iter().rposition(|line| line.owner == Owner::Program).unwrap_or(0);
+            lines.splice(..innermost, [Line::named(SMALLER_CALLS, Owner::Program)]);
+            whole = self.frames(&lines, tip)?;
+            if !self.fits(under, &frames, &whole, MAX_BYTES) {
+                whole = self.frames(&lines[..1], tip)?;
+            }
+        }
+        for (name, source, group) in whole {
             let location = source.clone().map(|(file, line)| Location { file, start: (line, 0), end: (line, 0) });
-            push(timers, format!("{SAMPLE_MARK}{function}"), location, groups::SAMPLE)
+            frames.push(self.timer((name, source), location, group));
+        }
+        self.count(under, &frames, tip);
+        frames.last().copied()
+    }
+
+    fn frames(&self, mut lines: &[Line], tip: &Tip) -> Option<Vec<Frame>> {
+        let last = match *tip {
+            Tip::Calls(timer, _) => {
+                let Line { function, source, .. } = lines.iter().rfind(|line| line.owner == Owner::Program)?;
+                let name = format!("{CALL_SITE_MARK}{}{CALLED_AT}[{function}]", self.profile.timers[timer].name);
+                (name, source.clone(), groups::CALL_SITE.to_owned())
+            }
+            Tip::Running(_) => frame(SAMPLE_MARK, groups::SAMPLE, lines.split_off_last()?),
+            Tip::Blocked(_) => frame(SAMPLE_MARK, groups::SAMPLE, &Line::named(names::NOT_RUNNING, Owner::Library)),
+        };
+        Some(lines.iter().map(|line| frame(UNWIND_MARK, groups::UNWIND, line)).chain([last]).collect())
+    }
+
+    /// Whether the path has its row already, or there is room for one.
+    fn fits(&self, under: NodeRows, context: &[usize], frames: &[Frame], limit: usize) -> bool {
+        let timers = frames.iter().map(|(name, source, _)| self.timers.get(&(name.clone(), source.clone())).copied());
+        let mut timers = context.iter().copied().map(Some).chain(timers);
+        let row = timers.try_fold(under.path, |parent, timer| Some(Some(*self.paths.get(&(parent, timer?))?)));
+        let bytes = frames.iter().map(|(name, source, _)| names::frame_bytes(name, source.as_ref().map(|it| &*it.0)));
+        let bytes = self.bytes_of_path(under.path) + 2 * names::MAX_NAME_BYTES + bytes.sum::<usize>();
+        !self.has_paths || row.is_some() || self.bytes < limit && bytes < Bounds::DEFAULT.path_bytes as usize
+    }
+
+    pub(super) fn add_bytes(&mut self, call_site: usize, bytes: u64) {
+        let is_its = |(timer, datum): &&mut (usize, Datum)| *timer == call_site && matches!(datum, Datum::Bytes(_));
+        match self.profile.row_data.iter_mut().find(is_its) {
+            Some((_, Datum::Bytes(sum))) => *sum += bytes,
+            _ => self.profile.row_data.push((call_site, Datum::Bytes(bytes))),
+        }
+    }
+
+    /// Drops the frames outside the innermost function that has a timer open, since the timers' path says the same.
+    fn within_timers(&self, under: NodeRows, mut lines: Vec<Line>) -> Vec<Line> {
+        let open = std::iter::successors(under.path, |&row| self.profile.paths[row].parent);
+        let open: Vec<_> = open.map(|row| &self.profile.timers[self.profile.paths[row].timer]).collect();
+        let timer_of = |line: &Line| {
+            let spans = |it: &Location| {
+                let (file, number) = line.source.as_ref()?;
+                Some(file.ends_with(&it.file) && it.start.0 < it.end.0 && (it.start.0..=it.end.0).contains(number))
+            };
+            open.iter()
+                .find(|timer| timer.name == line.function || timer.location.as_ref().and_then(spans) == Some(true))
+        };
+        if let Some((index, timer)) =
+            lines.iter().enumerate().rev().find_map(|(index, line)| Some((index, timer_of(line)?)))
+        {
+            lines.drain(..index);
+            lines[0].function.clone_from(&timer.name);
+        }
+        lines
+    }
+
+    fn bytes_of_path(&self, path: Option<usize>) -> usize {
+        let rows = std::iter::successors(path, |&row| self.profile.paths[row].parent);
+        rows.map(|row| self.bytes_of(self.profile.paths[row].timer)).sum()
+    }
+
+    fn bytes_of(&self, timer: usize) -> usize {
+        let Timer { name, location, .. } = &self.profile.timers[timer];
+        name.len() + location.as_ref().map_or(0, |location| location.file.len()) + 16
+    }
+
+    fn timer(&mut self, key: (String, Option<(String, u32)>), location: Option<Location>, group: String) -> usize {
+        let timers = &mut self.profile.timers;
+        *self.timers.entry(key).or_insert_with_key(|(name, _)| {
+            timers.push(Timer { name: name.clone(), location, group, totals: Totals::default() });
+            timers.len() - 1
+        })
+    }
+
+    fn count(&mut self, under: NodeRows, frames: &[usize], tip: &Tip) {
+        let (weight, is_sample) = (tip.weight(), !matches!(tip, Tip::Calls(..)));
+        let amounts = self.profile.metrics.iter().map(|metric| match (metric.name.as_str(), self.counted) {
+            ("TIME", _) => weight.nanoseconds,
+            _ if !matches!(tip, Tip::Running(_)) => 0,
+            (rtau_perf::THREAD_CPU_TIME, _) => weight.nanoseconds,
+            (name, Some((counted, period))) if counted.eq_ignore_ascii_case(name) => weight.samples * period,
+            _ => 0,
         });
-        let amounts = self.amounts(weight);
-        let mut parent = under.path;
-        for timer in [context, sample] {
-            let add = |totals: &mut Totals| {
-                totals.calls += weight.samples;
+        let (amounts, mut parent, mut bytes) =
+            (amounts.collect::<Vec<_>>(), under.path, self.bytes_of_path(under.path));
+        for (index, &timer) in frames.iter().enumerate() {
+            let is_last = index + 1 == frames.len();
+            let add = |totals: &mut Totals, calls| {
+                totals.calls += calls;
                 totals.values.resize(amounts.len(), Value::default());
                 for (value, amount) in totals.values.iter_mut().zip(&amounts) {
                     value.inclusive += amount;
-                    value.exclusive += if timer == sample { *amount } else { 0 };
+                    value.exclusive += if is_last { *amount } else { 0 };
                 }
             };
-            add(&mut self.profile.timers[timer].totals);
+            if !frames[..index].contains(&timer) {
+                add(&mut self.profile.timers[timer].totals, if is_sample || is_last { weight.samples } else { 0 });
+            }
             if self.has_paths {
+                bytes += self.bytes_of(timer);
                 let paths = &mut self.profile.paths;
                 let row = *self.paths.entry((parent, timer)).or_insert_with(|| {
                     paths.push(Path { parent, timer, totals: Totals::default() });
+                    self.bytes += bytes;
                     paths.len() - 1
                 });
-                add(&mut paths[row].totals);
+                add(&mut paths[row].totals, weight.samples);
                 parent = Some(row);
             }
         }
     }
-
-    fn amounts(&self, weight: Weight) -> Vec<u64> {
-        let amounts = self.profile.metrics.iter().map(|metric| match self.counted {
-            _ if ["TIME", rtau_perf::THREAD_CPU_TIME].contains(&metric.name.as_str()) => weight.nanoseconds,
-            Some((name, period)) if name.eq_ignore_ascii_case(&metric.name) => weight.samples * period,
-            _ => 0,
-        });
-        amounts.collect()
-    }
 }
 
-fn push(timers: &mut Vec<Timer>, name: String, location: Option<Location>, group: &str) -> usize {
-    timers.push(Timer { name, location, group: group.to_owned(), totals: Totals::default() });
-    timers.len() - 1
+fn frame(mark: &str, group: &str, Line { function, source, owner }: &Line) -> Frame {
+    let groups = if *owner == Owner::Program { group.to_owned() } else { format!("{group}|{}", groups::LIBRARY) };
+    (format!("{mark}{function}"), source.clone(), groups)
 }

@@ -88,11 +88,11 @@ impl Source {
     /// For a reader of the files.
     pub(super) fn meaning(&self) -> String {
         let each = match self.is_time() {
-            true => "their times are CPU time".to_owned(),
+            true => "their times are CPU time, or time spent blocked".to_owned(),
             false => format!("each stands for {} {}, and the CPU time since the one before", self.period, self.name()),
         };
         format!(
-            "[SAMPLE] and [CONTEXT] rows are estimates of what the timers' rows already hold; calls are samples; \
+            "[SAMPLE], [UNWIND] and [CONTEXT] rows are estimates of what the timers' rows already hold; calls are samples; \
              {each}; other counters are not sampled, and hold 0"
         )
     }

@@ -9,7 +9,7 @@ use object::{Object, ObjectSegment};
 use super::debug_files::{self, DebugFile};
 use super::dwarf::{DebugInfo, Frame};
 use super::elf::{self, Elf};
-use super::imports::{self, Imports};
+use super::imports::{self, Imports, Transfer};
 use super::table::{Symbol, Table};
 use super::{spelling, vdso};
 use crate::sys::heap;
@@ -77,9 +77,26 @@ impl SymbolFile {
     ///
     /// That is the name which the programmer wrote: `memcpy`, where the code that runs is `__memcpy_evex_unaligned`.
     pub fn import_called_before(&self, return_address: u64) -> Option<&'static str> {
-        let slots = imports::slots_called_before(self.elf, return_address);
-        let mut parts = lock(&self.parts);
-        slots.into_iter().flatten().find_map(|slot| parts.imports.get_or_insert_with(|| Imports::of(self.elf)).at(slot))
+        self.import_before(return_address, Transfer::Call)
+    }
+
+    fn import_before(&self, end: u64, transfer: Transfer) -> Option<&'static str> {
+        let mut slots = imports::slots_before(self.elf, end, transfer).into_iter().flatten();
+        slots.find_map(|slot| lock(&self.parts).imports.get_or_insert_with(|| Imports::of(self.elf)).at(slot))
+    }
+
+    /// The function of this file that the instruction before this address calls by name.
+    pub(crate) fn function_called_before(&self, return_address: u64) -> Option<Symbol> {
+        let target = imports::callee_before(self.elf, return_address)?;
+        self.symbol_at(target).filter(|symbol| symbol.address == target)
+    }
+
+    /// Where a function ends by jumping to an import, as for `return f(x)`, and to which.
+    pub(crate) fn tail_calls(&self, function: Symbol) -> Vec<(u64, &'static str)> {
+        const LONGEST: u64 = 16 << 10;
+        let is_within = |&address: &u64| self.table(&mut lock(&self.parts)).start_of(address) == Some(function.address);
+        let addresses = (function.address..function.address + LONGEST).take_while(is_within);
+        addresses.filter_map(|last| Some((last, self.import_before(last + 1, Transfer::Jump)?))).collect()
     }
 
     /// Whether Clang compiled some of it.

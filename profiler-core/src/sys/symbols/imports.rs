@@ -41,23 +41,48 @@ impl Imports {
     }
 }
 
+/// How control goes to a function.
+#[derive(Clone, Copy)]
+pub(super) enum Transfer {
+    Call,
+    Jump,
+}
+
+/// The highest six bits of Arm's `bl` and `b`.
+const BL: u32 = 0x25;
+const B: u32 = 0x05;
+
 /// x86-64 cannot be decoded backwards, so there are two readings. A wrong one hardly leads to a slot.
-pub(super) fn slots_called_before(elf: &Elf, return_address: u64) -> [Option<u64>; 2] {
-    let before = |length| elf::bytes_from(elf, return_address.checked_sub(length)?);
+pub(super) fn slots_before(elf: &Elf, end: u64, transfer: Transfer) -> [Option<u64>; 2] {
+    let before = |length| elf::bytes_from(elf, end.checked_sub(length)?);
     let in_plt = |stub: u64| {
         let mut sections = [".plt", ".plt.sec", ".plt.got"].into_iter().filter_map(|name| elf.section_by_name(name));
         sections.any(|it| stub.wrapping_sub(it.address()) < it.size()).then(|| elf::bytes_from(elf, stub))?
     };
+    let (indirect, direct, on_arm) = match transfer {
+        Transfer::Call => (b"\xff\x15", b"\xe8", BL),
+        Transfer::Jump => (b"\xff\x25", b"\xe9", B),
+    };
     match elf.architecture() {
         Architecture::X86_64 => {
-            let target = |length, opcode: &[u8]| relative(before(length)?.strip_prefix(opcode)?, return_address);
-            [target(6, b"\xff\x15"), target(5, b"\xe8").and_then(|stub| x86_slot(in_plt(stub)?, stub))]
+            let target = |length, opcode: &[u8]| relative(before(length)?.strip_prefix(opcode)?, end);
+            [target(6, indirect), target(5, direct).and_then(|stub| x86_slot(in_plt(stub)?, stub))]
         }
-        Architecture::Aarch64 => {
-            let stub = before(4).and_then(|code| arm_call_target(code, return_address - 4));
+        Architecture::Aarch64 if end.is_multiple_of(4) => {
+            let stub = before(4).and_then(|code| arm_target(code, end - 4, on_arm));
             [None, stub.and_then(|stub| arm_slot(in_plt(stub)?, stub))]
         }
         _ => [None; 2],
+    }
+}
+
+/// What the instruction before this address calls, if it names that itself.
+pub(super) fn callee_before(elf: &Elf, return_address: u64) -> Option<u64> {
+    let before = |length| elf::bytes_from(elf, return_address.checked_sub(length)?);
+    match elf.architecture() {
+        Architecture::X86_64 => relative(before(5)?.strip_prefix(b"\xe8")?, return_address),
+        Architecture::Aarch64 => arm_target(before(4)?, return_address - 4, BL),
+        _ => None,
     }
 }
 
@@ -73,10 +98,9 @@ fn x86_slot(stub: &[u8], address: u64) -> Option<u64> {
     relative(distance, address + (stub.len() - distance.len()) as u64 + 4)
 }
 
-/// Of a `bl`.
-fn arm_call_target(code: &[u8], address: u64) -> Option<u64> {
+fn arm_target(code: &[u8], address: u64, opcode: u32) -> Option<u64> {
     let word = u32::from_le_bytes(*code.first_chunk()?);
-    address.checked_add_signed((word >> 26 == 0x25).then_some(word.cast_signed() << 6 >> 4)?.into())
+    address.checked_add_signed((word >> 26 == opcode).then_some(word.cast_signed() << 6 >> 4)?.into())
 }
 
 /// The stub starts with `adrp x16, page` and `ldr x17, [x16, offset]`, perhaps after `bti c`.
@@ -105,8 +129,8 @@ mod tests {
     #[test]
     fn an_arm_call_leads_to_its_slot() {
         let code = |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>();
-        assert_eq!(arm_call_target(&code(&[0x97ff_fffc]), 0x1000), Some(0xff0));
-        assert_eq!(arm_call_target(&code(&[0x17ff_fffc]), 0x1000), None);
+        assert_eq!(arm_target(&code(&[0x97ff_fffc]), 0x1000, BL), Some(0xff0));
+        assert_eq!(arm_target(&code(&[0x17ff_fffc]), 0x1000, BL), None);
         assert_eq!(arm_slot(&code(&[0x9000_0110, 0xf940_0e11]), 0x640), Some(0x20018));
         assert_eq!(arm_slot(&code(&[0xd503_245f, 0xf0ff_fff0, 0xf940_0211]), 0x5ffc), Some(0x5000));
     }

@@ -4,11 +4,12 @@ use rtau_writer::{ROOT, Totals};
 
 pub(crate) struct Site {
     name: &'static str,
+    pub(crate) stack: u32,
 }
 
 impl Site {
     pub(crate) const fn named(name: &'static str, _group: &'static str) -> Self {
-        Self { name }
+        Self { name, stack: 0 }
     }
 
     pub(crate) fn timer(&self) -> &'static Timer {
@@ -30,10 +31,10 @@ pub(crate) struct Timer {
 }
 
 pub(crate) static TIMERS: [Timer; 4] = [
-    Timer { site: &Site { name: ROOT }, number: 0 },
-    Timer { site: &Site { name: "a" }, number: 1 },
-    Timer { site: &Site { name: "b" }, number: 2 },
-    Timer { site: &Site { name: "c" }, number: 3 },
+    Timer { site: &Site::named(ROOT, ""), number: 0 },
+    Timer { site: &Site::named("a", ""), number: 1 },
+    Timer { site: &Site::named("b", ""), number: 2 },
+    Timer { site: &Site::named("c", ""), number: 3 },
 ];
 
 impl Timer {

@@ -1,0 +1,129 @@
+//! Makes of a stack what a user wants to see: the program's functions, and the routines of others that they call.
+//!
+//! ```text
+//! _start ► __libc_start_main ► main ► output ► __fprintf_chk ► __vfprintf_internal ► hack_digit
+//!                              main ► output ► fprintf
+//! ```
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use rtau_writer::names::{PROFILER, UNKNOWN_CALLERS, UNRESOLVED};
+
+use super::libraries::Owner;
+use super::naming::{Code, Line};
+use crate::sys::symbols::readable;
+
+/// The longest cycle of calls that is shown only once.
+const LONGEST_CYCLE: usize = 8;
+
+/// What ended the stack.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Leaf {
+    Sample,
+    /// A call that has a timer, or one of the profiler's.
+    Call,
+}
+
+/// What holds for all stacks of a profile.
+pub(super) struct Pruner {
+    /// Where some code has lines, the program is that and the executable. Other objects are its libraries.
+    pub(super) program_has_lines: bool,
+    pub(super) executable: Option<PathBuf>,
+}
+
+impl Pruner {
+    /// Both are outermost first.
+    pub(super) fn prune(&self, stack: &[Rc<Code>], leaf: Leaf) -> Vec<Line> {
+        let is_in_profiler =
+            stack.last().is_some_and(|code| code.lines.iter().any(|line| line.owner == Owner::Profiler));
+        let is_own = |code: &Rc<Code>| code.lines.iter().any(|line| line.owner == Owner::Program);
+        let mut stack = stack;
+        if leaf == Leaf::Call || is_in_profiler {
+            let end = stack.iter().rposition(is_own).map_or(0, |last| last + 1);
+            let is_called = |code: &Rc<Code>| matches!(code.lines[0].owner, Owner::Mpi | Owner::Profiler);
+            stack = &stack[..stack[end..].iter().position(is_called).map_or(stack.len(), |first| end + first)];
+        }
+        let mut lines = self.entries(stack);
+        if let Some(first) = lines.iter().position(|line| line.owner == Owner::Program) {
+            lines.drain(..first);
+        } else if stack.iter().any(|code| code.lines[0].owner == Owner::Package) {
+            lines.insert(0, Line::named("(Python)", Owner::Program));
+        } else if let [_, .., innermost] | [innermost] = stack {
+            // A library's own thread. The outermost frames are the C library's.
+            let starter =
+                stack.iter().find(|code| code.object != stack[0].object && code.lines[0].owner != Owner::Profiler);
+            let object = starter.and_then(|code| code.object.as_ref()?.file_name()).filter(|_| stack.len() > 1);
+            let name = object.map(|name| Line::named(format!("({})", name.display()), Owner::Program));
+            lines = name.into_iter().chain([Line { owner: Owner::Library, ..innermost.lines[0].clone() }]).collect();
+        }
+        lines.extend((is_in_profiler && leaf == Leaf::Sample).then(|| Line::named(PROFILER, Owner::Library)));
+        without_cycles(lines)
+    }
+
+    /// Of each run of frames in libraries, keeps the first.
+    fn entries(&self, stack: &[Rc<Code>]) -> Vec<Line> {
+        let (mut lines, mut caller, mut run) = (Vec::<Line>::new(), None::<&Code>, Owner::Program);
+        for code in stack.iter().filter(|code| !matches!(code.lines[0].owner, Owner::Profiler | Owner::Interpreter)) {
+            let import = caller.filter(|caller| caller.object != code.object).and_then(|caller| caller.import);
+            for (index, line) in code.lines.iter().enumerate().filter(|(_, line)| line.owner != Owner::Profiler) {
+                let owner = if line.owner == Owner::Mpi { Owner::Library } else { line.owner };
+                if std::mem::replace(&mut run, owner) == owner && owner != Owner::Program {
+                    continue;
+                }
+                let mut line = line.clone();
+                // The name that the program knows, where the library has chosen a variant or has no symbols.
+                if let Some(import) =
+                    import.filter(|_| index == 0 && (owner == Owner::Library || line.function.starts_with(UNRESOLVED)))
+                {
+                    line.function = plain(&readable(import)).to_owned();
+                    line.source = code.object.as_ref().map(|object| (object.display().to_string(), 0));
+                }
+                let is_foreign = self.program_has_lines && !line.has_number() && code.object != self.executable;
+                let is_nameless = line.function.starts_with(UNRESOLVED) && lines.iter().any(is_named_function);
+                let is_library = owner != Owner::Program || is_foreign && code.object.is_some() || is_nameless;
+                lines.push(Line { owner: if is_library { Owner::Library } else { Owner::Program }, ..line });
+            }
+            caller = Some(code);
+        }
+        lines
+    }
+}
+
+fn is_named_function(line: &Line) -> bool {
+    line.owner == Owner::Program && !line.function.starts_with(UNRESOLVED) && line.function != UNKNOWN_CALLERS
+}
+
+/// Without what `_FORTIFY_SOURCE` and the C library's headers make of a name.
+fn plain(name: &str) -> &str {
+    let checked = name.strip_prefix("__").and_then(|name| name.strip_suffix("_chk"));
+    checked.or_else(|| ["__isoc99_", "__isoc23_"].iter().find_map(|start| name.strip_prefix(start))).unwrap_or(name)
+}
+
+/// `a b a b c` becomes `a b c`, with the later lines.
+fn without_cycles(stack: Vec<Line>) -> Vec<Line> {
+    let mut lines: Vec<Line> = Vec::new();
+    for line in stack {
+        lines.push(line);
+        let end = lines.len();
+        let repeats = |&length: &usize| (1..=length).all(|back| lines[end - back].is_in(&lines[end - length - back]));
+        if let Some(length) = (1..=LONGEST_CYCLE.min(end / 2)).find(repeats) {
+            lines.drain(end - 2 * length..end - length);
+        }
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_cycles_that_repeat_at_once_are_folded() {
+        let fold = |names: &str| {
+            let lines = without_cycles(names.chars().map(|name| Line::named(name, Owner::Program)).collect());
+            lines.into_iter().map(|line| line.function).collect::<String>()
+        };
+        assert_eq!(["maabababc", "mwxwywz"].map(fold), ["mabc", "mwxwywz"]);
+    }
+}
