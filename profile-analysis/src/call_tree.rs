@@ -52,7 +52,7 @@ impl CallTree {
 
     /// The tree of the rows that add up, without those that repeat them.
     pub fn of_timers(summary: &Summary, scope: Scope, metric: usize) -> Self {
-        Self::of(summary, scope, metric, &|class| !class.is_repeat())
+        Self::of(summary, scope, metric, &Class::is_in_tree)
     }
 
     /// Callers come first.
@@ -89,6 +89,6 @@ fn has_phase_rows(summary: &Summary) -> bool {
         first.map(|first| names.timer(names.leaf(first))).is_some_and(|timer| timer.is_phase() || timer.class.is_root())
     };
     let paths = summary.paths(Scope::All, 0).map(|(path, _)| path);
-    let mut paths = paths.filter(|&path| !names.class(names.leaf(path)).is_repeat());
+    let mut paths = paths.filter(|&path| names.class(names.leaf(path)).is_in_tree());
     names.path_ids().any(|path| names.timer(names.leaf(path)).is_phase()) && paths.all(is_phase_row)
 }

@@ -40,7 +40,7 @@ pub fn edges(summary: &Summary, timer: TimerId, scope: Scope, metric: usize) -> 
         if let Some((caller, callee)) = pair.filter(|&(caller, callee)| caller == timer || callee == timer) {
             let is_outermost = open.insert((caller, callee));
             stack.extend(is_outermost.then_some(Step::Leave((caller, callee))));
-            let is_repeat = callee != timer && node.class.is_repeat();
+            let is_repeat = callee != timer && !node.class.is_in_tree();
             if let Some(row) = node.row.filter(|_| !is_repeat) {
                 let empty = Edge { caller, callee, calls: 0.0, exclusive: 0.0, inclusive: 0.0, is_estimated: false };
                 let edge = edges.entry((caller, callee)).or_insert(empty);

@@ -1,12 +1,12 @@
 //! The functions and lines in which samples fell, from the `[SAMPLE]` and `[CONTEXT]` rows of rtau and of TAU.
 
 use foldhash::HashMap;
-use rtau_writer::names::{CONTEXT_MARK, SAMPLE_MARK};
+use rtau_writer::names::{CONTEXT_MARK, NOT_RUNNING, SAMPLE_MARK};
 use rtau_writer::sort;
 use serde::Serialize;
 
 use crate::grouping::{grouped, summed};
-use crate::{CallTree, Origin, RowSummary, Scope, Summary, TimerId, TimerName, keys};
+use crate::{CallTree, Origin, Paradigm, RowSummary, Scope, Summary, TimerId, TimerName, keys};
 
 /// Some samples, as a mean over the ranks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -21,6 +21,14 @@ impl std::ops::AddAssign for Weight {
     fn add_assign(&mut self, other: Self) {
         self.samples += other.samples;
         self.estimate += other.estimate;
+    }
+}
+
+impl std::ops::Sub for Weight {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self { samples: self.samples - other.samples, estimate: self.estimate - other.estimate }
     }
 }
 
@@ -60,7 +68,7 @@ pub struct Context {
     pub functions: Vec<Function>,
 }
 
-/// All samples of some threads. They repeat a part of what the timers measured, and must never be added to that.
+/// All samples of some threads while they ran. They repeat a part of what the timers measured, and must never be added to that.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Hotspots {
     /// What the samples were taken by, unless that was time.
@@ -68,7 +76,7 @@ pub struct Hotspots {
     /// All samples together.
     #[serde(flatten)]
     pub weight: Weight,
-    /// Whatever timer was open. The heaviest first.
+    /// Whatever timer was open, but for MPI calls in rtau's profiles. The heaviest first.
     pub functions: Vec<Function>,
     /// The heaviest first.
     pub timers: Vec<Context>,
@@ -83,24 +91,36 @@ impl Hotspots {
             estimate: event.as_ref().map_or(row.inclusive.mean, |(_, period)| row.calls.mean * period),
         };
         let flat = |origin| summary.timers(scope, metric).filter(move |&(id, _)| names.class(id).origin == origin);
-        let everywhere = functions(flat(Origin::Sample).map(|(id, row)| (names.timer(id), weight(row))).collect());
-        let mut total = Weight::default();
-        everywhere.first()?;
-        everywhere.iter().for_each(|function| total += function.weight);
-
         let mut below = HashMap::<TimerId, Vec<_>>::default();
         let tree = CallTree::of(summary, scope, metric, &|class| class.origin != Origin::SampledFrame);
+        let is_running = |id| names.timer(id).name.strip_prefix(SAMPLE_MARK) != Some(NOT_RUNNING);
+        let (mut of_program, mut blocked) = (Vec::new(), HashMap::<TimerId, Weight>::default());
         for (context, sample, row) in tree.calls() {
-            if (context.class.origin, sample.class.origin) == (Origin::SampleContext, Origin::Sample) {
-                below.entry(context.timer).or_default().push((names.timer(sample.timer), weight(row)));
+            if (context.class.origin, sample.class.origin) != (Origin::SampleContext, Origin::Sample) {
+                continue;
+            } else if !is_running(sample.timer) {
+                *blocked.entry(context.timer).or_default() += weight(row);
+                continue;
             }
+            below.entry(context.timer).or_default().push((names.timer(sample.timer), weight(row)));
+            let is_in_mpi = context.caller.is_some_and(|timer| tree.node(timer).class.paradigm == Paradigm::Mpi);
+            of_program.extend((!is_in_mpi).then(|| (names.timer(sample.timer), weight(row))));
         }
+        let all = flat(Origin::Sample).filter(|&(id, _)| is_running(id));
+        let (all, mut total): (Vec<_>, _) =
+            (all.map(|(id, row)| (names.timer(id), weight(row))).collect(), Weight::default());
+        all.first()?;
+        all.iter().for_each(|(_, weight)| total += *weight);
+        // MPI's own functions would crowd out the program's.
+        let has_stacks = summary.metadata.get(keys::SAMPLING_COST).is_some() && !below.is_empty();
+        let everywhere = functions(if has_stacks { of_program } else { all });
         let context = |(id, row)| Context {
             timer: names.timer(id).name[CONTEXT_MARK.len()..].to_owned(),
-            weight: weight(row),
+            weight: weight(row) - blocked.remove(&id).unwrap_or_default(),
             functions: functions(below.remove(&id).unwrap_or_default()),
         };
         let mut timers: Vec<_> = flat(Origin::SampleContext).map(context).collect();
+        timers.retain(|context| context.weight.samples > 1e-9);
         sort::largest_first(&mut timers, |it| it.weight.estimate);
         Some(Self { event: event.map(|(name, _)| name), weight: total, functions: everywhere, timers })
     }

@@ -15,12 +15,14 @@
 
 pub mod binning;
 mod budget;
+pub mod call_sites;
 mod call_tree;
 pub mod calls;
 mod census;
 pub mod compare;
 pub mod counters;
 mod diagnosis;
+mod grafting;
 mod grouping;
 pub mod history;
 pub mod hotspots;

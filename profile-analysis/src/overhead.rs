@@ -1,18 +1,24 @@
 //! What measuring cost, and which timers are not worth it.
 
+use rtau_writer::names::{PROFILER, SAMPLE_MARK};
 use rtau_writer::sort;
 
 use crate::grouping::grouped;
-use crate::{Class, Names, Origin, Scope, Summary, Thread, keys};
+use crate::{Class, Names, Origin, Row, Scope, Summary, Thread, TimerId, keys};
 
 /// What a call that the throttle only counts costs, as a share of a timed one: 11 ns against 30 ns were measured.
 const UNTIMED_SHARE: f64 = 0.36;
 
-/// What one thread spent on its timers.
+/// Fewer samples in the profiler's code say too little.
+const LEAST_SAMPLES: f64 = 5.0;
+
+/// What one thread spent on being measured.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cost {
     /// In all, in microseconds.
     pub us: f64,
+    /// The part of that for taking samples and stacks.
+    pub sampling_us: f64,
     /// For one timed call, in nanoseconds.
     pub timer_ns: f64,
     /// All calls, timed or not.
@@ -29,8 +35,13 @@ impl Cost {
         let calls = thread.timers.iter().filter(|row| is_call(names.class(row.id)));
         let calls = calls.fold(0.0, |sum, row| sum + row.calls);
         let untimed_calls = number(keys::UNTIMED_CALLS).unwrap_or(0.0).min(calls);
-        let us = (calls - untimed_calls + UNTIMED_SHARE * untimed_calls) * timer_ns / 1000.0;
-        Some(Self { us, timer_ns, calls, untimed_calls })
+        let of_timers = (calls - untimed_calls + UNTIMED_SHARE * untimed_calls) * timer_ns / 1000.0;
+        // Samples also see the hooks of calls that no timer counts, and what a hook costs when its memory is cold.
+        let is_own = |row: &&Row<TimerId>| names.timer(row.id).name.strip_prefix(SAMPLE_MARK) == Some(PROFILER);
+        let own = thread.timers.iter().filter(is_own).filter(|row| row.calls >= LEAST_SAMPLES);
+        let sampled: f64 = own.map(|row| row.values[0].exclusive).sum();
+        let sampling_us = number(keys::SAMPLING_COST).unwrap_or(0.0);
+        Some(Self { us: of_timers.max(sampled) + sampling_us, sampling_us, timer_ns, calls, untimed_calls })
     }
 }
 
@@ -62,14 +73,17 @@ impl Rule {
 
     /// The most called comes first. The summary's first metric must be a time.
     pub fn pick(self, summary: &Summary) -> Vec<Tiny<'_>> {
-        let by_name = grouped(summary.timers(Scope::All, 0).map(|(id, row)| {
-            let timer = summary.names.timer(id);
-            // Without its MPI calls, a rank that waits would seem to work.
-            let is_function = timer.class.is_function() && !timer.is_phase() && !timer.name.starts_with("MPI_");
-            let (name, per_call) = (timer.name.as_str(), row.inclusive.sum / row.calls.sum);
-            let tiny = Tiny { name, calls: row.calls.max, per_call, is_estimated: row.is_estimated };
-            (name, (is_function && per_call < self.max_per_call).then_some(tiny))
-        }));
+        let by_name =
+            grouped(summary.timers(Scope::All, 0).filter(|&(id, _)| !summary.names.class(id).is_uncounted()).map(
+                |(id, row)| {
+                    let timer = summary.names.timer(id);
+                    // Without its MPI calls, a rank that waits would seem to work.
+                    let is_function = timer.class.is_function() && !timer.is_phase() && !timer.name.starts_with("MPI_");
+                    let (name, per_call) = (timer.name.as_str(), row.inclusive.sum / row.calls.sum);
+                    let tiny = Tiny { name, calls: row.calls.max, per_call, is_estimated: row.is_estimated };
+                    (name, (is_function && per_call < self.max_per_call).then_some(tiny))
+                },
+            ));
         let hottest = |(_, namesakes): (_, Vec<Option<_>>)| {
             let all: Vec<Tiny> = namesakes.into_iter().collect::<Option<_>>()?;
             all.into_iter().max_by(|a, b| a.calls.total_cmp(&b.calls))

@@ -23,7 +23,9 @@ pub fn stacks(summary: &Summary, metric: usize) -> BTreeMap<Vec<&str>, f64> {
 
     let mut in_paths = vec![0.0; names.timer_ids().len()];
     for (_, node, row) in tree.calls() {
-        in_paths[node.timer.index()] += row.exclusive.sum;
+        // A routine's time is in its caller's flat row.
+        let owner = tree.upwards(node).find(|node| !node.class.is_repeat()).unwrap_or(node);
+        in_paths[owner.timer.index()] += row.exclusive.sum;
         let mut frames: Vec<_> = tree.upwards(node).map(|node| node.timer).collect();
         frames.reverse();
         add(&frames, row.exclusive.sum);

@@ -22,7 +22,11 @@ impl Launchers {
         for (caller, callee, row) in tree.calls().filter(|_| !tree.by_phase) {
             let (parent, path) = (caller.path, callee.path);
             let is_in_place = caller.class.is_root() || launchers[parent.index()].is_some();
-            if is_in_place && row.calls.sum == 0.0 && summary.path(path, Scope::Main, metric).is_some() {
+            if is_in_place
+                && !callee.class.is_uncounted()
+                && row.calls.sum == 0.0
+                && summary.path(path, Scope::Main, metric).is_some()
+            {
                 launchers[path.index()] =
                     Some(Handover { exclusive: row.exclusive.mean, inclusive: row.exclusive.mean });
             } else if let Some(handover) = &mut launchers[parent.index()] {

@@ -62,6 +62,8 @@ pub struct Thread {
     pub paths: Vec<Row<PathId>>,
     /// What the file says about flat rows besides.
     pub row_data: Vec<(TimerId, Datum)>,
+    /// What one sample stands for on average, once samples have become functions. Otherwise 0.
+    pub sample_us: f64,
     /// The user events.
     pub events: Vec<EventRow>,
 }

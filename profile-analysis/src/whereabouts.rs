@@ -23,6 +23,8 @@ pub struct OpenStack {
     pub is_cause: bool,
     /// The open timers, outermost first.
     pub stack: Vec<String>,
+    /// The call stack, outermost first, as `name (file:line)`. Empty without samples.
+    pub functions: Vec<String>,
     /// The innermost timer has been open at least this long on all of the ranks.
     pub open_for_us: Option<f64>,
     /// Whom the ranks wait for, as far as their MPI calls name that.
@@ -51,8 +53,8 @@ pub struct PeakMemory {
     pub max_rank: u32,
 }
 
-/// `workers`, `ending`, `exit_status`, `is_cause` and `stack`.
-type GroupKey = (bool, String, Option<u8>, bool, String);
+/// `workers`, `ending`, `exit_status`, `is_cause`, `stack` and `functions`.
+type GroupKey = (bool, String, Option<u8>, bool, String, String);
 
 /// What the threads' metadata says about the moment of the save.
 #[derive(Clone, Debug, Default)]
@@ -94,10 +96,14 @@ impl Whereabouts {
         }
         let exit_status = failure_status(ending, get(keys::EXIT_STATUS));
         let is_cause = get(keys::ENDING_THREAD).is_some_and(|number| number.parse() == Ok(thread.id.thread));
-        let Some(stack) = get(keys::OPEN_STACK).or((!workers || is_cause).then_some("")) else { return };
+        let functions = get(keys::CALL_STACK).unwrap_or_default();
+        let Some(stack) = get(keys::OPEN_STACK).or((!workers || is_cause || !functions.is_empty()).then_some(""))
+        else {
+            return;
+        };
         let open_for = get(keys::OPEN_FOR).and_then(amount);
         let frames = stack.split(PATH_SEPARATOR).filter(|frame| !frame.is_empty());
-        let key = (workers, ending.to_owned(), exit_status, is_cause, stack.to_owned());
+        let key = (workers, ending.to_owned(), exit_status, is_cause, stack.to_owned(), functions.to_owned());
         let group = self.groups.entry(key).or_insert_with(|| OpenStack {
             ranks: Vec::new(),
             workers,
@@ -105,6 +111,7 @@ impl Whereabouts {
             exit_status,
             is_cause,
             stack: frames.map(|frame| frame.strip_suffix("()").unwrap_or(frame).to_owned()).collect(),
+            functions: functions.split(PATH_SEPARATOR).filter(|frame| !frame.is_empty()).map(str::to_owned).collect(),
             open_for_us: open_for,
             waits: Vec::new(),
         });

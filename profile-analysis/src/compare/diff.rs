@@ -45,6 +45,9 @@ pub struct DiffRow {
     pub calls: Change,
     /// Whether `mean` and `max` rest on a sample of calls in any run.
     pub estimated: bool,
+    /// Whether it is a sampled function, whose `calls` are not known.
+    #[serde(rename = "sampled")]
+    pub is_uncounted: bool,
     /// Whether it is `MPI_Init`, `MPI_Finalize` or a pause, or a path to one.
     #[serde(skip)]
     pub is_startup: bool,
@@ -87,7 +90,8 @@ impl Diff {
         }
         let rows = |matched: Vec<Matched>| {
             let rows = matched.into_iter().map(|row| DiffRow::untested(row, base.len(), measure)).collect();
-            judge(rows, total.base.max(total.new))
+            let sample = runs.iter().map(|run| run.sample_us).fold(0.0, f64::max);
+            judge(rows, total.base.max(total.new), sample)
         };
         Ok(Self { measure, total, startup: change(|run| run.startup), timers: rows(timers), paths: rows(paths) })
     }
@@ -125,6 +129,7 @@ impl DiffRow {
             name: row.name,
             threads: row.threads,
             judgement,
+            is_uncounted: row.class.is_uncounted(),
             is_startup: row.class.is_apart(),
             is_notable: false,
         }
@@ -135,7 +140,8 @@ impl DiffRow {
     }
 }
 
-fn judge(mut rows: Vec<DiffRow>, total: f64) -> Vec<DiffRow> {
+/// `sample` is what one sample stands for.
+fn judge(mut rows: Vec<DiffRow>, total: f64, sample: f64) -> Vec<DiffRow> {
     let is_small = |row: &DiffRow| row.max.base.max(row.max.new) < SMALL_ROW * total;
     let limits = [false, true].map(|small| {
         let tests = rows.iter().filter(|row| is_small(row) == small).flat_map(|row| [row.mean.noise, row.max.noise]);
@@ -155,7 +161,10 @@ fn judge(mut rows: Vec<DiffRow>, total: f64) -> Vec<DiffRow> {
                 None => Judgement::Noise,
             };
         }
-        row.is_notable = difference > SMALL_DIFFERENCE * total;
+        // With one run a side, only the number of samples says how large a difference chance can make.
+        let error = 3.0 * (sample * (row.max.base + row.max.new)).sqrt();
+        let is_chance = row.is_uncounted && row.mean.noise.is_none() && difference <= error;
+        row.is_notable = difference > SMALL_DIFFERENCE * total && !is_chance;
     }
     sort::largest_first(&mut rows, |it| it.largest_difference());
     rows

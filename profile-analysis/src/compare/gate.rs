@@ -85,7 +85,12 @@ impl Gate {
             let is_sampled = |run: &&Run| run.estimates(name.trim());
             if rows.iter().any(|row| row.estimated) {
                 let run = base.iter().chain(new).find(is_sampled).unwrap_or(&new[0]);
-                let cause = format!("has only an estimate of `{name}`; to watch it, run without TAU_THROTTLE");
+                let cure = if rows.iter().any(|row| row.is_uncounted) {
+                    "give it a timer"
+                } else {
+                    "run without TAU_THROTTLE"
+                };
+                let cause = format!("has only an estimate of `{name}`; to watch it, {cure}");
                 return Err(Error::new(&run.path, cause));
             }
             checks.extend(rows.into_iter().map(|row| check(Some(row), row.max)));

@@ -3,11 +3,14 @@
 use std::path::PathBuf;
 
 use foldhash::HashMap;
+use rtau_writer::names::{NOT_RUNNING, SAMPLE_MARK};
 use serde::Serialize;
 
 use crate::summary::Table;
 use crate::words::Member;
-use crate::{Budget, Caveat, Class, Error, Metric, Names, PathId, RowSummary, Rows, Source, Thread, TimerId, keys};
+use crate::{
+    Budget, Caveat, Class, Error, Metric, Names, Origin, PathId, Row, RowSummary, Rows, Source, Thread, TimerId, keys,
+};
 
 /// Whose time a row is. The two are never added up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -57,6 +60,8 @@ pub struct Run {
     pub startup: f64,
     /// What a reader of its numbers should know.
     pub caveats: Vec<Caveat>,
+    /// The most that a sample stands for on a main thread, or 0.
+    pub(super) sample_us: f64,
     pub(super) frames: Vec<Frame>,
     pub(super) rows: Vec<RunRow>,
 }
@@ -116,6 +121,7 @@ impl Run {
             total,
             startup: whole - total,
             caveats,
+            sample_us: reader.sample_us,
             rows: reader.rows(source.names()),
             frames: reader.frames,
         })
@@ -142,6 +148,7 @@ struct Reader {
     /// The current rank's life, and how many of its threads work.
     current_threads: (f64, usize),
     most_threads: usize,
+    sample_us: f64,
     member: Member,
     /// Without and with start-up: the most of any main thread, and the sum over all threads.
     slowest: (f64, f64),
@@ -179,12 +186,21 @@ impl Reader {
 
         let (total, whole) = totals(thread, names, self.metric);
         self.sum = (self.sum.0 + total, self.sum.1 + whole);
-        let busiest = thread.timers.iter().filter(|row| !names.class(row.id).is_root());
-        let busiest = busiest.map(|row| row.values[0].inclusive).fold(0.0, f64::max);
+        // A thread that is blocked has samples too.
+        let is_blocked = |row: &&Row<TimerId>| names.timer(row.id).name.strip_prefix(SAMPLE_MARK) == Some(NOT_RUNNING);
+        let blocked: f64 = thread.timers.iter().filter(is_blocked).map(|row| row.values[0].inclusive).sum();
+        let busiest = thread.timers.iter().map(|row| (names.class(row.id), row.values[0].inclusive));
+        let busiest = busiest.map(|(class, time)| match class.origin {
+            Origin::Timer => time,
+            Origin::SampleContext => time - blocked,
+            _ => 0.0,
+        });
+        let busiest = busiest.fold(0.0, f64::max);
         let (life, working) = if is_main { (totals(thread, names, 0).1, 0) } else { self.current_threads };
         self.current_threads = (life, working + usize::from(is_main || busiest >= 0.01 * life));
         self.most_threads = self.most_threads.max(self.current_threads.1);
         if is_main {
+            self.sample_us = self.sample_us.max(thread.sample_us);
             self.slowest = (self.slowest.0.max(total), self.slowest.1.max(whole));
         }
     }
@@ -217,7 +233,8 @@ impl Reader {
                 Some(RunRow { threads, frames: frames.clone(), class: names.class(*leaf), numbers })
             })
         };
-        rows_of(Threads::Main).chain(rows_of(Threads::Workers)).filter(|row| !row.class.is_repeat()).collect()
+        let counts = |row: &RunRow| if row.frames.len() > 1 { row.class.is_in_tree() } else { !row.class.is_repeat() };
+        rows_of(Threads::Main).chain(rows_of(Threads::Workers)).filter(counts).collect()
     }
 }
 

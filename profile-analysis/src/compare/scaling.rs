@@ -126,7 +126,11 @@ impl Scaling {
             };
             let curve = curve(row.numbers.iter().zip(&runs).map(value).collect());
             let estimated = row.is_estimated();
-            let is_judged = !estimated && !(is_shared && (runs[0].threads == 1 || row.class.is_root()));
+            // A loss of a few samples is chance.
+            let sample = runs.iter().map(|run| run.sample_us).fold(0.0, f64::max);
+            let is_sure =
+                !estimated || row.class.is_uncounted() && curve.lost > 3.0 * (sample * curve.last().value).sqrt();
+            let is_judged = is_sure && !(is_shared && (runs[0].threads == 1 || row.class.is_root()));
             let is_bottleneck =
                 is_judged && curve.stops_after.is_some() && curve.lost >= SMALL_LOSS * total.last().value;
             timers.push(TimerCurve { name: row.name, threads: row.threads, is_bottleneck, estimated, curve });

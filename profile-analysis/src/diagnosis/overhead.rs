@@ -18,6 +18,9 @@ pub struct Overhead {
     pub cost_us: f64,
     /// As a fraction of the run and [`outside_us`](crate::Verdict::outside_us) together, since the cost falls in both.
     pub share: f64,
+    /// The part of `cost_us` for taking samples and stacks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sampling_us: Option<f64>,
     /// For one timed call.
     pub timer_cost_ns: f64,
     /// All of that thread's calls.
@@ -38,12 +41,15 @@ pub struct Overhead {
 pub(super) fn assess(Evidence { summary, load, kernel, .. }: &Evidence) -> Option<(Overhead, Option<String>)> {
     let cost = summary.cost.filter(|_| load.run > 0.0)?;
     let share = (cost.us / load.gross_run).min(1.0);
-    let matters = load.matters(cost.us, THRESHOLD);
+    // The first stacks cost a few milliseconds in any run.
+    let is_sampling = cost.sampling_us > 0.5 * cost.us;
+    let matters = load.matters(cost.us, THRESHOLD) && !(is_sampling && cost.sampling_us < 100_000.0);
     let mut tiny = if matters { Rule { min_calls: 1, ..Rule::DEFAULT }.pick(summary) } else { Vec::new() };
     let least = tiny.first().map_or(0.0, |hottest| NOTABLE * hottest.calls.max(cost.calls * NOTABLE));
     tiny.retain(|function| function.calls >= least);
 
     let remedy = match tiny.last() {
+        None if is_sampling => "Raise TAU_EBS_PERIOD, or set TAU_EBS_UNWIND=0.".to_owned(),
         None => "No short function stands out; time fewer functions, or count fewer metrics.".to_owned(),
         Some(coolest) => {
             let is_default = coolest.calls >= Rule::DEFAULT.min_calls as f64;
@@ -64,6 +70,7 @@ pub(super) fn assess(Evidence { summary, load, kernel, .. }: &Evidence) -> Optio
     let overhead = Overhead {
         cost_us: cost.us,
         share,
+        sampling_us: Some(cost.sampling_us).filter(|&time| time > 0.0),
         timer_cost_ns: cost.timer_ns,
         calls: cost.calls,
         untimed_calls: cost.untimed_calls,

@@ -1,9 +1,11 @@
 //! Parts of sentences that several findings have.
 
-use super::evidence::{BlindSpot, CallSite, Diffuse, Laggards, TraceSplit};
+use rtau_writer::names::UNRESOLVED;
+
+use super::evidence::{BlindSpot, CallSite, Diffuse, Laggards, Spot, TraceSplit};
 use crate::trace::waits::Waits;
 use crate::words::{self, RankSet, code, duration, percent};
-use crate::{Names, ROOT};
+use crate::{Activity, Names, ROOT, TimerName};
 
 pub(super) fn place(timer: &str) -> String {
     if timer == ROOT { "outside every timer".to_owned() } else { format!("in {}", code(timer)) }
@@ -20,9 +22,44 @@ pub(super) fn times_in(names: &Names, calls: &[CallSite]) -> String {
         let caller = site.caller.map(|id| names.timer(id)).map(|caller| {
             format!(" ({} {})", if caller.is_phase() { "in the phase" } else { "called from" }, code(&caller.name))
         });
+        let caller = site.spot.map(|spot| called_from(names, spot)).or(caller);
         format!("{} in {}{}", duration(site.time), code(&names.timer(site.call).name), caller.unwrap_or_default())
     };
     words::list(calls.iter().map(part), 3)
+}
+
+/// ``` `pack` (halo.c:40), in `memcpy` ```.
+pub(super) fn spot(names: &Names, spot: Spot) -> String {
+    let place = names.timer(spot.frame).short_place().map(|place| format!(" ({place})")).unwrap_or_default();
+    let function = &names.timer(spot.function).name;
+    // A library's own thread has that library for its function.
+    let adds_something =
+        |it: &&TimerName| it.name.strip_prefix(UNRESOLVED).is_none_or(|object| !function.contains(object));
+    let routine = spot.routine.map(|routine| names.timer(routine)).filter(adds_something);
+    let how = match routine {
+        Some(routine) if routine.class.activity == Activity::File => ", on input or output",
+        _ if spot.is_blocked => ", not running",
+        Some(_) => ",",
+        None => "",
+    };
+    let routine =
+        routine.map(|routine| format!(" in {}", code(routine.name.trim_start_matches(UNRESOLVED)))).unwrap_or_default();
+    format!("{}{place}{how}{routine}", code(function))
+}
+
+/// ``` (called from `halo` at a.c:12)```, with its space.
+pub(super) fn called_from(names: &Names, spot: Spot) -> String {
+    let frame = names.timer(spot.frame);
+    let line = frame.short_place().filter(|_| frame.location.as_ref().is_some_and(|(_, line)| *line != 0));
+    let share = if spot.share > 0.8 { String::new() } else { format!("{} of it ", percent(spot.share)) };
+    let line = line.map(|line| format!(" at {line}")).unwrap_or_default();
+    format!(" ({share}called from {}{line})", code(&names.timer(spot.function).name))
+}
+
+pub(super) fn how_to_get_lines(names: &Names, spot: Spot) -> Option<String> {
+    let frame = names.timer(spot.frame);
+    let object = frame.short_place().filter(|_| matches!(frame.location, Some((_, 0))))?;
+    Some(format!("For its lines, build {} with -g, or install its debugging package.", code(&object)))
 }
 
 pub(super) fn the_trace(waits: &Waits) -> &'static str {

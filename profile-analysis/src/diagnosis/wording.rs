@@ -1,8 +1,8 @@
 //! Puts the ranked claims into words, and writes the sentence that a report starts with.
 
 use super::claim::{Blamed, Subject, Words};
-use super::evidence::Evidence;
-use super::phrases::place;
+use super::evidence::{Evidence, Spot};
+use super::phrases::{self, place};
 use super::rules::Found;
 use super::verdict::Finding;
 use crate::hotspots::Hotspots;
@@ -60,7 +60,9 @@ fn without_findings(evidence: &Evidence) -> String {
 }
 
 fn hottest_function(evidence: &Evidence) -> Option<String> {
-    let hotspots = Hotspots::of(evidence.summary, Scope::All, 0).filter(|all| all.weight.estimate > 0.0)?;
+    let hotspots = (evidence.summary.sample_us == 0.0)
+        .then(|| Hotspots::of(evidence.summary, Scope::All, 0))?
+        .filter(|all| all.weight.estimate > 0.0)?;
     let hottest = hotspots.functions.first()?;
     let share = percent(hottest.weight.estimate / hotspots.weight.estimate);
     Some(format!(" Of the samples, {share} fell in {}.", code(&hottest.name)))
@@ -68,22 +70,32 @@ fn hottest_function(evidence: &Evidence) -> Option<String> {
 
 fn busiest_timers(Evidence { summary, load, .. }: &Evidence) -> String {
     let busiest = |scope, is_wanted: fn(Class) -> bool| {
-        let timers = summary.timers(scope, 0).map(|(id, row)| (summary.names.timer(id), row.exclusive.max, row));
-        let timers = timers.filter(|(timer, time, _)| is_wanted(timer.class) && *time > 0.0);
+        let timers = summary.timers(scope, 0).map(|(id, row)| (id, row.exclusive.max, row));
+        let timers = timers.filter(|(timer, time, _)| is_wanted(summary.names.class(*timer)) && *time > 0.0);
         timers.max_by(|a, b| a.1.total_cmp(&b.1))
     };
     let Some((timer, time, row)) = busiest(Scope::Main, Class::is_in_run) else {
         return "No time was measured.".to_owned();
     };
-    let place = place(&timer.name);
+    let spot = |timer, scope| {
+        let part = |path| summary.path(path, scope, 0).map_or(0.0, |row| row.exclusive.sum);
+        let spot = Spot::of(summary, timer, scope, &part).filter(|_| summary.names.class(timer).is_function())?;
+        Some(phrases::spot(&summary.names, spot))
+    };
+    let place =
+        spot(timer, Scope::Main).map_or_else(|| place(&summary.names.timer(timer).name), |spot| format!("in {spot}"));
     let estimated = if row.is_estimated { "an estimated " } else { "" };
     let share = format!("{estimated}{}", percent(time / load.run.max(time)));
     match busiest(Scope::Workers, |class| class.is_in_run() && !class.is_root()) {
         Some((worker, _, row)) => format!(
             "The main thread spends {share} of the run {place}; the worker threads {}spend the most in {}{}.",
             if row.is_estimated { "are estimated to " } else { "" },
-            if row.calls.sum == 0.0 { "work handed over by " } else { "" },
-            code(&worker.name)
+            if row.calls.sum == 0.0 && !summary.names.class(worker).is_uncounted() {
+                "work handed over by "
+            } else {
+                ""
+            },
+            spot(worker, Scope::Workers).unwrap_or_else(|| code(&summary.names.timer(worker).name))
         ),
         None => format!("The program spends {share} of the run {place}."),
     }

@@ -1,6 +1,6 @@
 //! What a timer's time means. Each timer is classified once, here, from its name and its groups.
 
-use rtau_writer::names::{CONTEXT_MARK, SAMPLE_MARK, is_mpi_startup};
+use rtau_writer::names::{CALL_SITE_MARK, CONTEXT_MARK, SAMPLE_MARK, UNWIND_MARK, is_mpi_startup};
 use rtau_writer::{groups, kernel};
 
 use super::role::Role;
@@ -51,15 +51,19 @@ pub enum Origin {
     SampledFrame,
     /// The samples that fell while one timer was the innermost.
     SampleContext,
+    /// A function of the program's, with the share of its timer's time that its samples stand for.
+    Function,
+    /// The same for a library's. Its path rows count, but its flat row repeats a part of its callers'.
+    Routine,
 }
 
 /// TAU's marks at the start of a name.
 const MARKS: [(&str, Origin); 5] = [
     (SAMPLE_MARK, Origin::Sample),
     (CONTEXT_MARK, Origin::SampleContext),
-    ("[UNWIND] ", Origin::SampledFrame),
+    (UNWIND_MARK, Origin::SampledFrame),
     ("[SUMMARY] ", Origin::SampledFrame),
-    ("[CALLSITE] ", Origin::CallSite),
+    (CALL_SITE_MARK, Origin::CallSite),
 ];
 
 /// The groups that say what their timers do. MPI calls also go by their [`Role`].
@@ -67,6 +71,14 @@ const GROUPS: [(&str, Paradigm, Activity); 3] = [
     (groups::PAUSED, Paradigm::Program, Activity::Paused),
     (kernel::GROUP, Paradigm::Kernel, Activity::Work),
     (groups::IO, Paradigm::Program, Activity::File),
+];
+
+/// The routines that format, read or write, by their whole names and by the starts of their names.
+const FILE_ROUTINES: [&str; 2] = [
+    "open open64 openat close read pread pread64 readv write pwrite pwrite64 writev fsync fdatasync fopen fopen64 fclose \
+     fflush fread fwrite fprintf vfprintf printf fputs puts fputc putc putchar fgets fgetc getc getline fscanf scanf",
+    "_gfortran_st_ _gfortran_transfer_ for_write_ for_read_ std::ostream:: std::istream:: std::basic_ostream \
+     std::basic_istream std::basic_filebuf std::basic_ofstream std::basic_ifstream H5 nc_ gz",
 ];
 
 /// The three sides of a timer. All tests but those of the origin are false for a row that [repeats](Self::is_repeat).
@@ -108,6 +120,17 @@ impl Class {
         Self { paradigm, activity, origin, role: Role::Work }
     }
 
+    pub(super) fn of_function(name: &str, is_routine: bool) -> Self {
+        let [mut names, mut starts] = FILE_ROUTINES.map(str::split_ascii_whitespace);
+        let is_file = is_routine && (names.any(|known| known == name) || starts.any(|start| name.starts_with(start)));
+        Self {
+            paradigm: Paradigm::Program,
+            activity: if is_file { Activity::File } else { Activity::Work },
+            origin: if is_routine { Origin::Routine } else { Origin::Function },
+            role: Role::Work,
+        }
+    }
+
     /// Whether this is [`ROOT`].
     pub fn is_root(self) -> bool {
         self.origin == Origin::Root
@@ -115,10 +138,20 @@ impl Class {
 
     /// Whether the row repeats a part of another, so that no sum may include it.
     pub fn is_repeat(self) -> bool {
-        !matches!(self.origin, Origin::Timer | Origin::Root)
+        !matches!(self.origin, Origin::Timer | Origin::Root | Origin::Function)
     }
 
-    /// Whether the row comes from sampling.
+    /// Whether its path rows are among those that add up.
+    pub fn is_in_tree(self) -> bool {
+        !self.is_repeat() || self.origin == Origin::Routine
+    }
+
+    /// Whether it is a function that is known only from samples, so that its calls are not.
+    pub fn is_uncounted(self) -> bool {
+        matches!(self.origin, Origin::Function | Origin::Routine)
+    }
+
+    /// Whether it is one of the rows in which samples are written.
     pub fn is_sampled(self) -> bool {
         matches!(self.origin, Origin::Sample | Origin::SampledFrame | Origin::SampleContext)
     }

@@ -1,6 +1,7 @@
 //! The names of a source's timers, call paths and events, each stored once.
 
 mod class;
+mod grafts;
 mod role;
 mod timer;
 
@@ -9,6 +10,7 @@ use rtau_writer::groups;
 use rtau_writer::names::PATH_SEPARATOR;
 
 pub use self::class::{Activity, Class, Origin, Paradigm};
+pub(crate) use self::grafts::Graft;
 pub(crate) use self::role::Role;
 pub use self::timer::TimerName;
 use self::timer::{single_spaced, split_location};
@@ -89,6 +91,8 @@ pub struct Names {
     event_ids: HashMap<String, EventId>,
     rows_as_written: HashMap<Box<[u8]>, (RowKey, SpellingId)>,
     events_as_written: HashMap<Box<[u8]>, (EventId, SpellingId)>,
+    grafts: HashMap<PathId, Option<Graft>>,
+    has_stacks: bool,
 }
 
 impl Names {
@@ -219,6 +223,7 @@ impl Names {
             self.timers.push(TimerName::new(full));
             TimerId(self.timers.len() as u32 - 1)
         });
+        self.has_stacks |= matches!(self.class(id).origin, Origin::Sample | Origin::CallSite);
         self.timers[id.index()].throttled |= frame.contains(THROTTLED);
         id
     }

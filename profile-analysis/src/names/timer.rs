@@ -11,7 +11,7 @@ pub struct TimerName {
     pub full: String,
     /// The name without the source location.
     pub name: String,
-    /// The source file and the first line.
+    /// The source file and the first line, which is 0 if it is not known.
     pub location: Option<(String, u32)>,
     /// The groups of its flat row, separated by `|`.
     pub group: String,
@@ -35,6 +35,17 @@ impl TimerName {
     /// Whether this is the part of another timer that had certain parameter values.
     pub fn is_parameter(&self) -> bool {
         self.class.origin == Origin::Parameter
+    }
+
+    /// `file:line`, or the file alone.
+    pub fn place(&self, shorten: impl Fn(&str) -> String) -> Option<String> {
+        let (file, line) = self.location.as_ref()?;
+        Some(if *line == 0 { shorten(file) } else { format!("{}:{line}", shorten(file)) })
+    }
+
+    /// The same without directories.
+    pub fn short_place(&self) -> Option<String> {
+        self.place(|file| file.rsplit('/').next().unwrap_or(file).to_owned())
     }
 
     /// From a trace's definition.

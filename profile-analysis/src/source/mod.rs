@@ -54,7 +54,7 @@ pub enum Rows {
     /// Those of the files.
     #[default]
     AsWritten,
-    /// With call paths in place of phase rows, where a file has both.
+    /// With call paths in place of phase rows, where a file has both, and with sampled functions among the timers.
     ByCaller,
     /// The same, with the kernel's time given back to the timers above it, and the time of what `MPI_Init` and `MPI_Finalize`
     /// call to those two. Whatever tells work from waiting needs these.
@@ -239,6 +239,9 @@ impl Source {
                     if rows == Rows::Folded {
                         crate::kernel::fold(thread, &self.names);
                         crate::startup::fold(thread, &self.names);
+                    }
+                    if rows != Rows::AsWritten {
+                        crate::grafting::graft(thread, &mut self.names, &self.metrics);
                     }
                     visit(thread, &self.names)?;
                 }

@@ -82,7 +82,7 @@ impl Assembler {
         thread.timers.clear();
         thread.paths.clear();
         thread.events.clear();
-        (thread.id, thread.metadata) = (id, raw.metadata);
+        (thread.id, thread.metadata, thread.sample_us) = (id, raw.metadata, 0.0);
 
         self.known.truncate(raw.rows.len());
         for (at, &RawRow { ref name, ref group, numbers }) in raw.rows.iter().enumerate() {

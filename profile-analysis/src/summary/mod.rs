@@ -5,6 +5,8 @@ mod times;
 
 use std::collections::BTreeSet;
 
+use foldhash::HashMap;
+use rtau_writer::row_data::Datum;
 pub use table::RowSummary;
 pub(crate) use table::Table;
 pub use times::{Place, RankTimes};
@@ -58,6 +60,10 @@ pub struct Summary {
     pub counts: Counts,
     /// What measuring cost the thread that it cost the most. `None` if the files do not say what a timer costs.
     pub cost: Option<Cost>,
+    /// The most that a sample stands for on any main thread, or else on any thread. 0 without sampled functions.
+    pub sample_us: f64,
+    /// What the calls from each call site sent and received, over all threads.
+    pub bytes: HashMap<TimerId, f64>,
     /// The names of the threads other than main threads.
     pub worker_names: BTreeSet<String>,
     /// Indexed by [`Scope`].
@@ -97,6 +103,11 @@ impl Summary {
         summary.end_rank();
         summary.names = source.names().clone();
         Ok(summary)
+    }
+
+    /// The variance of a rank's estimate of `time`, out of a `whole` that was measured and shared out by samples.
+    pub(crate) fn sampling_variance(&self, time: f64, whole: f64) -> f64 {
+        self.sample_us * (time * (1.0 - time / whole).max(0.0) + self.sample_us / 4.0)
     }
 
     /// Whether the first metric is elapsed time.
@@ -165,6 +176,14 @@ impl Summary {
         self.whereabouts.add(thread);
         self.add_rows(thread);
         self.counts.add(thread, names);
+        if thread.is_main() || self.sample_us == 0.0 {
+            self.sample_us = self.sample_us.max(thread.sample_us);
+        }
+        for (timer, datum) in &thread.row_data {
+            if let Datum::Bytes(bytes) = datum {
+                *self.bytes.entry(*timer).or_default() += *bytes as f64;
+            }
+        }
         self.add_times(thread, names);
         self.cost = self.cost.into_iter().chain(Cost::of(thread, names)).max_by(|a, b| a.us.total_cmp(&b.us));
         if !thread.is_main() && self.worker_names.len() < MAX_THREAD_NAMES {

@@ -75,7 +75,8 @@ export interface View {
 
 export interface Row {
   timer: number;
-  calls: number;
+  /** Null for a function that is known from samples. */
+  calls: number | null;
   exclusive: Spread;
   inclusive: Spread;
   /** The exclusive max less the mean, taken before rounding. */

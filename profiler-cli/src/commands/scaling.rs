@@ -93,7 +93,10 @@ impl Report<'_> {
         write_paragraph(out, "", &self.headline(), &Style::new().bold())?;
         let bottlenecks: Vec<_> = self.scaling.timers.iter().filter(|timer| timer.is_bottleneck).collect();
         if self.scaling.timers.iter().any(|timer| timer.estimated) {
-            writeln!(out, "Timers marked [estimated] are not judged.")?;
+            writeln!(
+                out,
+                "Timers marked [estimated] are not judged, but sampled functions are, beyond the error of their samples."
+            )?;
         } else if bottlenecks.is_empty() {
             writeln!(out, "No timer that matters stops scaling.")?;
         }

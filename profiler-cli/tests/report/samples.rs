@@ -69,5 +69,5 @@ fn samples_by_a_counter_are_estimates_of_that_counter() {
 
 #[test]
 fn a_profile_without_samples_says_how_to_get_them() {
-    assert!(report(&sample("ring-flat"), "--samples").failure(1).contains("rtau run --sample"));
+    assert!(report(&sample("ring-flat"), "--samples").failure(1).contains("TAU_SAMPLING=1"));
 }

@@ -2,6 +2,7 @@
 
 mod crowding;
 mod kernel;
+mod stacks;
 
 use super::evidence::{Distortion, Evidence, Load};
 use crate::{Caveat, CaveatKind, Scope, Spread, words};
@@ -20,7 +21,7 @@ pub(super) fn of(evidence @ Evidence { summary, load, .. }: &Evidence, advice: O
     ];
     let note = |text| Caveat { kind: CaveatKind::Note, text };
     let mut caveats = summary.caveats.clone();
-    caveats.extend(notes.into_iter().flatten().chain(kernel::notes(evidence)).map(note));
+    caveats.extend(notes.into_iter().flatten().chain(kernel::notes(evidence)).chain(stacks::notes(summary)).map(note));
     caveats.extend(evidence.trace_caveats.iter().cloned());
     caveats.extend(evidence.distortion().map(not_compared).map(note));
     caveats

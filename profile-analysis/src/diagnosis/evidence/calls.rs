@@ -3,6 +3,7 @@
 use rtau_writer::sort;
 
 use super::load::Load;
+use super::spot::Spot;
 use crate::grouping::summed;
 use crate::names::Role;
 use crate::{Activity, Names, PathId, RowSummary, Scope, Summary, TimerId};
@@ -36,6 +37,8 @@ pub struct CallSite {
     pub time: f64,
     /// The one that has nearly all of the time.
     pub caller: Option<TimerId>,
+    /// The line that has the most.
+    pub spot: Option<Spot>,
 }
 
 impl CallSite {
@@ -46,7 +49,12 @@ impl CallSite {
         let callers = by_caller(names, paths.map(|path| (path, part(path).max(0.0))));
         let total: f64 = callers.iter().map(|&(_, part)| part).sum();
         let main = callers.first().filter(|&&(id, part)| part > 0.8 * total && !names.class(id).is_root());
-        Self { call, time, caller: main.map(|&(caller, _)| caller) }
+        Self {
+            call,
+            time,
+            caller: main.map(|&(caller, _)| caller),
+            spot: Spot::of(summary, call, scope, &|path| part(path).max(0.0)),
+        }
     }
 
     /// Up to three of `calls`, with the mean time of a rank.

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use rtau_writer::sort;
 
 use super::slow_ranks::{EXCLUSIVE, INCLUSIVE, Means, SlowRanks};
+use super::spot::Spot;
 use crate::{CallTree, Class, Scope, Summary, TimerId};
 
 /// A timer is blamed if it has at least this share of the extra time.
@@ -20,6 +21,13 @@ pub struct Suspect {
 }
 
 impl Suspect {
+    /// The line of its extra time, if stacks tell it.
+    pub fn spot(&self, summary: &Summary, slow: &SlowRanks) -> Option<Spot> {
+        // No row says which worker is the busiest.
+        let scope = if self.scope == Scope::Main { Scope::Main } else { Scope::Workers };
+        Spot::of(summary, self.timer, scope, &|path| slow.path(path, scope, 0, EXCLUSIVE).extra())
+    }
+
     /// Whether some slow rank has next to none of this timer's extra exclusive time.
     pub fn spares_a_rank(&self, slow: &SlowRanks) -> bool {
         slow.spread(self.timer, self.scope).min - self.time.others < NOTABLE_PART * self.time.extra()
@@ -46,17 +54,28 @@ pub enum Culprit {
     Scattered,
     /// No exact timer, but some are estimated.
     Estimated,
+    /// No function beyond the error of its samples.
+    Uncertain,
 }
 
 impl Culprit {
     /// `scope` is that of the threads that make the MPI calls, whose work is their rank's.
     pub fn find(summary: &Summary, slow: &SlowRanks, scope: Scope) -> Self {
-        let has_estimates = summary.timers(scope, 0).any(|(_, row)| row.is_estimated);
-        let unknown = if has_estimates { Self::Estimated } else { Self::Scattered };
+        let is_in_doubt = |timer| {
+            let time = slow.timer(timer, scope, 0, EXCLUSIVE);
+            time.extra() >= NOTABLE_PART * slow.work.extra()
+                && !is_beyond_doubt(summary, slow, &Suspect { timer, scope, time })
+        };
+        let unknown = match () {
+            () if has_estimates(summary, scope) => Self::Estimated,
+            () if of_class(summary, Class::is_function).any(is_in_doubt) => Self::Uncertain,
+            () => Self::Scattered,
+        };
         let Some(&top) = ranked(summary, slow, scope).first() else { return unknown };
         let is_enough = |suspect: &Suspect| suspect.time.extra() >= MAIN_PART * slow.work.extra();
         // A main thread that waits for its workers does so in one timer, or outside all.
-        let worker = busy_worker(summary, slow, top).filter(|worker| worker.timer != top.timer);
+        let worker = busy_worker(summary, slow, top)
+            .filter(|&worker| worker.timer != top.timer && works_for(summary, slow, worker, top));
         match worker {
             _ if top.time.extra() >= NOTABLE_PART * slow.work.extra() && top.spares_many_ranks(slow) => Self::Several,
             _ if !is_enough(&top) => {
@@ -74,7 +93,7 @@ impl Culprit {
     pub fn suspect(&self) -> Option<Suspect> {
         match *self {
             Self::Function(suspect) | Self::Worker { worker: suspect, .. } | Self::Subtree(suspect) => Some(suspect),
-            Self::Untimed | Self::Several | Self::Scattered | Self::Estimated => None,
+            Self::Untimed | Self::Several | Self::Scattered | Self::Estimated | Self::Uncertain => None,
         }
     }
 }
@@ -100,6 +119,13 @@ fn busy_worker(summary: &Summary, slow: &SlowRanks, main: Suspect) -> Option<Sus
     top(Scope::BusiestWorker).or_else(|| top(Scope::Workers).filter(|sum| growth(sum) >= MAIN_PART * growth(&main)))
 }
 
+/// False if samples show that the worker only waits, or that the main thread works itself.
+fn works_for(summary: &Summary, slow: &SlowRanks, worker: Suspect, main: Suspect) -> bool {
+    let is_in_openmp = |routine| ["GOMP_", "__kmp"].iter().any(|it| summary.names.timer(routine).name.starts_with(it));
+    worker.spot(summary, slow).is_none_or(|spot| !spot.is_blocked)
+        && main.spot(summary, slow).is_none_or(|spot| spot.is_blocked || spot.routine.is_some_and(is_in_openmp))
+}
+
 /// The timers whose inclusive time is exact, each without the pauses below it.
 fn subtrees(summary: &Summary, slow: &SlowRanks, scope: Scope) -> Vec<Suspect> {
     let names = &summary.names;
@@ -122,18 +148,28 @@ fn subtrees(summary: &Summary, slow: &SlowRanks, scope: Scope) -> Vec<Suspect> {
         !is_estimated(summary, timer, scope) || (!tree.by_phase && has_exact_callers[timer.index()] == Some(true))
     };
     let timers = of_class(summary, Class::is_function).filter(is_exact);
-    timers.map(|timer| Suspect { timer, scope, time: times[timer.index()] }).collect()
+    let suspects = timers.map(|timer| Suspect { timer, scope, time: times[timer.index()] });
+    suspects.filter(|suspect| is_beyond_doubt(summary, slow, suspect)).collect()
 }
 
+/// By the throttle, whose error is not known.
 pub fn is_estimated(summary: &Summary, timer: TimerId, scope: Scope) -> bool {
-    summary.timer(timer, scope, 0).is_some_and(|row| row.is_estimated)
+    !summary.names.class(timer).is_uncounted() && summary.timer(timer, scope, 0).is_some_and(|row| row.is_estimated)
 }
 
-/// The timers whose exclusive time is exact.
+pub fn has_estimates(summary: &Summary, scope: Scope) -> bool {
+    summary.names.timer_ids().any(|timer| is_estimated(summary, timer, scope))
+}
+
+fn is_beyond_doubt(summary: &Summary, slow: &SlowRanks, suspect: &Suspect) -> bool {
+    !summary.names.class(suspect.timer).is_uncounted() || slow.exceeds_sampling_error(suspect.time, suspect.scope)
+}
+
+/// The timers whose exclusive time is exact, and the functions whose samples leave no doubt.
 fn ranked(summary: &Summary, slow: &SlowRanks, scope: Scope) -> Vec<Suspect> {
     let suspect = |timer| Suspect { timer, scope, time: slow.timer(timer, scope, 0, EXCLUSIVE) };
     let mut suspects: Vec<_> = of_class(summary, Class::is_useful).map(suspect).collect();
-    suspects.retain(|suspect| !is_estimated(summary, suspect.timer, scope));
+    suspects.retain(|suspect| !is_estimated(summary, suspect.timer, scope) && is_beyond_doubt(summary, slow, suspect));
     sort::largest_first(&mut suspects, |it| it.time.extra());
     suspects
 }

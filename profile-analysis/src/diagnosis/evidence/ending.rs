@@ -69,9 +69,11 @@ fn standstill(mains: &[&OpenStack]) -> Option<f64> {
     waiting.map(stay).reduce(f64::min).filter(|&time| time >= LONG_STAY)
 }
 
-/// Ranks of which each waits for the next, and the last for the first.
+/// Ranks of which each has long waited for the next, and the last for the first.
 fn circle(mains: &[&OpenStack]) -> Option<Vec<u32>> {
-    let waits = mains.iter().flat_map(|group| &group.waits);
+    // Ranks are saved at slightly different moments, so any that exchange messages can seem to wait for each other.
+    let lasting = mains.iter().filter(|group| group.open_for_us.is_some_and(|time| time >= LONG_STAY));
+    let waits = lasting.flat_map(|group| &group.waits);
     let mut peers: HashMap<u32, u32> = waits.filter_map(|wait| Some((wait.rank, wait.peer?))).collect();
     let mut starts: Vec<u32> = peers.keys().copied().collect();
     starts.sort_unstable();

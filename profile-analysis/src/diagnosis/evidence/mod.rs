@@ -6,6 +6,7 @@ mod ending;
 mod lateness;
 mod load;
 pub mod slow_ranks;
+mod spot;
 mod traced;
 
 pub use calls::{CallSite, MpiCalls, by_caller, mpi_calls};
@@ -13,6 +14,7 @@ pub use ending::{Distortion, Ending, LONG_STAY};
 pub use lateness::{BlindSpot, Diffuse, Laggards, TraceSplit, caused};
 pub use load::{Efficiency, Load};
 use slow_ranks::SlowRanks;
+pub use spot::Spot;
 pub use traced::TraceChoice;
 
 use crate::kernel::{KernelTimes, Loss};

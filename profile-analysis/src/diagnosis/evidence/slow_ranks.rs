@@ -6,6 +6,9 @@ use crate::{Error, PathId, RowSummary, Scope, Source, Spread, Summary, TimerId};
 /// The share of the run that an even load must be able to save before any rank is called slow.
 const IMBALANCE_THRESHOLD: f64 = 0.05;
 
+/// How far beyond its standard error a difference of sampled times has to be.
+pub const DEVIATIONS: f64 = 3.0;
+
 pub struct SlowRanks<'a> {
     /// In ascending order. Never empty, and never all.
     pub ranks: Vec<u32>,
@@ -64,6 +67,14 @@ impl<'a> SlowRanks<'a> {
     /// How a timer's exclusive time differs among the slow ranks.
     pub fn spread(&self, id: TimerId, scope: Scope) -> Spread {
         self.slow.timer(id, scope, 0).map(|row| row.exclusive).unwrap_or_default()
+    }
+
+    /// Whether chance in the samples is an unlikely cause of a sampled function's extra time.
+    pub fn exceeds_sampling_error(&self, time: Means, scope: Scope) -> bool {
+        let ranks = [self.ranks.len(), self.all.ranks.len() - self.ranks.len()].map(|count| count.max(1) as f64);
+        let wholes = if scope == Scope::Main { [self.work.slow, self.work.others] } else { [f64::INFINITY; 2] };
+        let variance = |side: usize, time| self.all.sampling_variance(time, wholes[side]) / ranks[side];
+        time.extra() > DEVIATIONS * (variance(0, time.slow) + variance(1, time.others)).sqrt()
     }
 
     fn means(&self, scope: Scope, spread: impl Fn(&Summary) -> Option<Spread>) -> Means {

@@ -2,10 +2,10 @@
 
 use rtau_writer::endings;
 
-use crate::OpenStack;
 use crate::diagnosis::claim::{Blamed, Claim, Subject, Words};
 use crate::diagnosis::evidence::{Ending, Evidence, LONG_STAY};
 use crate::words::{self, RankSet, capitalised, code, duration};
+use crate::{Class, OpenStack, Paradigm};
 
 const LISTED_GROUPS: usize = 8;
 
@@ -51,16 +51,16 @@ impl Claim for &Ending {
         if groups.len() > LISTED_GROUPS {
             details.push(format!("--json lists {} more.", words::counted(groups.len() - LISTED_GROUPS, "stack")));
         }
-        details.extend(circle.as_ref().map(|ranks| describe_circle(ranks, standstill.is_some())));
+        details.extend(circle.as_ref().map(|ranks| describe_circle(ranks)));
 
-        let headline =
-            format!("Open timers at the {} save, the odd ones first:", if is_live { "latest" } else { "last" });
+        let what = if groups.iter().all(|group| group.functions.is_empty()) { "Open timers" } else { "Stacks" };
+        let headline = format!("{what} at the {} save, the odd ones first:", if is_live { "latest" } else { "last" });
         Words { headline, details, gist: Some(gist) }
     }
 }
 
 fn failure(group: &OpenStack) -> String {
-    let place = match (group.is_cause, group.stack.is_empty()) {
+    let place = match (group.is_cause, group.stack.is_empty() && group.functions.is_empty()) {
         (true, true) if group.exit_status.is_some() => String::new(),
         (true, _) => format!(", {}", place(group, 2)),
         _ if group.ending == endings::PANIC => "; Rust's message says where".to_owned(),
@@ -69,21 +69,20 @@ fn failure(group: &OpenStack) -> String {
     format!("{} {}{place}.", who(group), how(group))
 }
 
-fn describe_circle(ranks: &[u32], is_lasting: bool) -> String {
+fn describe_circle(ranks: &[u32]) -> String {
     let who = match ranks {
         [rank] => format!("Rank {rank} waits for itself"),
         [a, b] => format!("Ranks {a} and {b} wait for each other"),
         _ => format!("Ranks {} each wait for the next, in a circle", words::list(ranks.iter().map(u32::to_string), 8)),
     };
-    // Ranks are saved at slightly different moments, and a message may be on its way.
-    who + if is_lasting { ": that looks like a deadlock." } else { ": a deadlock, unless they were just passing." }
+    who + ": that looks like a deadlock."
 }
 
 fn describe(group: &OpenStack, has_one_ending: bool) -> String {
     let stay = group.open_for_us.filter(|&time| time >= LONG_STAY);
     let stay = stay.map(|time| format!(", for {} or more", duration(time))).unwrap_or_default();
     let ending = if has_one_ending { String::new() } else { format!(" ({})", how(group)) };
-    format!("{}{ending}: {}{stay}.", who(group), place(group, 6))
+    format!("{}{ending}: {}{stay}.", who(group), place(group, if group.functions.is_empty() { 6 } else { 12 }))
 }
 
 fn who(group: &OpenStack) -> String {
@@ -110,10 +109,27 @@ fn how(group: &OpenStack) -> String {
 
 /// The innermost timer, whom it waits for, and its nearest callers.
 fn place(group: &OpenStack, frames: usize) -> String {
-    let Some((call, callers)) = group.stack.split_last() else { return "outside every timer".to_owned() };
-    let callers: String =
-        callers.iter().rev().take(frames - 1).map(|frame| format!(" under {}", code(frame))).collect();
-    format!("in {}{}{callers}", code(call), awaited(group, call))
+    let is_call = |timer: &&String| Class::of(timer, "").paradigm == Paradigm::Mpi;
+    let call = group.stack.last().filter(|timer| group.functions.is_empty() || is_call(timer));
+    let callers: Vec<_> = match &group.functions[..] {
+        [] => group.stack.iter().rev().map(|timer| code(timer)).collect(),
+        functions => {
+            call.map(|call| code(call)).into_iter().chain(functions.iter().rev().map(|frame| located(frame))).collect()
+        }
+    };
+    let Some((innermost, callers)) = callers.split_first() else { return "outside every timer".to_owned() };
+    let callers: String = callers.iter().take(frames - 1).map(|frame| format!(" under {frame}")).collect();
+    format!("in {innermost}{}{callers}", call.map(|call| awaited(group, call)).unwrap_or_default())
+}
+
+/// For a frame that is `name (file:line)`, or a name alone.
+fn located(frame: &str) -> String {
+    let has_line =
+        frame.strip_suffix(')').and_then(|it| it.rsplit_once(':')).is_some_and(|it| it.1.parse::<u32>().is_ok());
+    match frame.rsplit_once(" (").filter(|_| has_line) {
+        Some((name, place)) => format!("{} ({}", code(name), place.rsplit('/').next().unwrap_or(place)),
+        None => code(frame),
+    }
 }
 
 fn awaited(group: &OpenStack, call: &str) -> String {

@@ -3,6 +3,7 @@
 use rtau_writer::sort;
 
 use crate::diagnosis::claim::{Blamed, Claim, Subject, Words};
+use crate::diagnosis::evidence::slow_ranks::DEVIATIONS;
 use crate::diagnosis::evidence::{BlindSpot, CallSite, Evidence, TraceSplit};
 use crate::diagnosis::phrases;
 use crate::trace::waits::Waits;
@@ -58,7 +59,13 @@ pub(super) fn find<'a>(evidence @ Evidence { summary, load, calls, .. }: &'a Evi
 impl Guess {
     fn new(Evidence { summary, load, slow, .. }: &Evidence, per_call: f64) -> Self {
         let is_code = |id| summary.names.class(id).is_function();
-        let exact = summary.timers(load.mpi_scope, 0).filter(|(id, row)| is_code(*id) && !row.is_estimated);
+        let exact = summary.timers(load.mpi_scope, 0).filter(|(id, row)| {
+            let Spread { mean, max, .. } = row.exclusive;
+            // The largest of many estimates lies further out than any one.
+            let deviations = DEVIATIONS + (2.0 * (load.work.len() as f64).ln()).sqrt();
+            let error = deviations * summary.sampling_variance(max, load.work_spread.max).sqrt();
+            is_code(*id) && (!row.is_estimated || summary.names.class(*id).is_uncounted() && max - mean > error)
+        });
         let mut timers: Vec<_> = exact.map(|(id, row)| (id, row.exclusive)).collect();
         timers.retain(|(_, time)| load.matters(time.max - time.mean, UNEVEN));
         sort::by(&mut timers, |(_, a), (_, b)| (b.max - b.mean).total_cmp(&(a.max - a.mean)));
@@ -120,7 +127,8 @@ impl Claim for Waiting<'_> {
             Err(blind_spot) => phrases::unexplained(waits, blind_spot),
         }));
         let who = if slow.is_none() { "No rank is slow overall, but all" } else { "All ranks" };
-        let gist = format!("{who} wait a lot, most of all in {}.", code(&names.timer(self.calls[0].call).name));
+        let site = self.calls[0].spot.map(|spot| phrases::called_from(names, spot)).unwrap_or_default();
+        let gist = format!("{who} wait a lot, most of all in {}{site}.", code(&names.timer(self.calls[0].call).name));
         Words { headline, details, gist: Some(gist) }
     }
 }

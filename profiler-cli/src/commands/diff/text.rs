@@ -162,7 +162,11 @@ impl Report<'_> {
             Judgement::Noise if row.mean.exceeds_noise() == Some(true) => (with_margin(&row.mean), "unsure"),
             Judgement::Noise | Judgement::Untested => (with_margin(&row.mean), "noise"),
         };
-        let calls = if row.calls.difference() == 0.0 { "same".to_owned() } else { relative(&row.calls) };
+        let calls = match row.calls.difference() {
+            _ if row.is_uncounted => "-".to_owned(),
+            0.0 => "same".to_owned(),
+            _ => relative(&row.calls),
+        };
         let [base, new] = [row.mean.base, row.mean.new].map(|value| self.amount(value));
         [base, new, self.signed(&row.mean), percent, self.signed(&row.max), calls, verdict.to_owned()]
     }

@@ -1,17 +1,17 @@
 //! The numbers of the page, in the shapes of `page/scripts/data.d.ts`. What there is much of is an array, for size.
 
 use rtau_analysis::binning::{Extent, Matrix, Pair, View};
-use rtau_analysis::{Metric, Scope, Spread};
+use rtau_analysis::{Metric, Names, Scope, Spread};
 use serde_json::{Value, json};
 
-pub fn view(view: &View, metric: &Metric, metric_name: &str) -> Value {
+pub fn view(view: &View, metric: &Metric, metric_name: &str, names: &Names) -> Value {
     let rows = view.rows.iter().enumerate().map(|(place, (timer, row))| {
         let over_bins = |measure: usize| -> Option<Value> {
             view.bins.iter().map(|bin| Some(extent(&bin.timers.get(place)?[measure]))).collect()
         };
         json!({
             "timer": timer.index(),
-            "calls": row.calls.mean,
+            "calls": (!names.class(*timer).is_uncounted()).then_some(row.calls.mean),
             "exclusive": spread(&row.exclusive),
             "inclusive": spread(&row.inclusive),
             // A sum's rounding must not pass for a difference between equal values.

@@ -32,7 +32,7 @@ pub fn page(source: &Source, summary: &Summary, verdict: &Verdict, binned: &Binn
     }
     let views = Value::from_iter(binned.views.iter().map(|view| {
         let metric = &summary.metrics[view.metric];
-        charts::view(view, metric, &texts.label(&metric.name))
+        charts::view(view, metric, &texts.label(&metric.name), &summary.names)
     }));
 
     let (one, many) = (summary.metadata.member().one(), summary.metadata.member().many());
@@ -164,11 +164,8 @@ fn long_and_short(timer: &TimerName, privacy: Privacy) -> (String, String) {
         false if timer.throttled => " [throttled]",
         false => "",
     };
-    let place = timer
-        .location
-        .as_ref()
-        .map(|(file, line)| plain(&format!(" · {}:{line}", privacy.file(file))))
-        .unwrap_or_default();
+    let place =
+        timer.place(|file| privacy.file(file).into()).map(|place| plain(&format!(" · {place}"))).unwrap_or_default();
     (format!("{name}{mark}{place}"), shorten(&name, SHORT_NAME_COLUMNS) + mark)
 }
 

@@ -3,12 +3,13 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, bail};
+use rtau_analysis::call_sites::{self, CallSite};
 use rtau_analysis::calls::{self, Edge};
 use rtau_analysis::{CallTree, Rows, Scope, Source, Summary, TimerId, TimerName, words};
 use rtau_writer::sort;
 use serde::Serialize;
 
-use super::run::{Run, Threads, TimerRow, marks};
+use super::run::{Run, Threads, TimerRow, count, marks};
 use super::{PerGroup, Section, write_left_out, write_marks, write_remark, write_title};
 use crate::table::Table;
 
@@ -24,6 +25,7 @@ struct Neighbourhood<'a> {
     /// Empty where `callers` are phases already.
     phases: Vec<Neighbour<'a>>,
     parameters: Vec<TimerRow<'a>>,
+    call_sites: Vec<CallSite<'a>>,
     left_out: usize,
     #[serde(skip)]
     by_phase: bool,
@@ -32,7 +34,7 @@ struct Neighbourhood<'a> {
 #[derive(Serialize)]
 struct Neighbour<'a> {
     name: &'a str,
-    calls: f64,
+    calls: Option<f64>,
     exclusive: f64,
     inclusive: f64,
     estimated: bool,
@@ -71,7 +73,7 @@ fn find(run: &Run, wanted: &str) -> Result<TimerId> {
         let mut fitting: Vec<_> = names
             .timer_ids()
             .filter(has_row)
-            .filter(|&id| !names.class(id).is_sampled() && test(names.timer(id)))
+            .filter(|&id| run.shows(names.class(id)) && test(names.timer(id)))
             .collect();
         if fitting.iter().any(|&id| !names.timer(id).is_parameter()) {
             fitting.retain(|&id| !names.timer(id).is_parameter());
@@ -95,11 +97,11 @@ impl<'a> Neighbourhood<'a> {
     fn new(run: &'a Run, id: TimerId, threads: Threads, by_phase: bool, phases: Option<&Summary>) -> Option<Self> {
         let timer = run.row(id, &run.summary.timer(id, threads.scope, run.metric)?);
         let edges = calls::edges(&run.summary, id, threads.scope, run.metric);
-        let neighbour = |id, &Edge { calls, exclusive, inclusive, is_estimated, .. }: &Edge| {
+        let neighbour = |id, &Edge { callee, calls, exclusive, inclusive, is_estimated, .. }: &Edge| {
             let timer = run.summary.names.timer(id);
             run.args.passes_filter(&timer.full).then_some(Neighbour {
                 name: &timer.name,
-                calls,
+                calls: (!run.class(callee).is_uncounted()).then_some(calls),
                 exclusive,
                 inclusive,
                 estimated: is_estimated,
@@ -125,11 +127,13 @@ impl<'a> Neighbourhood<'a> {
         let parts = run.summary.timers(threads.scope, run.metric).filter(|&(part, _)| is_part(names.timer(part)));
         let mut parameters: Vec<_> = parts.map(|(part, row)| run.row(part, &row)).collect();
         sort::largest_first(&mut parameters, |it| it.inclusive.mean);
+        let mut call_sites = call_sites::of(&run.summary, id, threads.scope, run.metric);
         let left_out = run.args.limit(&mut parameters, DEFAULT_ROWS)
+            + run.args.limit(&mut call_sites, DEFAULT_ROWS)
             + run.args.limit(&mut callers, DEFAULT_ROWS)
             + run.args.limit(&mut phases, DEFAULT_ROWS)
             + run.args.limit(&mut callees, DEFAULT_ROWS);
-        Some(Self { threads, timer, callers, callees, phases, parameters, left_out, by_phase })
+        Some(Self { threads, timer, callers, callees, phases, parameters, call_sites, left_out, by_phase })
     }
 
     fn write(&self, run: &Run, mut out: &mut dyn Write) -> io::Result<()> {
@@ -142,8 +146,8 @@ impl<'a> Neighbourhood<'a> {
         }
         table.write(&mut out)?;
         write_marks(out, [&self.timer].into_iter())?;
-        if let Some((file, line)) = &run.summary.names.timer(self.timer.id).location {
-            write_remark(out, &format!("Defined at {file}:{line}."))?;
+        if let Some(place) = run.summary.names.timer(self.timer.id).place(str::to_owned) {
+            write_remark(out, &format!("Defined {} {place}.", if self.timer.calls.is_some() { "at" } else { "in" }))?;
         }
         if run.summary.names.path_ids().len() == 0 {
             return write_remark(out, "For callers and callees, run the program with TAU_CALLPATH=1.");
@@ -174,8 +178,19 @@ impl<'a> Neighbourhood<'a> {
             }
             let mut table = Table::new(["inclusive", "exclusive", "calls", heading]);
             for row in neighbours {
-                let figures = [run.amount(row.inclusive), run.amount(row.exclusive), words::count(row.calls)];
-                table.row(figures, &(run.label(row.id) + &marks(row.estimated, row.handed_over)));
+                let figures = [run.amount(row.inclusive), run.amount(row.exclusive), count(row.calls)];
+                table.row(figures, &(run.label(row.id) + &marks(row.estimated, row.handed_over, row.calls.is_none())));
+            }
+            table.write(&mut out)?;
+        }
+        if !self.call_sites.is_empty() {
+            writeln!(out)?;
+            write_title(out, "Call sites", &format!("this timer when called from each line{mean}"))?;
+            let mut table = Table::new(["time", "calls", "bytes", "caller"]);
+            for site in &self.call_sites {
+                let bytes = site.bytes.map_or_else(|| "-".to_owned(), words::bytes);
+                let place = site.place.as_ref().map(|place| format!(" [{place}]")).unwrap_or_default();
+                table.row([run.amount(site.time), words::count(site.calls), bytes], &format!("{}{place}", site.caller));
             }
             table.write(&mut out)?;
         }

@@ -144,7 +144,10 @@ fn write_remark(mut out: &mut dyn Write, text: &str) -> io::Result<()> {
 
 /// Explains the marks that any of the rows has.
 fn write_marks<'a>(out: &mut dyn Write, rows: impl Iterator<Item = &'a run::TimerRow<'a>> + Clone) -> io::Result<()> {
-    if rows.clone().any(|row| row.estimated) {
+    if rows.clone().any(|row| row.calls.is_none()) {
+        write_remark(out, "~: a function's times are estimates from samples, and its calls are not counted.")?;
+    }
+    if rows.clone().any(|row| row.estimated && row.calls.is_some()) {
         write_remark(out, "[estimated]: the times rest on a sample of the calls. The calls are exact.")?;
     }
     if rows.clone().any(|row| row.handed_over) {

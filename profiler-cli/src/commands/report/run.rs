@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Result, bail};
 use rtau_analysis::words::{self, Member, RankSet};
-use rtau_analysis::{Class, Metric, RowSummary, Rows, Scope, Source, Spread, Summary, TimerId};
+use rtau_analysis::{Class, Metric, Origin, RowSummary, Rows, Scope, Source, Spread, Summary, TimerId, keys};
 use serde::Serialize;
 
 use super::Args;
@@ -16,6 +16,7 @@ pub struct Run<'a> {
     /// The index of the metric that is shown.
     pub metric: usize,
     pub member: Member,
+    pub is_rtaus: bool,
     /// How many timers have each name.
     name_uses: HashMap<String, usize>,
 }
@@ -47,10 +48,11 @@ pub struct TimerRow<'a> {
     line: Option<u32>,
     group: &'a str,
     ranks: usize,
-    pub calls: Spread,
+    /// `None` for a sampled function.
+    pub calls: Option<Spread>,
     pub exclusive: Spread,
     pub inclusive: Spread,
-    /// Whether the two values rest on a sample of calls.
+    /// Whether the two values rest on samples.
     pub estimated: bool,
     /// Whether these threads only ran work that the timer handed over from another.
     pub handed_over: bool,
@@ -68,11 +70,12 @@ impl<'a> Run<'a> {
             _ => Rows::Folded,
         };
         let summary = Summary::read_where(source, rows, &|id| args.selects(id))?;
+        let is_rtaus = summary.metadata.get(keys::FORMAT_VERSION).is_some();
         let mut name_uses = HashMap::new();
         for id in summary.names.timer_ids() {
             *name_uses.entry(summary.names.timer(id).name.clone()).or_default() += 1;
         }
-        Ok(Self { args, member: summary.metadata.member(), summary, metric, name_uses })
+        Ok(Self { args, member: summary.metadata.member(), is_rtaus, summary, metric, name_uses })
     }
 
     pub fn metric(&self) -> &Metric {
@@ -117,6 +120,11 @@ impl<'a> Run<'a> {
         groups.into_iter().filter_map(|(group, exists)| exists.then_some(group)).collect()
     }
 
+    /// Whether trees show such rows. Those of samples are there as functions, and so are rtau's call sites.
+    pub fn shows(&self, class: Class) -> bool {
+        !(class.is_sampled() || class.origin == Origin::CallSite && self.is_rtaus)
+    }
+
     pub fn class(&self, id: TimerId) -> Class {
         self.summary.names.class(id)
     }
@@ -129,8 +137,9 @@ impl<'a> Run<'a> {
     /// The name, with the location only where it takes that to tell two timers apart.
     pub fn name(&self, id: TimerId) -> String {
         let timer = self.summary.names.timer(id);
-        let location = timer.location.as_ref().filter(|_| self.name_uses[&timer.name] > 1);
-        let location = location.map(|(file, line)| format!(" [{file}:{line}]")).unwrap_or_default();
+        let location = if timer.class.is_uncounted() { timer.short_place() } else { timer.place(str::to_owned) };
+        let location =
+            location.filter(|_| self.name_uses[&timer.name] > 1).map(|it| format!(" [{it}]")).unwrap_or_default();
         let name = if timer.class.is_root() { "(outside every timer)" } else { &timer.name };
         format!("{name}{location}{}", if timer.throttled { " [throttled]" } else { "" })
     }
@@ -143,8 +152,10 @@ impl<'a> Run<'a> {
     pub fn row(&self, id: TimerId, numbers: &RowSummary) -> TimerRow<'_> {
         let timer = self.summary.names.timer(id);
         let (file, line) = timer.location.as_ref().map(|(file, line)| (file.as_str(), *line)).unzip();
+        let line = line.filter(|_| !timer.class.is_uncounted());
         let RowSummary { ranks, calls, exclusive, inclusive, is_estimated: estimated } = *numbers;
-        let handed_over = ranks > 0 && calls.sum == 0.0 && timer.class.is_function();
+        let calls = (!timer.class.is_uncounted()).then_some(calls);
+        let handed_over = ranks > 0 && calls.is_some_and(|calls| calls.sum == 0.0) && timer.class.is_function();
         TimerRow {
             name: &timer.name,
             file,
@@ -186,7 +197,7 @@ impl<'a> Run<'a> {
         } else {
             figures.push(self.amount(first.mean));
         }
-        figures.extend([self.amount(other.mean), words::count(row.calls.mean)]);
+        figures.extend([self.amount(other.mean), count(row.calls.map(|calls| calls.mean))]);
         figures
     }
 }
@@ -194,12 +205,18 @@ impl<'a> Run<'a> {
 impl TimerRow<'_> {
     /// What follows the name.
     pub fn marks(&self) -> String {
-        marks(self.estimated, self.handed_over)
+        marks(self.estimated, self.handed_over, self.calls.is_none())
     }
 }
 
-pub fn marks(estimated: bool, handed_over: bool) -> String {
-    [(estimated, " [estimated]"), (handed_over, " [handed over]")].map(|(is, mark)| if is { mark } else { "" }).concat()
+pub fn count(calls: Option<f64>) -> String {
+    calls.map_or_else(|| "-".to_owned(), words::count)
+}
+
+pub fn marks(estimated: bool, handed_over: bool, is_sampled: bool) -> String {
+    [(is_sampled, " ~"), (estimated && !is_sampled, " [estimated]"), (handed_over, " [handed over]")]
+        .map(|(is, mark)| if is { mark } else { "" })
+        .concat()
 }
 
 fn check_selection(args: &Args, source: &Source) -> Result<()> {

@@ -4,21 +4,20 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use rtau_analysis::hotspots::{Function, Hotspots, Weight};
-use rtau_analysis::{Metric, ROOT, keys, words};
+use rtau_analysis::{Metric, ROOT, words};
 use serde::Serialize;
 
 use super::run::{Run, Threads};
 use super::{Section, write_left_out, write_remark, write_title};
 use crate::table::Table;
 
-pub const NONE: &str = "these profiles have no samples; use `rtau run --sample` or TAU_SAMPLING=1";
+pub const NONE: &str = "these profiles have no samples; use `rtau run` or TAU_SAMPLING=1";
 /// Unless all is asked for, the tree leaves out what has less than this share of the samples.
 const SMALLEST_SHARE: f64 = 0.01;
 
 pub struct Samples<'a> {
     run: &'a Run<'a>,
     metric: &'a Metric,
-    is_rtaus: bool,
     groups: Vec<Group>,
 }
 
@@ -34,9 +33,8 @@ struct Group {
 impl<'a> Samples<'a> {
     /// `None` if there are no samples.
     pub fn new(run: &'a Run) -> Option<Self> {
-        let is_rtaus = run.summary.metadata.get(keys::FORMAT_VERSION).is_some();
         // TAU reads every metric at each sample.
-        let metric = if is_rtaus { 0 } else { run.metric };
+        let metric = if run.is_rtaus { 0 } else { run.metric };
         let group = |Threads { threads, scope, whose, .. }| {
             let mut hotspots = Hotspots::of(&run.summary, scope, metric)?;
             let is_wanted = |function: &Function| run.args.passes_filter(&function.name);
@@ -50,13 +48,13 @@ impl<'a> Samples<'a> {
             Some(Group { threads, hotspots, whose })
         };
         let groups: Vec<_> = run.thread_groups().into_iter().filter_map(group).collect();
-        (!groups.is_empty()).then(|| Self { run, metric: &run.summary.metrics[metric], is_rtaus, groups })
+        (!groups.is_empty()).then(|| Self { run, metric: &run.summary.metrics[metric], groups })
     }
 
     fn write_group(&self, Group { hotspots, whose, .. }: &Group, mut out: &mut dyn Write) -> io::Result<()> {
         let what = match &hotspots.event {
             Some(event) => event,
-            None if self.is_rtaus => "CPU time",
+            None if self.run.is_rtaus => "CPU time",
             None if self.metric.is_wall_clock() => "time",
             None => &self.metric.name,
         };
@@ -74,7 +72,9 @@ impl<'a> Samples<'a> {
         self.run.args.limit(&mut rows, if is_tree { usize::MAX } else { 5 });
         let left_out = all - rows.len();
         if rows.is_empty() {
-            return write_remark(out, "No function matches the filter.");
+            let none =
+                if self.run.args.filter.is_some() { "No function matches the filter." } else { "None outside MPI." };
+            return write_remark(out, none);
         }
         let mut table = Table::new(["share", "estimate", "samples", if is_tree { "where" } else { "function" }]);
         for Row { weight, depth, label } in rows {

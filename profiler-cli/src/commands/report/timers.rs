@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use rtau_analysis::Scope;
+use rtau_analysis::{Origin, Scope};
 use rtau_writer::sort;
 use serde::Serialize;
 
@@ -35,7 +35,11 @@ impl<'a> TimerTable<'a> {
         let startup = rows.iter().filter(|row| is_startup(row.0)).map(|row| row.1.exclusive.mean).reduce(|a, b| a + b);
         let startup = startup.filter(|_| sort != Sort::Inclusive);
 
-        rows.retain(|&(id, _)| !names.class(id).is_sampled() && args.passes_filter(&names.timer(id).full));
+        rows.retain(|&(id, _)| {
+            run.shows(names.class(id))
+                && names.class(id).origin != Origin::Routine
+                && args.passes_filter(&names.timer(id).full)
+        });
         let is_brief = args.has_verdict() && !args.wants_everything() && args.filter.is_none() && !args.json;
         // The callers of a launcher have nothing of their own on a worker.
         rows.retain(|(_, row)| args.wants_everything() || row.calls.sum > 0.0 || row.exclusive.sum > 0.0);

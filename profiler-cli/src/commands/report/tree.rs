@@ -4,12 +4,12 @@ use std::io::{self, Write};
 
 use anyhow::{Result, bail};
 use rtau_analysis::structure::{Handover, Launchers};
-use rtau_analysis::{CallTree, PathId, RowSummary, Scope, words};
+use rtau_analysis::{CallTree, PathId, RowSummary, Scope};
 use rtau_writer::sort;
 use serde::Serialize;
 
 use super::args::Sort;
-use super::run::{Run, Threads, TimerRow};
+use super::run::{Run, Threads, TimerRow, count};
 use super::{PerGroup, Section, write_left_out, write_marks, write_remark, write_title};
 use crate::table::Table;
 
@@ -106,7 +106,7 @@ struct Shape<'a> {
 
 impl<'a> Shape<'a> {
     fn new(run: &'a Run, threads: &Threads, must_stay: impl Fn(PathId) -> bool) -> Self {
-        let tree = CallTree::of(&run.summary, threads.scope, run.metric, &|class| !class.is_sampled());
+        let tree = CallTree::of(&run.summary, threads.scope, run.metric, &|class| run.shows(class));
         let callees = vec![Vec::new(); run.summary.names.path_ids().len()];
         let mut shape = Self { run, tree, total: threads.total, tops: Vec::new(), callees, left_out: 0 };
         // Each path's callees are known by the time it is reached.
@@ -199,7 +199,7 @@ impl Tree<'_> {
             let figures = on_workers(String::new(), workers.handover.inclusive);
             table.tree_row(figures, &branch_at(node.depth + 1, is_last), "(on worker threads)");
             for below in &workers.rows {
-                let figures = on_workers(words::count(below.row.calls.mean), below.row.inclusive.mean);
+                let figures = on_workers(count(below.row.calls.map(|calls| calls.mean)), below.row.inclusive.mean);
                 table.tree_row(figures, &branch_at(node.depth + 2 + below.depth, below.is_last_callee), &label(below));
             }
         }

@@ -8,7 +8,7 @@ use rtau_writer::sort;
 
 use crate::diagnosis::evidence::culprit::{self, Culprit, Suspect};
 use crate::diagnosis::evidence::slow_ranks::{CALLS, EXCLUSIVE, INCLUSIVE, Means, SlowRanks};
-use crate::diagnosis::evidence::{BlindSpot, CallSite, Evidence, Laggards, by_caller, caused, mpi_calls};
+use crate::diagnosis::evidence::{BlindSpot, CallSite, Evidence, Laggards, Spot, by_caller, caused, mpi_calls};
 use crate::hotspots::Hotspots;
 use crate::names::Role;
 use crate::trace::waits::Waits;
@@ -24,6 +24,8 @@ pub(super) struct Imbalance<'a> {
     flushes: Option<Means>,
     /// Whether a main thread has samples outside every timer.
     has_samples: bool,
+    /// The culprit's line, if stacks tell it.
+    spot: Option<Spot>,
     calls: Option<Calls>,
     /// Where the culprit has several callers, the one that has the extra time.
     caller: Option<TimerId>,
@@ -64,6 +66,10 @@ pub(super) fn find<'a>(evidence @ Evidence { summary, load, .. }: &'a Evidence) 
         suspects: culprit::notable(summary, slow, load.mpi_scope),
         flushes: Some(flushes(summary, slow)).filter(|time| time.extra() >= 0.25 * slow.work.extra()),
         has_samples: Hotspots::of(summary, Scope::Main, 0).is_some_and(is_sampled),
+        spot: culprit
+            .suspect()
+            .filter(|_| !matches!(culprit, Culprit::Subtree(_)))
+            .and_then(|it| it.spot(summary, slow)),
         calls: culprit.suspect().and_then(|suspect| calls(slow, suspect)),
         caller: culprit.suspect().and_then(|suspect| caller(summary, slow, suspect)),
         waits: waits(summary, slow, load.mpi_scope),
@@ -98,7 +104,9 @@ fn caller(summary: &Summary, slow: &SlowRanks, suspect: Suspect) -> Option<Timer
     }
     let names = &summary.names;
     let paths = summary.paths(suspect.scope, 0).filter(|&(path, _)| names.leaf(path) == suspect.timer);
-    let extra = |path| slow.path(path, suspect.scope, 0, EXCLUSIVE).extra();
+    // A sampled function's time can all be in the routines below it.
+    let column = if names.class(suspect.timer).is_uncounted() { INCLUSIVE } else { EXCLUSIVE };
+    let extra = |path| slow.path(path, suspect.scope, 0, column).extra();
     let callers = by_caller(names, paths.map(|(path, _)| (path, extra(path))));
     let &(caller, extra) = callers.first().filter(|_| callers.len() > 1)?;
     (extra > 0.5 * suspect.time.extra() && !names.class(caller).is_root() && caller != suspect.timer).then_some(caller)
@@ -107,7 +115,7 @@ fn caller(summary: &Summary, slow: &SlowRanks, suspect: Suspect) -> Option<Timer
 fn waits(summary: &Summary, slow: &SlowRanks, scope: Scope) -> Vec<CallSite> {
     let names = &summary.names;
     let calls = mpi_calls(names).chain(names.timer_ids().filter(|&id| names.class(id).role == Role::Finalize));
-    let wait = |call| CallSite { call, time: -slow.timer(call, scope, 0, INCLUSIVE).extra(), caller: None };
+    let wait = |call| CallSite { call, time: -slow.timer(call, scope, 0, INCLUSIVE).extra(), caller: None, spot: None };
     let mut waits: Vec<_> = calls.map(wait).filter(|wait| wait.time >= 0.15 * slow.work.extra()).collect();
     sort::largest_first(&mut waits, |it| it.time);
     waits.truncate(3);

@@ -3,7 +3,7 @@
 use super::{Calls, Check, Hosts, Imbalance};
 use crate::diagnosis::claim::{Blamed, Claim, Subject, Words};
 use crate::diagnosis::evidence::Evidence;
-use crate::diagnosis::evidence::culprit::{Culprit, Suspect};
+use crate::diagnosis::evidence::culprit::{self, Culprit, Suspect};
 use crate::diagnosis::evidence::slow_ranks::Means;
 use crate::diagnosis::phrases::{self, place};
 use crate::trace::waits::Waits;
@@ -43,6 +43,7 @@ impl Claim for Imbalance<'_> {
         let details = [
             Some(self.cause(evidence)),
             self.exception(),
+            self.spot.and_then(|spot| phrases::how_to_get_lines(names, spot)),
             self.calls.as_ref().map(calls),
             self.caller.map(|id| names.timer(id)).map(|caller| {
                 let place = if caller.is_phase() { "the phase" } else { "the calls from" };
@@ -56,9 +57,13 @@ impl Claim for Imbalance<'_> {
         let outside = if load.has_mpi { " outside MPI" } else { "" };
         let (long, short) = (duration(slow.work.slow), duration(slow.work.others));
         let culprit = self.culprit.suspect().map(|suspect| code(&names.timer(suspect.timer).name));
+        let culprit = self.spot.map(|spot| phrases::spot(names, spot)).or(culprit);
         let why = culprit.map(|timer| format!(": {it_spends} the extra time in {timer}")).unwrap_or_default();
         Words {
-            headline: format!("Uneven load: {who} {works} for {long}{outside}{each}, {others} for {short}."),
+            headline: match load.has_mpi && self.spot.is_some_and(|spot| spot.is_blocked) {
+                true => format!("Uneven load: {who} {is}{outside} for {long}{each}, {others} for {short}."),
+                false => format!("Uneven load: {who} {works} for {long}{outside}{each}, {others} for {short}."),
+            },
             details: details.into_iter().flatten().collect(),
             gist: Some(format!("{} {is} slow{why}.", capitalised(&who))),
         }
@@ -68,10 +73,16 @@ impl Claim for Imbalance<'_> {
 impl Imbalance<'_> {
     fn cause(&self, Evidence { summary, load, .. }: &Evidence) -> String {
         let (names, extra) = (&summary.names, duration(self.slow.work.extra()));
+        let located = |names, id| self.spot.map_or_else(|| located(names, id), |spot| phrases::spot(names, spot));
+        let is_sampled = self.culprit.suspect().is_some_and(|suspect| names.class(suspect.timer).is_uncounted());
+        let contrast = |time| contrast(time) + if is_sampled { ", by the samples" } else { "" };
         match self.culprit {
             Culprit::Function(suspect) => {
                 format!("The extra time is in {}: {}.", located(names, suspect.timer), contrast(suspect.time))
             }
+            Culprit::Uncertain => format!(
+                "The samples are too few to say which function has the extra {extra}. Run for longer, or lower TAU_EBS_PERIOD."
+            ),
             Culprit::Subtree(suspect) => {
                 let (name, times) = (located(names, suspect.timer), contrast(suspect.time));
                 format!("The extra time is in {name} and what it calls: {times}.")
@@ -118,13 +129,13 @@ impl Imbalance<'_> {
 
     fn other_functions(&self, Evidence { summary, load, .. }: &Evidence) -> Option<String> {
         let mut suspects = self.suspects.iter();
-        let has_estimates = summary.timers(load.mpi_scope, 0).any(|(_, row)| row.is_estimated);
+        let has_estimates = culprit::has_estimates(summary, load.mpi_scope);
         let lead = match self.culprit {
             Culprit::Several => return None,
             Culprit::Subtree(_) | Culprit::Scattered | Culprit::Estimated if has_estimates => {
                 "Exactly measured parts are"
             }
-            Culprit::Subtree(_) | Culprit::Scattered => "The largest parts are",
+            Culprit::Subtree(_) | Culprit::Scattered | Culprit::Uncertain => "The largest parts are",
             _ => suspects.next().map(|_| "There is also an extra")?,
         };
         let part = |suspect: &Suspect| {
@@ -175,6 +186,6 @@ fn contrast(Means { slow, others }: Means) -> String {
 
 fn located(names: &Names, id: TimerId) -> String {
     let timer = names.timer(id);
-    let location = timer.location.as_ref().map(|(file, line)| format!(" ({file}:{line})"));
-    code(&timer.name) + &location.unwrap_or_default()
+    let place = if timer.class.is_uncounted() { timer.short_place() } else { timer.place(str::to_owned) };
+    code(&timer.name) + &place.map(|place| format!(" ({place})")).unwrap_or_default()
 }
