@@ -25,6 +25,7 @@ mod run_serial;
 mod sampling;
 mod saves;
 mod serial;
+mod stacks;
 mod streams;
 mod structure;
 mod support;

@@ -36,7 +36,10 @@ fn assert_flux_has_its_line(profile: &Profile) {
 
 /// The sampled function with the most time.
 fn hottest(profile: &Profile) -> &str {
-    let samples = profile.flat.iter().filter_map(|(name, row)| Some((name.strip_prefix("[SAMPLE] ")?, row.exclusive)));
+    let samples = profile
+        .of_stacks
+        .iter()
+        .filter_map(|row| Some((row.full_name.strip_prefix("[SAMPLE] ")?.split(" [{").next()?, row.exclusive)));
     samples.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap().0
 }
 

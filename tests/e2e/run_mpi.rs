@@ -48,7 +48,7 @@ fn a_fatal_mpi_error_leaves_the_failing_call_open_and_the_status_as_it_was() {
     let expected = if IS_OPEN_MPI { 15 } else { 14 };
     assert!(status == expected || (!IS_OPEN_MPI && status != 0), "{status}");
     let report = sandbox.shell("rtau report").run().stdout.split_whitespace().collect::<Vec<_>>().join(" ");
-    let failure = format!("Rank 1 exited with status {expected}, in `MPI_Recv` from rank 0 with tag 7.");
+    let failure = format!("Rank 1 exited with status {expected}, in `MPI_Recv` from rank 0 with tag 7 under `main`.");
     assert!(report.contains(&failure), "{report}");
 }
 
@@ -167,7 +167,7 @@ fn an_mpi_without_a_layer_gets_a_message_and_no_profile_and_a_serial_stand_in_ju
     fs::write(sandbox.path().join("app.c"), "int MPI_Init(void); int main(void) { return MPI_Init(); }").unwrap();
     let run_with = |sources| {
         sandbox.compile(&format!("cc -shared -fPIC {sources} -o libmpi.so.99; cc app.c ./libmpi.so.99 -o app"));
-        let outcome = sandbox.shell("rtau run ./app").run();
+        let outcome = sandbox.shell("rtau run --no-sample ./app").run();
         assert_eq!(outcome.status.code(), Some(7));
         outcome
     };

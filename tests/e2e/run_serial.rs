@@ -146,12 +146,12 @@ fn file_calls_are_timed_with_their_bytes_but_only_if_asked() {
     for flags in ["", "-O2 -D_FORTIFY_SOURCE=2 -D_FILE_OFFSET_BITS=64"] {
         sandbox.compile(&format!("cc -pthread {flags} \"$P/files.c\" -ldl -o files"));
         for command in ["./files", "timeout 100 sh -c 'read line <./files; ./files; echo >>log'"] {
-            sandbox.shell(&format!("rm -f profile.*; rtau run --io {command}")).run_cleanly();
+            sandbox.shell(&format!("rm -f profile.*; rtau run --io --no-sample {command}")).run_cleanly();
             assert_eq!(sandbox.profile_files(), ["profile.0.0.0"]);
             assert_has_file_calls(&sandbox.profile(0, 0));
         }
     }
-    let outcome = sandbox.shell("rtau run ./files").run();
+    let outcome = sandbox.shell("rtau run --no-sample ./files").run();
     assert!(matches!(outcome.warnings()[..], [only] if only.starts_with("the profile has only the program's totals")));
     assert_eq!(sandbox.profile(0, 0).path_calls(), []);
 }
@@ -162,8 +162,9 @@ fn of_programs_with_only_file_calls_the_busiest_has_the_profile_unless_each_has_
     sandbox.compile("cc -pthread \"$P/files.c\" -ldl -o files; truncate -s 200M large");
     sandbox.shell("rtau run --io sh -c './files; sha256sum large; ./files'").run_cleanly();
     assert_eq!(sandbox.profile(0, 0).metadata["Command Line"], "sha256sum large");
+    assert!(sandbox.profile(0, 0).metadata.contains_key("rtau Note: One process"));
 
-    sandbox.shell("rm profile.*; PROFILEDIR=%p rtau run --io sh -c './files; ./files'").run_cleanly();
+    sandbox.shell("rm profile.*; PROFILEDIR=%p rtau run --io --no-sample sh -c './files; ./files'").run_cleanly();
     let files = sandbox.profile_files();
     assert_eq!(files.len(), 2);
     files.iter().for_each(|file| assert_has_file_calls(&Profile::read(&sandbox.path().join(file))));

@@ -39,6 +39,8 @@ impl Sampled {
     fn sum(&self, frames: &[&str]) -> (f64, f64) {
         let is_wanted = |name: &str| {
             let own: Vec<_> = name.split(" => ").skip(usize::from(frames.len() > 1)).collect();
+            let Some((last, callers)) = own.split_last() else { return false };
+            let own: Vec<_> = callers.iter().filter(|frame| !frame.starts_with("[UNWIND]")).chain([last]).collect();
             own.len() == frames.len() && own.iter().zip(frames).all(|(own, wanted)| own.starts_with(wanted))
         };
         let rows = self.rows().filter(|row| is_wanted(row.0));

@@ -8,9 +8,9 @@ use crate::support::run::{Run, Sandbox};
 
 /// Settings, and flags of `rtau run`.
 const MODES: [(&str, &str); 13] = [
-    ("", ""),
+    ("", "--no-sample"),
     ("TAU_EBS_PERIOD=500", "--sample"),
-    ("", "--io"),
+    ("", "--io --no-sample"),
     ("", "--kernel"),
     ("TAU_MAX_RECORDS=256", "--trace"),
     ("TAU_THROTTLE=1 TAU_THROTTLE_NUMCALLS=20", ""),

@@ -32,6 +32,8 @@ pub struct Profile {
     pub flat: BTreeMap<String, Row>,
     pub paths: BTreeMap<String, Row>,
     /// As `phase => timer`.
+    /// The rows of samples and call sites, which repeat the others.
+    pub of_stacks: Vec<Row>,
     pub in_phases: BTreeMap<String, Row>,
     pub events: BTreeMap<String, Event>,
 }
@@ -89,6 +91,9 @@ impl Profile {
             inclusive: inclusive.parse().unwrap(),
             group: group.into(),
         };
+        if ["TAU_SAMPLE", "TAU_UNWIND", "TAU_CALLSITE"].iter().any(|kind| group.contains(kind)) {
+            return self.of_stacks.push(row);
+        }
         let frames: Vec<_> = name.split(" => ").map(without_location).collect();
         let frames: Vec<_> = frames.iter().map(String::as_str).collect();
         let has_phases = self.flat.get(ROOT).is_some_and(|root| root.group.contains("TAU_PHASE"));
@@ -98,9 +103,7 @@ impl Profile {
             [ROOT, ref below @ ..] => self.paths.insert(below.join(" => "), row),
             _ => panic!("a path does not start at the root: {line}"),
         };
-        // Copies of a sampled function can differ in their locations alone.
-        let is_another = |earlier: &Row| earlier.group.contains("TAU_SAMPLE") && earlier.full_name != name;
-        assert_eq!(earlier.filter(|earlier| !is_another(earlier)), None, "two rows for {name}");
+        assert_eq!(earlier, None, "two rows for {name}");
     }
 
     fn assert_adds_up(&self) {

@@ -94,7 +94,10 @@ int main(int argc, char **argv) {
         in_thread(longer, 200);
         for (int i = 0; i < 100; i++) in_thread(leaves_early, 3);
     } else if (!strcmp(scenario, "blocked")) {
-        block_all();
+        sigset_t only;
+        sigemptyset(&only);
+        sigaddset(&only, SIGURG);
+        sigprocmask(SIG_BLOCK, &only, NULL);
         longer((void *)300);
     } else if (!strcmp(scenario, "plugins")) {
         in_plugin("./first.so", "first");
