@@ -101,8 +101,8 @@ lint: setup-lint lint-apart
 	npm --prefix profiler-cli/page ci --silent
 	npm --prefix profiler-cli/page run --silent lint
 	shellcheck .ci/run $$(grep -ls '^#!/usr/bin/env bash' scripts/* scripts/cluster/*)
-	$(TOOLS)/linters/bin/ruff check --no-cache tests scripts
-	$(TOOLS)/linters/bin/mypy --strict --ignore-missing-imports --cache-dir $(TOOLS)/mypy tests/readers scripts/chart.py
+	$(TOOLS)/linters/bin/ruff check --no-cache tests scripts benchmarks
+	$(TOOLS)/linters/bin/mypy --strict --ignore-missing-imports --cache-dir $(TOOLS)/mypy tests/readers scripts/chart.py benchmarks/script.py
 
 # The packages outside the workspace. Their dependencies take minutes to check, and so this is not part of `make lint`.
 CLIPPY_APART = cargo clippy --target-dir $(CARGO_TARGET_DIR)/apart --manifest-path
@@ -128,6 +128,7 @@ bench-calls:
 	@$(RELEASE)/bench-timers
 	@$(LAUNCH) -n 1 $(RELEASE)/bench-mpi
 	@$(LAUNCH) -n 1 $(RELEASE)/bench-preloaded
+	@$(LAUNCH) -n 1 $(RELEASE)/bench-preloaded --sample
 	@TAU_THROTTLE=1 $(RELEASE)/bench-throttle
 	@rm -rf $(PROFILEDIR); $(RELEASE)/bench-once
 
@@ -137,13 +138,27 @@ bench-peers:
 
 SOLVER := jacobi --threads 1 --size 1024 --steps 200
 LAMMPS := lmp -log none -in benchmarks/melt.lammps
+PYTHON ?= /usr/bin/python3
+# Both at rtau's rate, with stacks.
+PERF = perf record --quiet -F 100 --call-graph dwarf -o /dev/null --
+PY_SPY = py-spy record --rate 100 --native --format raw --output $(PROFILEDIR).txt --
+# The label, the launcher, the profiler and the program.
+PAIRED = $(RELEASE)/bench-paired "$(1)" "$(2) $(4)" "$(2) $(3) $(4)"
 bench-programs:
 	@CARGO_BUILD_BUILD_DIR=$(abspath $(CARGO_TARGET_DIR)) $(CARGO) build --quiet --release -p rtau-examples --bin jacobi \
 		--no-default-features --target-dir $(CARGO_TARGET_DIR)/bare
 	@$(RELEASE)/bench-paired 'The annotated solver' '$(LAUNCH) -n 2 $(CARGO_TARGET_DIR)/bare/release/$(SOLVER)' \
 		'$(LAUNCH) -n 2 $(RELEASE)/$(SOLVER)'
 	@command -v lmp >/dev/null || { echo "LAMMPS is skipped: there is no lmp"; exit 0; }; \
-	$(RELEASE)/bench-paired 'LAMMPS under rtau run' '$(LAUNCH) -n 2 $(LAMMPS)' '$(LAUNCH) -n 2 $(RELEASE)/rtau run -- $(LAMMPS)'
+	$(call PAIRED,LAMMPS under rtau run,$(LAUNCH) -n 2,$(RELEASE)/rtau run --,$(LAMMPS) -var steps 3000) 1.01 12; \
+	$(call PAIRED,LAMMPS without steps,,$(RELEASE)/rtau run --,$(LAMMPS) -var steps 0) 1.1 30; \
+	command -v perf >/dev/null || { echo "perf is skipped: there is none"; exit 0; }; \
+	$(call PAIRED,LAMMPS under perf,$(LAUNCH) -n 2,$(PERF),$(LAMMPS) -var steps 3000) 1.01 6
+	@$(PYTHON) -c 'import numpy' || { echo "Python is skipped: there is no NumPy"; exit 0; }; \
+	for load in arrays:1.05 calls:1.25; do script="benchmarks/script.py $${load%:*}"; \
+	$(call PAIRED,Python ($${load%:*}) under rtau run,,$(RELEASE)/rtau run --,$(PYTHON) $$script) $${load#*:} 20; \
+	command -v py-spy >/dev/null || { echo "py-spy is skipped: there is none"; continue; }; \
+	$(call PAIRED,Python ($${load%:*}) under py-spy,,$(PY_SPY),$(PYTHON) $$script) $${load#*:} 20; done
 
 bench-build:
 	@$(CARGO:cargo=) scripts/bench-build

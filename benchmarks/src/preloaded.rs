@@ -12,6 +12,19 @@ use rtau_bench_harness as harness;
 
 const INSTRUMENTED: &str = "void empty(void) { __asm__ volatile(\"\"); }";
 
+/// With those of `main` and of the harness, there are over 20 frames.
+const DEPTH: u32 = 16;
+
+#[inline(never)]
+fn nested(depth: u32, work: &dyn Fn()) {
+    if depth == 0 {
+        work()
+    } else {
+        nested(std::hint::black_box(depth - 1), work)
+    }
+    std::hint::black_box(depth);
+}
+
 fn main() {
     let this = env::current_exe().expect("the path of this program");
     let library = this.with_file_name("bench-instrumented.so");
@@ -19,8 +32,13 @@ fn main() {
         let library = CString::new(library.as_os_str().as_encoded_bytes()).expect("a path");
         // SAFETY: that is the function's type in `INSTRUMENTED`.
         let empty: extern "C" fn() = unsafe { function(&library, c"empty") };
+        if env::var_os("TAU_SAMPLING").is_some_and(|value| value == "1") {
+            return nested(DEPTH, &|| {
+                mpi_call().print("Added to each MPI call with its stack, 20 frames deep", Some(3.0))
+            });
+        }
         harness::whole(1, || empty()).print("A call compiled with -finstrument-functions", Some(2.0));
-        return mpi_call().print("Added to each MPI call by rtau run", Some(2.5));
+        return mpi_call().print("Added to each MPI call by rtau run --no-sample", Some(2.5));
     }
     let source = library.with_extension("c");
     fs::write(&source, INSTRUMENTED).expect("a writable target directory");
@@ -29,9 +47,12 @@ fn main() {
     );
     let directory = this.with_extension("profiles");
     let _ = fs::remove_dir_all(&directory);
-    succeed(Command::new(this.with_file_name("rtau")).arg("run").arg(&this).env("PROFILEDIR", &directory));
+    let mut run = Command::new(this.with_file_name("rtau"));
+    let flag = env::args().nth(1).unwrap_or("--no-sample".to_owned());
+    succeed(run.args(["run", &flag]).arg(&this).env("PROFILEDIR", &directory));
     let profile = fs::read_to_string(directory.join("profile.0.0.0")).expect("a profile");
-    for row in ["\"empty\"", "\"MPI_Send()\"", "\"Message size sent to node 0\""] {
+    let own = if flag == "--sample" { "[CALLSITE] MPI_Send()" } else { "\"empty\"" };
+    for row in [own, "\"MPI_Send()\"", "\"Message size sent to node 0\""] {
         assert!(profile.contains(row), "{row} was not recorded, so the figures above mean nothing");
     }
 }
