@@ -6,7 +6,6 @@
 //! In the flat rows, a function's exclusive time includes the routines of libraries that it calls.
 
 use foldhash::{HashMap, HashMapExt};
-use rtau_writer::names::{NOT_RUNNING, SAMPLE_MARK};
 use smallvec::smallvec;
 
 use crate::names::Graft;
@@ -44,8 +43,7 @@ pub(crate) fn graft(thread: &mut Thread, names: &mut Names, metrics: &[Metric]) 
         (class.paradigm, class.activity) == (Paradigm::Program, Activity::Work)
     });
 
-    let is_blocked =
-        |row: &Row<PathId>| names.timer(names.leaf(row.id)).name.strip_prefix(SAMPLE_MARK) == Some(NOT_RUNNING);
+    let is_blocked = |row: &Row<PathId>| names.timer(names.leaf(row.id)).is_blocked();
     let mut sampled = HashMap::<PathId, Sampled>::new();
     for (row, graft) in &samples {
         let sum = sampled.entry(graft.base).or_default();

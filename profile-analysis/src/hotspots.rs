@@ -1,7 +1,7 @@
 //! The functions and lines in which samples fell, from the `[SAMPLE]` and `[CONTEXT]` rows of rtau and of TAU.
 
 use foldhash::HashMap;
-use rtau_writer::names::{CONTEXT_MARK, NOT_RUNNING, SAMPLE_MARK};
+use rtau_writer::names::{CONTEXT_MARK, SAMPLE_MARK};
 use rtau_writer::sort;
 use serde::Serialize;
 
@@ -93,7 +93,7 @@ impl Hotspots {
         let flat = |origin| summary.timers(scope, metric).filter(move |&(id, _)| names.class(id).origin == origin);
         let mut below = HashMap::<TimerId, Vec<_>>::default();
         let tree = CallTree::of(summary, scope, metric, &|class| class.origin != Origin::SampledFrame);
-        let is_running = |id| names.timer(id).name.strip_prefix(SAMPLE_MARK) != Some(NOT_RUNNING);
+        let is_running = |id| !names.timer(id).is_blocked();
         let (mut of_program, mut blocked) = (Vec::new(), HashMap::<TimerId, Weight>::default());
         for (context, sample, row) in tree.calls() {
             if (context.class.origin, sample.class.origin) != (Origin::SampleContext, Origin::Sample) {

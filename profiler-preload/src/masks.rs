@@ -3,14 +3,12 @@
 use std::ffi::c_int;
 
 use libc::sigset_t;
+use rtau::__private::preload::WITNESS;
 
 use crate::loader::hidden;
 use crate::runtime::{keeping_errno, settled_host};
 
 type SetMask = unsafe extern "C" fn(c_int, *const sigset_t, *mut sigset_t) -> c_int;
-
-/// Nobody blocks this signal but along with all others. So it tells which masks the program believes to be full.
-const WITNESS: c_int = libc::SIGSTKFLT;
 
 /// # Safety
 /// The arguments must be those of `sigprocmask`.

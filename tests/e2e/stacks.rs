@@ -68,6 +68,7 @@ fn faults_in_c_are_named_with_the_routine_beside_them() {
     // Unoptimised, the hooks take longer than `fprintf`, so the routine can be either.
     let spot = format!("`output` ({}), ", place(file, "output"));
     assert_blames(&verdict(&sandbox, &["--io", "./app", "output"]), &spot, &place(file, "waits"));
+    assert_blames(&verdict(&sandbox, &["./app", "handled"]), "`(with signals blocked)`", &place(file, "waits"));
     assert_blames_none_of(&verdict(&sandbox, &["./app", "none"]), &["relax", "pack"]);
 }
 

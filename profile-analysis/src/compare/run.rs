@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use foldhash::HashMap;
-use rtau_writer::names::{NOT_RUNNING, SAMPLE_MARK};
 use serde::Serialize;
 
 use crate::summary::Table;
@@ -187,7 +186,7 @@ impl Reader {
         let (total, whole) = totals(thread, names, self.metric);
         self.sum = (self.sum.0 + total, self.sum.1 + whole);
         // A thread that is blocked has samples too.
-        let is_blocked = |row: &&Row<TimerId>| names.timer(row.id).name.strip_prefix(SAMPLE_MARK) == Some(NOT_RUNNING);
+        let is_blocked = |row: &&Row<TimerId>| names.timer(row.id).is_blocked();
         let blocked: f64 = thread.timers.iter().filter(is_blocked).map(|row| row.values[0].inclusive).sum();
         let busiest = thread.timers.iter().map(|row| (names.class(row.id), row.values[0].inclusive));
         let busiest = busiest.map(|(class, time)| match class.origin {

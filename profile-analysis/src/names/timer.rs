@@ -1,6 +1,7 @@
 //! What a timer's name and groups say about it.
 
 use rtau_writer::groups;
+use rtau_writer::names::{NOT_RUNNING, SAMPLE_MARK};
 
 use super::class::{Class, Origin, Paradigm};
 
@@ -35,6 +36,11 @@ impl TimerName {
     /// Whether this is the part of another timer that had certain parameter values.
     pub fn is_parameter(&self) -> bool {
         self.class.origin == Origin::Parameter
+    }
+
+    /// Whether this is the row of the samples of threads that were not running.
+    pub(crate) fn is_blocked(&self) -> bool {
+        self.name.strip_prefix(SAMPLE_MARK) == Some(NOT_RUNNING)
     }
 
     /// `file:line`, or the file alone.

@@ -43,10 +43,11 @@ fn a_rank_in_its_own_code_is_no_standstill() {
 
 #[test]
 fn a_circle_is_called_a_deadlock_only_if_it_lasts() {
-    for (stay, end) in [("5000000", "that looks like a deadlock."), ("", "a deadlock, unless they were just passing.")]
+    for (stay, more) in
+        [("5000000", &["Ranks 1 and 2 wait for each other: that looks like a deadlock."][..]), ("", &[])]
     {
         let verdict = verdict(&["1", "2", "1"].map(|peer| ("SIGTERM", "MPI_Recv()", peer, stay)));
-        assert_eq!(verdict.findings[0].details[1], format!("Ranks 1 and 2 wait for each other: {end}"));
+        assert_eq!(verdict.findings[0].details[1..], *more);
     }
 }
 

@@ -73,7 +73,12 @@ function tableColumns(page, view) {
     numeric("Exclusive", `Without the timers that it calls; mean over ${member.many}`, (row) => row.exclusive[1]),
     ...(view.bins.length > 1 ? overRanks : []),
     numeric("Inclusive", `With the timers that it calls; mean over ${member.many}`, (row) => row.inclusive[1]),
-    numeric("Calls", `Mean over ${member.many}`, (row) => row.calls ?? -1, (n) => (n < 0 ? "–" : count(n))),
+    numeric(
+      "Calls",
+      `Mean over ${member.many}`,
+      (row) => row.calls ?? -1,
+      (n) => (n < 0 ? "–" : count(n)),
+    ),
   ];
 }
 

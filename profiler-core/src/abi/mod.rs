@@ -24,6 +24,7 @@ pub use self::host::{Call, Handle, Host, defer_to, host, is_own};
 pub use crate::output::helpers::withhold_profile;
 pub use crate::output::run::{Run, is_first_rank};
 pub use crate::runtime::start::{stand_by, take_part};
+pub use crate::sys::alarm::WITNESS;
 pub use crate::sys::heap::Heap;
 pub use crate::sys::mapping::Mapping;
 pub use crate::sys::os::exit_at_once;

@@ -27,7 +27,10 @@ static MUST_END: AtomicBool = AtomicBool::new(false);
 pub(super) fn start() -> io::Result<()> {
     MUST_END.store(false, SeqCst);
     KERNEL_ID.store(0, SeqCst);
-    thread::spawn_with_signals_blocked(body).inspect(|()| IS_AVAILABLE.store(true, SeqCst))
+    // Not by the saver, whose one call of `malloc` would reserve an arena of 64 MiB.
+    watcher::start();
+    let started = thread::spawn_with_signals_blocked(body);
+    started.inspect(|()| IS_AVAILABLE.store(true, SeqCst)).inspect_err(|_| watcher::stop())
 }
 
 /// Runs `work` while this thread does not exist, for the system calls that only a process with one thread may make.
@@ -55,7 +58,6 @@ extern "C" fn body(_: *mut c_void) -> *mut c_void {
     thread::set_name(c"rtau-saver");
     KERNEL_ID.store(os::thread_id(), SeqCst);
     super::thread::without_recording(Signals::Delivered, |_| {
-        watcher::start();
         Runtime::get().inspect(|runtime| serve(runtime));
         watcher::stop();
     });

@@ -11,6 +11,9 @@ use super::signal::sigaction;
 /// Hardly any program uses it, and its default is to be ignored: it is harmless after `exec` or a reset of handlers.
 pub(crate) const SIGNAL: c_int = libc::SIGURG;
 
+/// Nobody blocks this signal but along with all others. So it tells which masks the program believes to be full.
+pub const WITNESS: c_int = libc::SIGSTKFLT;
+
 /// What raised the signal.
 #[derive(Clone, Copy)]
 pub(crate) enum Cause {
@@ -52,7 +55,24 @@ unsafe extern "C" fn entry(_: c_int, info: *mut libc::siginfo_t, context: *mut c
         HANDLER
             .get()
             .inspect(|handle| handle(cause, &|| context.as_ref().map_or(Registers::new(0, 0), Registers::of_context)));
+        if let (None, Some(info), Some(context)) = (cause, info.as_ref(), context.as_mut()) {
+            keep_pending(info, &mut context.uc_sigmask);
+        }
         *libc::__errno_location() = errno;
+    }
+}
+
+/// For a signal that somebody has sent. If the thread believes it blocked, that comes true, and it is sent again.
+fn keep_pending(info: &libc::siginfo_t, mask: &mut libc::sigset_t) {
+    // SAFETY: the set is valid, and sending touches no memory.
+    unsafe {
+        if libc::sigismember(mask, WITNESS) == 1 && libc::sigaddset(mask, SIGNAL) == 0 {
+            if info.si_code == libc::SI_TKILL {
+                libc::raise(SIGNAL)
+            } else {
+                libc::kill(libc::getpid(), SIGNAL)
+            };
+        }
     }
 }
 
@@ -76,7 +96,11 @@ pub(crate) fn after_sigaction(old: &mut libc::sigaction) {
         // SAFETY: zeros are the default action.
         *old = unsafe { zeroed() };
     }
-    HANDLER.get().filter(|_| installed_handler() == libc::SIG_DFL).map(|&handler| install_handler(handler));
+    match installed_handler() {
+        libc::SIG_DFL => _ = HANDLER.get().map(|&handler| install_handler(handler)),
+        _ if !handler_is_ours() && super::signal::blocked().any(|signal| signal == WITNESS) => set_blocked(true),
+        _ => {}
+    }
 }
 
 /// False if the program has a handler for the signal.
@@ -100,13 +124,13 @@ pub(crate) fn set_blocked(is_blocked: bool) {
     super::signal::set_blocked(super::signal::bit(SIGNAL), is_blocked);
 }
 
-/// How many times the calling thread has blocked.
-pub(crate) fn times_blocked() -> u64 {
+/// How many times the calling thread has blocked, and its nanoseconds in user space.
+pub(crate) fn times_blocked_and_user_time() -> (u64, u64) {
     // SAFETY: zeros are a valid `rusage`, which is writable.
     unsafe {
         let mut usage: libc::rusage = zeroed();
         libc::getrusage(libc::RUSAGE_THREAD, &mut usage);
-        usage.ru_nvcsw as u64
+        (usage.ru_nvcsw as u64, usage.ru_utime.tv_sec as u64 * 1_000_000_000 + usage.ru_utime.tv_usec as u64 * 1000)
     }
 }
 

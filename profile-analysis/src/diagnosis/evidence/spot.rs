@@ -1,6 +1,6 @@
 //! The line of the program's that a function's time, or a call's, comes down to.
 
-use rtau_writer::names::{NOT_RUNNING, SAMPLE_MARK};
+use rtau_writer::names::NOT_RUNNING;
 
 use crate::grouping::summed;
 use crate::names::Graft;
@@ -36,7 +36,7 @@ impl Spot {
             .collect();
         // Samples can be more here and fewer there by chance, and only their sum tells.
         let total = Some(rows.iter().map(|row| row.2).sum::<f64>()).filter(|&total| total > 0.0)?;
-        let is_blocked = |path| names.timer(names.leaf(path)).name.strip_prefix(SAMPLE_MARK) == Some(NOT_RUNNING);
+        let is_blocked = |path| names.timer(names.leaf(path)).is_blocked();
         let blocked: f64 = rows.iter().filter(|row| is_blocked(row.0)).map(|row| row.2).sum();
 
         let routines = summed(

@@ -17,6 +17,9 @@ const IS_BIN: u64 = 1 << 63;
 /// In place of an address, for the samples that got no bin of their own.
 pub(super) const NO_ROOM: u64 = u64::MAX;
 
+/// In place of a stack, for time in which the thread kept the signal blocked.
+pub(super) const HELD: u64 = u64::MAX - 2;
+
 /// Where a thread was.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Spot {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use rtau_perf::kernel::Symbols;
 use rtau_writer::names::{UNKNOWN_CALLERS, UNRESOLVED};
 
-use super::histogram::NO_ROOM;
+use super::histogram::{HELD, NO_ROOM};
 use super::libraries::{self, Owner};
 use super::mappings::Mappings;
 use super::python;
@@ -188,6 +188,7 @@ impl Names<'_> {
     fn code(&mut self, frame: u64, epoch: u32) -> Rc<Code> {
         let find = || match (frame, self.places.get(&frame)) {
             (NO_ROOM, _) => Line::unresolved("(too many addresses)", Owner::Program).into(),
+            (HELD, _) => Line::named("(with signals blocked)", Owner::Program).into(),
             (CUT, _) => Line::named(UNKNOWN_CALLERS, Owner::Program).into(),
             (_, Some(&&python::Place { function, file, line, .. })) => {
                 let source = Some((libraries::within_package(file).unwrap_or(file).to_owned(), line));

@@ -11,13 +11,26 @@ use crate::sys::alarm;
 #[derive(Default)]
 pub(super) struct Pace {
     times_blocked: Counter,
+    user_time: Counter,
     /// A bit for each of the latest calls, the last one lowest: whether the thread had blocked since the one before.
     history: Counter,
 }
 
+/// What to do now that the timer has rung. Times are in nanoseconds.
+#[derive(Default)]
+pub(super) struct Step {
+    /// What a sample stands for, if one is due.
+    pub(super) weight: Option<u64>,
+    /// Whether the program has run on with the signal blocked, so that the present place says nothing.
+    pub(super) was_held: bool,
+    pub(super) until_next: u64,
+}
+
 impl Pace {
     pub(super) fn restart(&self) {
-        self.times_blocked.set(alarm::times_blocked());
+        let (times_blocked, user_time) = alarm::times_blocked_and_user_time();
+        self.times_blocked.set(times_blocked);
+        self.user_time.set(user_time);
         self.history.set(0);
     }
 
@@ -25,19 +38,19 @@ impl Pace {
         (self.history.get() as u8).count_ones() >= 3
     }
 
-    /// To be called when the timer has rung, `used` nanoseconds after the last time. Gives what a sample now stands
-    /// for if one is due, and the time until the next call.
-    pub(super) fn advance(&self, period: u64, used: u64, cpu_time: u64) -> (Option<u64>, u64) {
-        let (tick, times_blocked) = (alarm::tick(), alarm::times_blocked());
-        let ticks = (period / tick).max(1);
-        let weight = match self.goes_by_ticks() {
+    /// `used` is the CPU time since the timer last rang.
+    pub(super) fn advance(&self, period: u64, used: u64, cpu_time: u64) -> Step {
+        let (tick, (times_blocked, user_time)) = (alarm::tick(), alarm::times_blocked_and_user_time());
+        let (ticks, too_long) = ((period / tick).max(1), period + 8 * tick);
+        // A long system call holds the signal back too, but that is where its time belongs.
+        let was_held = used > too_long && user_time.saturating_sub(self.user_time.get()) > too_long.max(used / 2);
+        let weight = match self.goes_by_ticks() && used <= too_long {
             true => (mix(cpu_time as usize, 0) >> 32).is_multiple_of(ticks).then_some(ticks * tick),
             false => Some(used),
         };
-        // A long system call holds the signal back.
-        let weight = if used > period + 8 * tick { Some(used) } else { weight };
         self.history.set(self.history.get() << 1 | u64::from(times_blocked != self.times_blocked.get()));
         self.times_blocked.set(times_blocked);
-        (weight, if self.goes_by_ticks() { 0 } else { period - cpu_time % period })
+        self.user_time.set(user_time);
+        Step { weight, was_held, until_next: if self.goes_by_ticks() { 0 } else { period - cpu_time % period } }
     }
 }

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Mutex, Once, OnceLock};
 
 use super::call_sites::{CallSites, Caller};
-use super::histogram::{Histogram, Spot};
+use super::histogram::{HELD, Histogram, Spot};
 use super::naming::Namer;
-use super::pace::Pace;
+use super::pace::{Pace, Step};
 use super::source::{Alarm, Source};
 use super::stacks::{CUT, End, Frames, Walk};
 use super::{mappings, python};
@@ -173,14 +173,15 @@ impl Sampler {
 
         let (started, period, used) = (now(), source.kernel_period(), self.take_cpu_time());
         explained.fetch_add(used, Relaxed);
-        let (weight, until_next) = match source.is_timer() {
+        let Step { weight, was_held, until_next } = match source.is_timer() {
             true => self.pace.advance(period, used, self.cpu_time.get()),
             // perf's clock skips the samples that fall in the kernel, whose time must not go to the next one.
-            false => (Some(if source.is_time() { period } else { used }), 0),
+            false => Step { weight: Some(if source.is_time() { period } else { used }), ..Step::default() },
         };
         let charge = charge.filter(|_| !self.is_left_out.load(Relaxed) && !self.is_of(naming_thread.load(Relaxed)));
         if let Some((Charge { node, is_call }, nanoseconds)) = charge.zip(weight) {
             let bin = stack::on_spare_stack(|| match *has_stacks && !is_call {
+                true if was_held => histogram.bin_of(node, 0, &[HELD]),
                 true => self.own_bin(histogram, node, registers(), false),
                 false => histogram.bin_of(node, mappings::epoch(), &[registers().pc]),
             });

@@ -77,8 +77,22 @@ CALLED void masked(void) {
     sigprocmask(SIG_BLOCK, &all, &before);
     UNTIL(0.25) for (volatile int cell = 0; cell < 100000; cell++) {} /* masked */
     if (sigtimedwait(&all, NULL, &(struct timespec){0}) == SIGURG) abort();
+    raise(SIGURG);
+    if (sigtimedwait(&all, NULL, &(struct timespec){0}) != SIGURG) abort();
     sigprocmask(SIG_SETMASK, &before, &all);
     if (!sigismember(&all, SIGURG)) abort();
+}
+
+CALLED void in_handler(int signal) {
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 5; clock() < end;)
+        for (volatile int cell = signal; cell < 100000; cell++) {}
+}
+
+CALLED void handled(void) {
+    struct sigaction action = {.sa_handler = in_handler};
+    sigfillset(&action.sa_mask);
+    sigaction(SIGUSR2, &action, NULL);
+    raise(SIGUSR2);
 }
 
 int main(int count, char **arguments) {
@@ -94,6 +108,7 @@ int main(int count, char **arguments) {
         if (HAS("enter_queue")) enter_queue();
         if (HAS("output")) output(0.25);
         if (HAS("masked")) masked();
+        if (HAS("handled")) handled();
         if (HAS("pulse")) pulse();
         if (HAS("crash")) memcpy(to, (void *)size, size); /* crash */
         if (HAS("hang")) pause(); /* hang */
