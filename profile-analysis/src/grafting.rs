@@ -124,7 +124,8 @@ impl<'a> Rows<'a> {
         spelling: SpellingId,
         names: &Names,
     ) {
-        if path == base || time <= 0.0 {
+        // The root's flat row is its path row too, so it cannot both keep a routine's time and give it away.
+        if path == base || time <= 0.0 || names.class(owner).is_root() {
             return;
         }
         let take = |value: &mut Value| {

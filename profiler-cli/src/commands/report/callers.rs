@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::{Result, bail};
 use rtau_analysis::call_sites::{self, CallSite};
 use rtau_analysis::calls::{self, Edge};
-use rtau_analysis::{CallTree, Rows, Scope, Source, Summary, TimerId, TimerName, words};
+use rtau_analysis::{CallTree, Origin, Rows, Scope, Source, Summary, TimerId, TimerName, words};
 use rtau_writer::sort;
 use serde::Serialize;
 
@@ -69,10 +69,13 @@ fn find(run: &Run, wanted: &str) -> Result<TimerId> {
     let groups = run.thread_groups();
     let has_row =
         |&id: &TimerId| groups.iter().any(|threads| run.summary.timer(id, threads.scope, run.metric).is_some());
-    for test in tests {
+    // A library's routine can have the bare name of a call that has a timer, such as `MPI_Send`.
+    let is_routine = |id| names.class(id).origin == Origin::Routine;
+    for (takes_routines, test) in [false, true].into_iter().flat_map(|takes| tests.map(|test| (takes, test))) {
         let mut fitting: Vec<_> = names
             .timer_ids()
             .filter(has_row)
+            .filter(|&id| takes_routines || !is_routine(id))
             .filter(|&id| run.shows(names.class(id)) && test(names.timer(id)))
             .collect();
         if fitting.iter().any(|&id| !names.timer(id).is_parameter()) {
