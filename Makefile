@@ -138,6 +138,7 @@ bench-peers:
 
 SOLVER := jacobi --threads 1 --size 1024 --steps 200
 LAMMPS := lmp -log none -in benchmarks/melt.lammps
+LULESH ?= lulesh2.0
 PYTHON ?= /usr/bin/python3
 # Both at rtau's rate, with stacks.
 PERF = perf record --quiet -F 100 --call-graph dwarf -o /dev/null --
@@ -154,6 +155,8 @@ bench-programs:
 	$(call PAIRED,LAMMPS without steps,,$(RELEASE)/rtau run --,$(LAMMPS) -var steps 0) 1.1 30; \
 	command -v perf >/dev/null || { echo "perf is skipped: there is none"; exit 0; }; \
 	$(call PAIRED,LAMMPS under perf,$(LAUNCH) -n 2,$(PERF),$(LAMMPS) -var steps 3000) 1.01 6
+	@command -v $(LULESH) >/dev/null || { echo "LULESH is skipped: set LULESH to a build with OpenMP"; exit 0; }; \
+	$(call PAIRED,LULESH on two threads under rtau run,OMP_NUM_THREADS=2,$(RELEASE)/rtau run --,$(LULESH) -q -s 30 -i 400) 1.02 12
 	@$(PYTHON) -c 'import numpy' || { echo "Python is skipped: there is no NumPy"; exit 0; }; \
 	for load in arrays:1.05 calls:1.25; do script="benchmarks/script.py $${load%:*}"; \
 	$(call PAIRED,Python ($${load%:*}) under rtau run,,$(RELEASE)/rtau run --,$(PYTHON) $$script) $${load#*:} 20; \

@@ -25,6 +25,17 @@ fn nested(depth: u32, work: &dyn Fn()) {
     std::hint::black_box(depth);
 }
 
+/// Through the name that a program sees, and through the runtime's own function.
+fn empty_region() -> harness::Timing {
+    type Parallel = extern "C" fn(extern "C" fn(usize), usize, u32, u32);
+    extern "C" fn body(_: usize) {}
+    // SAFETY: the library has no initialiser that matters here.
+    unsafe { libc::dlopen(c"libgomp.so.1".as_ptr(), libc::RTLD_NOW | libc::RTLD_GLOBAL) };
+    // SAFETY: that is the function's type. An empty name stands for the program, and what is preloaded into it.
+    let [bare, seen] = [c"libgomp.so.1", c""].map(|library| unsafe { function::<Parallel>(library, c"GOMP_parallel") });
+    harness::added(1, || seen(body, 0, 1, 0), || bare(body, 0, 1, 0))
+}
+
 fn main() {
     let this = env::current_exe().expect("the path of this program");
     let library = this.with_file_name("bench-instrumented.so");
@@ -34,6 +45,7 @@ fn main() {
         let empty: extern "C" fn() = unsafe { function(&library, c"empty") };
         if env::var_os("TAU_SAMPLING").is_some_and(|value| value == "1") {
             return nested(DEPTH, &|| {
+                empty_region().print("Added to an empty OpenMP region on one thread", Some(10.0));
                 mpi_call().print("Added to each MPI call with its stack, 20 frames deep", Some(3.0))
             });
         }
@@ -52,6 +64,7 @@ fn main() {
     succeed(run.args(["run", &flag]).arg(&this).env("PROFILEDIR", &directory));
     let profile = fs::read_to_string(directory.join("profile.0.0.0")).expect("a profile");
     let own = if flag == "--sample" { "[CALLSITE] MPI_Send()" } else { "\"empty\"" };
+    assert!(flag != "--sample" || profile.contains("(OpenMP region"), "no region was recorded");
     for row in [own, "\"MPI_Send()\"", "\"Message size sent to node 0\""] {
         assert!(profile.contains(row), "{row} was not recorded, so the figures above mean nothing");
     }

@@ -9,8 +9,10 @@ pub struct Budget {
     pub whole: f64,
     /// The program's work and its own file calls.
     pub useful: f64,
-    /// Waiting for others, and transfers to them.
+    /// Waiting for other ranks, and transfers to them.
     pub coordination: f64,
+    /// Waiting for other threads, idling, and their runtime.
+    pub threading: f64,
     /// `MPI_Init` and `MPI_Finalize`.
     pub startup: f64,
     /// While all measurement was paused.
@@ -42,6 +44,7 @@ impl Budget {
         match class {
             _ if class.is_repeat() => None,
             _ if class.is_useful() => Some(&mut self.useful),
+            _ if class.is_threading() => Some(&mut self.threading),
             _ if class.is_startup() => Some(&mut self.startup),
             _ if class.is_paused() => Some(&mut self.paused),
             _ => Some(&mut self.coordination),

@@ -5,7 +5,8 @@
 //!
 //! In the flat rows, a function's exclusive time includes the routines of libraries that it calls.
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
+use rtau_writer::sort;
 use smallvec::smallvec;
 
 use crate::names::Graft;
@@ -36,7 +37,7 @@ pub(crate) fn graft(thread: &mut Thread, names: &mut Names, metrics: &[Metric]) 
     let is_tip = |names: &Names, id| matches!(names.class(names.leaf(id)).origin, Origin::Sample | Origin::CallSite);
     let tips =
         thread.paths.iter().filter_map(|row| Some((row.clone(), is_tip(names, row.id).then(|| names.graft(row.id))??)));
-    let (calls, mut samples): (Vec<_>, Vec<_>) = tips.partition(|(_, graft)| graft.call.is_some());
+    let (mut calls, mut samples): (Vec<_>, Vec<_>) = tips.partition(|(_, graft)| graft.call.is_some());
     // What is sampled within a call of MPI or of a file routine belongs to that.
     samples.retain(|(_, graft)| {
         let class = names.class(names.leaf(graft.base));
@@ -60,6 +61,10 @@ pub(crate) fn graft(thread: &mut Thread, names: &mut Names, metrics: &[Metric]) 
         (all_time, count) = (all_time + time, count + row.calls);
         rows.share_out(time, graft, row.spelling, names);
     }
+    // A parallel region takes the calls within it along, so those move first.
+    sort::largest_first(&mut calls, |(_, graft)| {
+        std::iter::successors(Some(graft.base), |&it| names.parent(it)).count() as f64
+    });
     calls.iter().for_each(|(row, graft)| _ = rows.move_calls(row, graft, names));
     let emptied = std::mem::take(&mut rows.emptied);
     thread.paths.retain(|row| row.calls > 0.0 || !emptied.contains(&row.id));
@@ -71,7 +76,10 @@ struct Rows<'a> {
     thread: &'a mut Thread,
     timers: HashMap<TimerId, usize>,
     paths: HashMap<PathId, usize>,
-    emptied: Vec<PathId>,
+    emptied: HashSet<PathId>,
+    /// The callees in the tree of each path, as far as the first `indexed` rows go.
+    callees: HashMap<PathId, Vec<PathId>>,
+    indexed: usize,
 }
 
 fn row_in<'a, Id: Copy + Eq + std::hash::Hash>(
@@ -97,7 +105,7 @@ impl<'a> Rows<'a> {
     fn of(thread: &'a mut Thread) -> Self {
         let timers = thread.timers.iter().enumerate().map(|(position, row)| (row.id, position)).collect();
         let paths = thread.paths.iter().enumerate().map(|(position, row)| (row.id, position)).collect();
-        Self { thread, timers, paths, emptied: Vec::new() }
+        Self { thread, timers, paths, emptied: HashSet::default(), callees: HashMap::new(), indexed: 0 }
     }
 
     fn timer(&mut self, id: TimerId, spelling: SpellingId) -> &mut Value {
@@ -117,13 +125,8 @@ impl<'a> Rows<'a> {
         value.map_or(0.0, |value| value.exclusive)
     }
 
-    fn share_out(
-        &mut self,
-        time: f64,
-        graft @ &Graft { base, path, owner, .. }: &Graft,
-        spelling: SpellingId,
-        names: &Names,
-    ) {
+    fn share_out(&mut self, time: f64, graft @ &Graft { base, path, .. }: &Graft, spelling: SpellingId, names: &Names) {
+        let owner = graft.wait.unwrap_or(graft.owner);
         // The root's flat row is its path row too, so it cannot both keep a routine's time and give it away.
         if path == base || time <= 0.0 || names.class(owner).is_root() {
             return;
@@ -156,21 +159,47 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// A call that has timers or the kernel's rows below it stays where they are.
     fn move_calls(&mut self, site: &Row<PathId>, graft: &Graft, names: &mut Names) -> Option<()> {
         let (call, time) = (graft.call.filter(|_| graft.path != graft.base)?, site.values[0].inclusive);
         let (from, to) = (names.path_below(graft.base, call), names.path_below(graft.path, call));
-        let old = &mut self.thread.paths[*self.paths.get(&from)?];
-        let Value { exclusive, inclusive } = Some(old.values[0]).filter(|it| it.inclusive - it.exclusive < 0.01)?;
-        (old.calls, old.values[0]) = (
-            old.calls - site.calls,
-            Value { exclusive: (exclusive - time).max(0.0), inclusive: (inclusive - time).max(0.0) },
-        );
-        self.emptied.extend((old.calls <= 0.0).then_some(from));
-        let new = self.path(to, site.spelling);
-        (new.calls, new.is_estimated) = (new.calls + site.calls, false);
-        new.values[0] = Value { exclusive: new.values[0].exclusive + time, inclusive: new.values[0].inclusive + time };
+        let old = &self.thread.paths[*self.paths.get(&from)?];
+        let is_last = site.calls >= old.calls;
+        let share = if is_last { 1.0 } else { (time / old.values[0].inclusive.max(f64::MIN_POSITIVE)).min(1.0) };
+        let has_callees = old.values[0].inclusive > old.values[0].exclusive || old.subrs > 0.0;
+        let mut moves = vec![(from, to)];
+        let time = self.move_part((from, to), share, Some(site.calls));
+        while let Some((from, to)) = moves.pop().filter(|_| has_callees) {
+            for callee in self.callees_of(from, names) {
+                let target = names.path_below(to, names.leaf(callee));
+                self.move_part((callee, target), share, None);
+                moves.push((callee, target));
+            }
+        }
         self.add_inclusive(time, graft, site.spelling, names);
         Some(())
+    }
+
+    /// Returns the inclusive time. What lies below a call with several stacks is not recorded for each, but shared out.
+    fn move_part(&mut self, (from, to): (PathId, PathId), share: f64, exact_calls: Option<f64>) -> f64 {
+        let old = &mut self.thread.paths[self.paths[&from]];
+        let (calls, Value { exclusive, inclusive }) = (exact_calls.unwrap_or(share * old.calls), old.values[0]);
+        old.calls -= calls;
+        old.values[0] = Value { exclusive: (1.0 - share) * exclusive, inclusive: (1.0 - share) * inclusive };
+        old.is_estimated |= exact_calls.is_none() && share < 1.0;
+        let (spelling, is_estimated, is_new) = (old.spelling, old.is_estimated, !self.paths.contains_key(&to));
+        self.emptied.extend((share == 1.0).then_some(from));
+        let new = self.path(to, spelling);
+        (new.calls, new.is_estimated) = (new.calls + calls, is_estimated || new.is_estimated && !is_new);
+        new.values[0].exclusive += share * exclusive;
+        new.values[0].inclusive += share * inclusive;
+        share * inclusive
+    }
+
+    fn callees_of(&mut self, caller: PathId, names: &Names) -> Vec<PathId> {
+        let unseen = &self.thread.paths[std::mem::replace(&mut self.indexed, self.thread.paths.len())..];
+        for row in unseen.iter().filter(|row| names.class(names.leaf(row.id)).is_in_tree()) {
+            names.parent(row.id).inspect(|&parent| self.callees.entry(parent).or_default().push(row.id));
+        }
+        self.callees.get(&caller).cloned().unwrap_or_default()
     }
 }

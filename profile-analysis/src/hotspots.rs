@@ -103,15 +103,17 @@ impl Hotspots {
                 continue;
             }
             below.entry(context.timer).or_default().push((names.timer(sample.timer), weight(row)));
-            let is_in_mpi = context.caller.is_some_and(|timer| tree.node(timer).class.paradigm == Paradigm::Mpi);
-            of_program.extend((!is_in_mpi).then(|| (names.timer(sample.timer), weight(row))));
+            let is_foreign = context
+                .caller
+                .is_some_and(|it| matches!(tree.node(it).class.paradigm, Paradigm::Mpi | Paradigm::Threads));
+            of_program.extend((!is_foreign).then(|| (names.timer(sample.timer), weight(row))));
         }
         let all = flat(Origin::Sample).filter(|&(id, _)| is_running(id));
         let (all, mut total): (Vec<_>, _) =
             (all.map(|(id, row)| (names.timer(id), weight(row))).collect(), Weight::default());
         all.first()?;
         all.iter().for_each(|(_, weight)| total += *weight);
-        // MPI's own functions would crowd out the program's.
+        // The functions of MPI and OpenMP would crowd out the program's.
         let has_stacks = summary.metadata.get(keys::SAMPLING_COST).is_some() && !below.is_empty();
         let everywhere = functions(if has_stacks { of_program } else { all });
         let context = |(id, row)| Context {

@@ -27,6 +27,7 @@ mod grouping;
 pub mod history;
 pub mod hotspots;
 pub mod kernel;
+pub mod latency;
 mod metadata;
 mod names;
 pub mod overhead;
@@ -38,6 +39,7 @@ mod startup;
 pub mod structure;
 mod summary;
 mod thread;
+pub mod threading;
 pub mod trace;
 mod whereabouts;
 pub mod words;
@@ -46,7 +48,8 @@ pub use budget::Budget;
 pub use call_tree::{CallTree, Node};
 pub use census::{Caveat, CaveatKind};
 pub use diagnosis::{
-    Efficiency, Figure, Finding, FindingKind, Gauge, Overhead, TraceChoice, Verdict, diagnose, diagnose_with,
+    Efficiency, Factor, Figure, Finding, FindingKind, Gauge, Overhead, ThreadEfficiency, TraceChoice, Verdict,
+    diagnose, diagnose_with,
 };
 pub use metadata::Metadata;
 pub use names::{

@@ -24,10 +24,29 @@ pub const UNWIND: &str = "TAU_UNWIND";
 pub const CALL_SITE: &str = "TAU_CALLSITE";
 /// A sampled frame that is not the program's own code.
 pub const LIBRARY: &str = "RTAU_LIBRARY";
+/// Every timer that stands for OpenMP. Each is in one of the following groups too.
+pub const OPENMP: &str = "TAU_OPENMP";
+/// A parallel region. Its exclusive time is work.
+pub const REGION: &str = "RTAU_REGION";
+/// A task, which is work too.
+pub const TASK: &str = "RTAU_TASK";
+/// Waiting for the team's other threads, or for tasks.
+pub const BARRIER: &str = "RTAU_BARRIER";
+/// Waiting for a lock or a critical section.
+pub const LOCK: &str = "RTAU_LOCK";
+/// Starting a team.
+pub const RUNTIME: &str = "RTAU_RUNTIME";
+/// A worker's time between two regions.
+pub const IDLE: &str = "RTAU_IDLE";
 
 /// Whether `group` is one of `groups`.
 pub fn has(groups: &str, group: &str) -> bool {
     groups.split('|').any(|member| member.trim() == group)
+}
+
+/// Whether a timer in these groups holds code that OpenMP's runtime calls.
+pub fn is_outlined(groups: &str) -> bool {
+    has(groups, REGION) || has(groups, TASK)
 }
 
 /// Makes `group` one of `groups`.

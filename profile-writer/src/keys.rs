@@ -16,6 +16,22 @@ pub const RANK_SOURCE: &str = "rtau Rank Source";
 pub const RANK_FROM_MPI: &str = "MPI";
 /// The number of threads, and so of files for each metric, that this rank wrote.
 pub const THREAD_COUNT: &str = "rtau Thread Count";
+/// What started the process, if that is [known](crate::launcher::Rank::launcher).
+pub const LAUNCHER: &str = "rtau Launcher";
+/// The CPUs that the process was allowed, such as `0-3,8`.
+pub const CPUS: &str = "CPUs Allowed List";
+/// The same for one thread.
+pub const THREAD_CPUS: &str = "rtau Thread CPUs";
+/// How many CPUs the node has online.
+pub const NODE_CPUS: &str = "rtau Node CPUs";
+/// The microseconds for which a thread could have run, but had no CPU.
+pub const RUN_DELAY: &str = "rtau Run Delay";
+/// An estimate of the part of that which fell into its work, and not into MPI or a wait in OpenMP.
+pub const RUN_DELAY_IN_WORK: &str = "rtau Run Delay in Work";
+/// An estimate of the microseconds for which it had a CPU in its work.
+pub const CPU_TIME_IN_WORK: &str = "rtau CPU Time in Work";
+/// Says that a thread's waits for other threads were watched, so that the rest of its time is work.
+pub const WAITS_WATCHED: &str = "rtau Waits Watched";
 /// The node that the process ran on.
 pub const HOST: &str = "Hostname";
 /// When measuring started, in microseconds since 1970.

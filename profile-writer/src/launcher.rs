@@ -32,6 +32,17 @@ pub struct Rank {
 }
 
 impl Rank {
+    /// The name of the launcher that gave this rank.
+    pub fn launcher(&self, variable: impl Fn(&str) -> Option<String>) -> Option<&'static str> {
+        match self.source {
+            "OMPI_COMM_WORLD_RANK" => Some("Open MPI"),
+            "PMI_RANK" if variable("I_MPI_HYDRA_UUID").is_some() => Some("Intel MPI"),
+            "PMI_RANK" if variable("MPI_LOCALRANKID").is_some() => Some("Hydra"),
+            "PMI_RANK" | "PMIX_RANK" | "SLURM_PROCID" => self.slurm_step.map(|_| "Slurm"),
+            _ => None,
+        }
+    }
+
     /// Looks among the environment's variables. `None` if no launcher started the process.
     ///
     /// The shell of `srun --pty bash` is rank 0 of a step, but a command that is typed there only inherits that.

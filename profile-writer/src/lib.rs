@@ -7,6 +7,7 @@
 
 pub mod closing;
 pub mod conf;
+pub mod cpus;
 mod drafts;
 pub mod endings;
 mod error;

@@ -25,6 +25,18 @@ pub const CALLED_AT: &str = " [@] ";
 pub const UNRESOLVED: &str = "UNRESOLVED ";
 /// The innermost frame of a thread that is blocked.
 pub const NOT_RUNNING: &str = "(not running)";
+/// In its place, or after a routine that spins, in a process with several threads.
+pub const WAITING_FOR_THREADS: &str = "(waiting for threads)";
+/// Likewise, for a lock that another thread holds.
+pub const WAITING_FOR_LOCK: &str = "(waiting for a lock)";
+/// Likewise, for Python's global interpreter lock.
+pub const WAITING_FOR_GIL: &str = "(waiting for the GIL)";
+/// Likewise, in an event loop.
+pub const WAITING_FOR_EVENTS: &str = "(waiting for events)";
+/// The innermost frame of a sample in OpenMP's runtime, as it hands out iterations or makes tasks.
+pub const IN_OPENMP: &str = "(in OpenMP's runtime)";
+/// Follows the function in the name of a parallel region or a task, as in `solve (OpenMP region, line 12)`.
+pub const OPENMP_MARK: &str = " (OpenMP ";
 /// The innermost frame of a sample in the profiler's own code.
 pub const PROFILER: &str = "(rtau)";
 /// In place of the outer frames of a stack, if the file had no room for them.

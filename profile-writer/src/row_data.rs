@@ -30,6 +30,22 @@ pub enum Datum {
     },
     /// What the calls from a call site sent and received.
     Bytes(u64),
+    /// The nanoseconds of its exclusive time for which the thread was seen blocked on other threads.
+    Waited {
+        /// For work, or for them to finish.
+        threads: u64,
+        /// For a lock.
+        lock: u64,
+    },
+    /// The calls of an `async fn` that completed on this thread, in nanoseconds from their first polls.
+    Completed {
+        /// How many there were.
+        calls: u64,
+        /// Their sum.
+        time: u64,
+        /// The longest.
+        longest: u64,
+    },
     /// A call path that ends in the timer, in a file whose own path rows are those of phases.
     Path {
         /// Counts from 1, callers first.
@@ -47,6 +63,8 @@ impl fmt::Display for Datum {
             Self::Kernel([a, b, c, d, e]) => write!(f, "kernel {a} {b} {c} {d} {e}"),
             Self::Counted { percent, metric } => write!(f, "counted {percent} {metric}"),
             Self::Bytes(bytes) => write!(f, "bytes {bytes}"),
+            Self::Waited { threads, lock } => write!(f, "waited {threads} {lock}"),
+            Self::Completed { calls, time, longest } => write!(f, "completed {calls} {time} {longest}"),
             Self::Path { number, caller, numbers } => write!(f, "path {number} {caller} {numbers}"),
         }
     }
@@ -59,12 +77,11 @@ impl Datum {
         let (kind, rest) = text.split_once(' ')?;
         let (first, others) = rest.split_once(' ').unwrap_or((rest, ""));
         Some(Some(match kind {
-            "kernel" => {
-                let parts: Option<Vec<_>> = rest.split(' ').map(|part| part.parse().ok()).collect();
-                Self::Kernel(parts?.try_into().ok()?)
-            }
+            "kernel" => Self::Kernel(numbers(rest)?),
             "counted" => Self::Counted { percent: first.parse().ok()?, metric: others.to_owned() },
             "bytes" => Self::Bytes(rest.parse().ok()?),
+            "waited" => numbers(rest).map(|[threads, lock]| Self::Waited { threads, lock })?,
+            "completed" => numbers(rest).map(|[calls, time, longest]| Self::Completed { calls, time, longest })?,
             "path" => {
                 let (caller, numbers) = others.split_once(' ')?;
                 Self::Path { number: first.parse().ok()?, caller: caller.parse().ok()?, numbers: numbers.to_owned() }
@@ -72,6 +89,16 @@ impl Datum {
             _ => return Some(None),
         }))
     }
+}
+
+/// Exactly `N` of them, with one space between.
+#[inline]
+fn numbers<const N: usize>(text: &str) -> Option<[u64; N]> {
+    let (mut numbers, mut words) = ([0; N], text.split(' '));
+    for number in &mut numbers {
+        *number = words.next()?.parse().ok()?;
+    }
+    words.next().is_none().then_some(numbers)
 }
 
 /// The value of [`KEY`], taken apart.

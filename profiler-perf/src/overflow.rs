@@ -9,7 +9,7 @@ use crate::event::{Event, Mode};
 use crate::machine::Machine;
 use crate::names;
 use crate::refusal::Refusal;
-use crate::sys::Descriptor;
+use crate::sys::{Descriptor, this_thread};
 
 /// What kind of thing a [`Trigger`] counts, which decides the periods that make sense.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,14 +71,25 @@ impl Trigger {
 
     /// Prepares to send `signal` to the calling thread after `period` events.
     pub fn open(&self, period: u64, signal: i32) -> Result<Overflow, Refusal> {
+        self.open_for(this_thread(), period, signal)
+    }
+
+    /// Sends `signal` to another thread of this process after every `period` events, until the result is dropped.
+    pub fn start_for(&self, thread: u32, period: u64, signal: i32) -> Result<Overflow, Refusal> {
+        let overflow = Overflow { runs_freely: true, ..self.open_for(thread, period, signal)? };
+        overflow.start();
+        Ok(overflow)
+    }
+
+    fn open_for(&self, thread: u32, period: u64, signal: i32) -> Result<Overflow, Refusal> {
         let open = |event: &Event| {
             let mut attr = event.attributes();
             attr.sample_period = period;
             attr.set_disabled(1);
             // An event that shared its slot would miss a part of what its samples claim to stand for.
             attr.set_pinned(event.core.is_some().into());
-            let descriptor = Descriptor::open(attr, 0, None, None)?;
-            descriptor.signal_this_thread(signal).map(|()| descriptor)
+            let descriptor = Descriptor::open(attr, thread, None, None)?;
+            descriptor.signal_thread(thread, signal).map(|()| descriptor)
         };
         let open = |event| open(event).map_err(|error| Refusal::of(&error, event, &self.machine));
         let events = self.events.iter().map(open).collect::<Result<_, _>>()?;
@@ -100,7 +111,7 @@ fn ends(event: Event) -> Vec<Event> {
 #[derive(Debug)]
 pub struct Overflow {
     events: Vec<Descriptor>,
-    /// Set for a breakpoint, which some kernels never restart once an overflow has stopped it.
+    /// Set for a breakpoint, which some kernels never restart once an overflow has stopped it, and for another thread.
     runs_freely: bool,
 }
 

@@ -62,12 +62,12 @@ impl Descriptor {
         checked(unsafe { ioctls::DISABLE(self.fd, 0) }).map(drop)
     }
 
-    /// Has each overflow send a signal to the calling thread.
-    pub(crate) fn signal_this_thread(&self, signal: i32) -> io::Result<()> {
+    /// Has each overflow send a signal to a thread of this process.
+    pub(crate) fn signal_thread(&self, thread: u32, signal: i32) -> io::Result<()> {
         const F_SETSIG: i32 = 10;
         const F_SETOWN_EX: i32 = 15;
         const F_OWNER_TID: i32 = 0;
-        let owner = [F_OWNER_TID, this_thread() as i32];
+        let owner = [F_OWNER_TID, thread as i32];
         // SAFETY: `owner` has the layout of `f_owner_ex`, and the other requests take no pointer.
         unsafe {
             checked(libc::fcntl(self.fd, F_SETOWN_EX, owner.as_ptr()))?;

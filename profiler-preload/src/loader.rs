@@ -146,6 +146,11 @@ impl Object {
         self.path.as_os_str().is_empty()
     }
 
+    /// An address that tells it from the others.
+    pub fn start(&self) -> usize {
+        self.segments.first().map_or(0, |segment| segment.start)
+    }
+
     pub fn holds(&self, address: usize) -> bool {
         self.segments.iter().any(|segment| segment.contains(&address))
     }

@@ -10,7 +10,9 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use rtau::__private::preload::{self, Run};
 
 use crate::loader::hidden;
-use crate::{children, exits, io, jumps, masks, mpi, runtime, signals, starters, streams, threads, written};
+use crate::{
+    children, exits, io, jumps, masks, mpi, openmp, runtime, signals, starters, streams, threads, weak, written,
+};
 
 type Main = unsafe extern "C-unwind" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c_int;
 type Word = *mut c_void;
@@ -65,7 +67,7 @@ fn begin() {
     streams::route(false);
     jumps::prepare();
     threads::prepare();
-    mpi::weak::clear_missing_functions();
+    weak::clear_missing_functions();
     let Some(run) = Run::join().filter(|_| Run::is_wanted()) else { return };
     let is_starter = starters::is_this_program();
     IS_STARTER.store(is_starter, Relaxed);
@@ -84,6 +86,7 @@ fn begin() {
     if run.is_launched || has_mpi || run.samples || run.times_io {
         host.uncharged(|| ());
     }
+    openmp::turn_on();
     if run.times_io {
         io::turn_on();
         streams::route(true);

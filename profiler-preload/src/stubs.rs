@@ -7,6 +7,9 @@ use std::sync::atomic::AtomicPtr;
 
 use crate::runtime::keeping_errno;
 
+/// The starts of the names of stubs whose functions a process may lack.
+pub const OPTIONAL: [&[u8]; 6] = [b"MPI_", b"PMPI_", b"GOMP_", b"omp_set_", b"omp_test_", b"ompt_start_tool"];
+
 /// Gives the function that a call goes on to.
 pub type Resolve = fn(&'static Slot, Call) -> *mut c_void;
 

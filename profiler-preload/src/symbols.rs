@@ -46,11 +46,16 @@ pub fn function_at(address: usize) -> Function {
     Function { name: symbol.map_or_else(by_offset, |symbol| readable(symbol.name)), source }
 }
 
+/// The file that an address is in, and the file's own address for it.
+pub fn locate(address: usize) -> Option<(&'static SymbolFile, u64)> {
+    let (mapping, file) = mapping_at(address as u64)?;
+    Some((file?, file?.address_of(mapping.offset_of(address as u64))?))
+}
+
 /// How many functions the code at this address is in, by inlining. `None` unless Clang has compiled it.
 pub fn depth_in_code_of_clang(address: usize) -> Option<usize> {
-    let (mapping, file) = mapping_at(address as u64)?;
-    let file = file.filter(|file| file.has_code_of_clang())?;
-    Some(file.frames_at(file.address_of(mapping.offset_of(address as u64))?).len().max(1))
+    let (file, address) = locate(address).filter(|(file, _)| file.has_code_of_clang())?;
+    Some(file.frames_at(address).len().max(1))
 }
 
 /// Forgets the libraries that have been unloaded, and gives a test for their addresses.

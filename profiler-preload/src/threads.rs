@@ -2,6 +2,8 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
+use rtau::__private::preload::{Handle, Thread};
+
 use crate::loader::hidden;
 use crate::runtime;
 
@@ -48,14 +50,16 @@ unsafe extern "C" fn pthread_create(
     // SAFETY: the arguments are the caller's. The box goes to the thread, if there is one.
     unsafe {
         let Some(create) = real() else { return libc::EAGAIN };
-        let plan = runtime::settled_host().plan_thread();
-        if plan == 0 {
+        let host = runtime::settled_host();
+        if !host.wants_thread() {
             return create(thread, attributes, body, argument);
         }
-        let start = Box::into_raw(Box::new((body, argument, plan)));
+        let number = runtime::keeping_errno(|| host.reserve_thread());
+        let start = Box::into_raw(Box::new((body, argument, number)));
         let status = create(thread, attributes, recorded_body, start.cast());
         if status != 0 {
             drop(Box::from_raw(start));
+            number.inspect(|&number| host.release_thread(number));
         }
         status
     }
@@ -64,8 +68,9 @@ unsafe extern "C" fn pthread_create(
 /// Holds nothing that needs dropping while the program's function runs.
 unsafe extern "C-unwind" fn recorded_body(start: *mut c_void) -> *mut c_void {
     // SAFETY: `pthread_create` made this box for this thread.
-    let (body, argument, plan) = *unsafe { Box::from_raw(start.cast::<(Body, *mut c_void, u8)>()) };
-    runtime::keeping_errno(|| runtime::host().begin_thread(plan));
+    let (body, argument, number) =
+        *unsafe { Box::from_raw(start.cast::<(Body, *mut c_void, Option<Handle<Thread>>)>()) };
+    runtime::keeping_errno(|| runtime::host().begin_thread(number));
     // SAFETY: this is the program's function, with its argument.
     unsafe { body(argument) }
 }

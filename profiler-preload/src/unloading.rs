@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 
 use crate::runtime::{keeping_errno, settled_host};
-use crate::{functions, jumps, loader};
+use crate::{functions, jumps, loader, openmp};
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn dlclose(library: *mut c_void) -> c_int {
@@ -13,6 +13,7 @@ unsafe extern "C" fn dlclose(library: *mut c_void) -> c_int {
     keeping_errno(|| {
         settled_host().set_unloading(false);
         functions::forget_unloaded();
+        openmp::forget_unloaded();
         jumps::forget_catches();
     });
     status

@@ -209,7 +209,7 @@ fn nothing_is_installed_without_a_timer_or_with_signals_off() {
     assert_eq!(silent.env("RTAU_SNAPSHOT_INTERVAL", "1").run_cleanly().stdout, untouched);
     let off = sandbox.steps("timers describe-process kill=15 wait").env("TAU_TRACK_SIGNALS", "0").run();
     assert_eq!((off.stdout, off.status.signal(), sandbox.files().len()), (untouched, Some(SIGTERM), 0));
-    assert!(sandbox.steps("timers describe-process").run_cleanly().stdout.starts_with("2 thread(s)"));
+    assert!(sandbox.steps("timers describe-process").run_cleanly().stdout.starts_with("3 thread(s)"));
 }
 
 #[test]

@@ -9,19 +9,7 @@ use crate::support::preload::{PROGRAMS, mpicc};
 use crate::support::profile::Profile;
 use crate::support::readers;
 use crate::support::run::{Run, Sandbox};
-
-/// `file:line` of the line that ends with this word in a comment.
-fn place(file: &str, word: &str) -> String {
-    let text = std::fs::read_to_string(format!("{PROGRAMS}/{file}")).unwrap();
-    let is_marked = |line: &str| {
-        [format!("/* {word} */"), format!("! {word}"), format!("# {word}")].iter().any(|it| line.ends_with(it))
-    };
-    format!("{}:{}", file.rsplit('/').next().unwrap(), text.lines().position(is_marked).unwrap() + 1)
-}
-
-fn report(sandbox: &Sandbox, flags: &str) -> Value {
-    serde_json::from_str(&sandbox.shell(&format!("rtau report --json {flags}")).run().stdout).unwrap()
-}
+use crate::support::verdict::{findings, place, report};
 
 fn verdict(sandbox: &Sandbox, command: &[&str]) -> Value {
     sandbox.mpirun_preloaded(2, command).run_cleanly();
@@ -30,7 +18,7 @@ fn verdict(sandbox: &Sandbox, command: &[&str]) -> Value {
 
 #[track_caller]
 fn assert_blames(verdict: &Value, spot: &str, waits_at: &str) {
-    let finding = verdict["findings"].as_array().unwrap().iter().find(|it| it["ranks"] == serde_json::json!([1]));
+    let finding = findings(verdict).find(|it| it["kind"] == "imbalance" && it["ranks"] == serde_json::json!([1]));
     let details = finding.map(|finding| finding["details"].to_string()).unwrap_or_default();
     assert!(details.contains(&format!("The extra time is in {spot}")), "{spot}: {verdict:#}");
     assert!(details.contains(&format!(" at {waits_at})")), "{waits_at}: {verdict:#}");
@@ -39,7 +27,7 @@ fn assert_blames(verdict: &Value, spot: &str, waits_at: &str) {
 /// On a busy machine a rank can be late, but for no function's fault.
 #[track_caller]
 fn assert_blames_none_of(verdict: &Value, functions: &[&str]) {
-    let blamed = verdict["findings"].as_array().unwrap().iter().filter_map(|finding| finding["timer"].as_str());
+    let blamed = findings(verdict).filter_map(|finding| finding["timer"].as_str());
     assert_eq!(blamed.filter(|timer| functions.iter().any(|it| timer.contains(it))).count(), 0, "{verdict:#}");
 }
 
@@ -57,7 +45,7 @@ fn faults_in_c_are_named_with_the_routine_beside_them() {
         ("masked", ":"),
         ("pack", ", in `memcpy`"),
         ("stall", ", not running in `usleep`"),
-        ("enter_queue", ", not running in `pthread_mutex_lock`"),
+        ("enter_queue", ", waiting for a lock in `pthread_mutex_lock`"),
         ("output", ", on input or output in `fprintf`"),
     ] {
         let spot = format!("`{function}` ({}){rest}", place(file, function));
@@ -84,6 +72,24 @@ fn the_code_next_to_a_short_sleep_gets_no_more_than_its_share() {
     let share = running("] tidy ") / running("] pulse ");
     // A quarter, within four standard errors of 200 samples.
     assert!((0.13..0.37).contains(&share), "{share}");
+}
+
+#[test]
+fn a_loop_with_short_sleeps_on_a_busy_cpu_does_not_fall_into_step_with_the_samples() {
+    let sandbox = Sandbox::new();
+    sandbox.compile(r#"cc -O2 -g -pthread "$P/planted/in_step.c" -o app"#);
+    if !sandbox.has("perf_event_open", "rtau stat -e task-clock true") {
+        return;
+    }
+    sandbox.shell("TAU_EBS_PERIOD=4000 rtau run ./app").run_cleanly();
+    let profile = sandbox.profile(0, 0);
+    let running = |function: &str| -> f64 {
+        let is_in = |name: &str| name.contains(function) && name.contains("=>") && !name.ends_with("(not running)");
+        profile.of_stacks.iter().filter(|row| is_in(&row.full_name)).map(|row| row.exclusive).sum()
+    };
+    let share = running("] last ") / (running("] first ") + running("] last "));
+    // A quarter, within four standard errors of 750 samples.
+    assert!((0.185..0.315).contains(&share), "{share}");
 }
 
 #[test]

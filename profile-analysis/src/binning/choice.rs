@@ -35,7 +35,7 @@ impl LayerKind {
     pub fn of(class: Class) -> Option<Self> {
         match class {
             _ if class.is_repeat() => None,
-            _ if class.is_useful() => Some(Self::Compute),
+            _ if class.is_useful() || class.is_threading() => Some(Self::Compute),
             _ if class.is_startup() => Some(Self::Startup),
             _ if class.is_paused() => Some(Self::Paused),
             _ => Some(Self::Mpi),

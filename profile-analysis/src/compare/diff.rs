@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::matching::{Matched, match_rows};
 use super::noise::{Change, discovery_limit};
 use super::run::{Measure, Run, Threads};
-use crate::{Error, RowSummary, words};
+use crate::{Error, Factor, RowSummary, words};
 
 /// Rows below this share of the run are tested apart, or their great number would drown the evidence of the others.
 const SMALL_ROW: f64 = 0.01;
@@ -22,10 +22,25 @@ pub struct Diff {
     pub total: Change,
     /// Of [`Run::startup`].
     pub startup: Change,
+    /// The factors of the parallel efficiency that any run has, and last their product.
+    pub efficiencies: Vec<FactorChange>,
     /// The largest difference comes first.
     pub timers: Vec<DiffRow>,
     /// Likewise. Empty unless every run has call paths.
     pub paths: Vec<DiffRow>,
+}
+
+/// One efficiency on both sides. A run that lacks a factor loses nothing to it, and counts with 1.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct FactorChange {
+    /// Its field in the verdict's `efficiency`.
+    pub name: &'static str,
+    /// For a reader.
+    #[serde(skip)]
+    pub label: &'static str,
+    /// Of the fraction.
+    #[serde(flatten)]
+    pub change: Change,
 }
 
 /// A timer or a path on both sides. A run that lacks it counts with 0.
@@ -93,8 +108,25 @@ impl Diff {
             let sample = runs.iter().map(|run| run.sample_us).fold(0.0, f64::max);
             judge(rows, total.base.max(total.new), sample)
         };
-        Ok(Self { measure, total, startup: change(|run| run.startup), timers: rows(timers), paths: rows(paths) })
+        Ok(Self {
+            measure,
+            total,
+            startup: change(|run| run.startup),
+            efficiencies: efficiencies(base, new),
+            timers: rows(timers),
+            paths: rows(paths),
+        })
     }
+}
+
+fn efficiencies(base: &[Run], new: &[Run]) -> Vec<FactorChange> {
+    let fullest = base.iter().chain(new).max_by_key(|run| run.factors.len());
+    let change = |&Factor { key, label, .. }: &Factor| {
+        let value = |run: &Run| run.factors.iter().find(|factor| factor.key == key).map_or(1.0, |factor| factor.value);
+        let [base, new] = [base, new].map(|side| side.iter().map(value).collect::<Vec<_>>());
+        FactorChange { name: key, label, change: Change::between(&base, &new) }
+    };
+    fullest.into_iter().flat_map(|run| &run.factors).map(change).collect()
 }
 
 fn check_alike(side: &[Run]) -> Result<(), Error> {

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use foldhash::HashMap;
 use serde::Serialize;
 
+use crate::diagnosis::Load;
 use crate::summary::Table;
 use crate::words::Member;
 use crate::{
-    Budget, Caveat, Class, Error, Metric, Names, Origin, PathId, Row, RowSummary, Rows, Source, Thread, TimerId, keys,
+    Budget, Caveat, Class, Error, Factor, Metric, Names, PathId, RowSummary, Rows, Source, Summary, Thread, TimerId,
+    keys,
 };
 
 /// Whose time a row is. The two are never added up.
@@ -48,7 +50,7 @@ pub struct Run {
     pub metric: Metric,
     /// The size of the job, whether or not every rank left a profile.
     pub ranks: usize,
-    /// The most threads that work in any rank. Those that are in timers or samples for under 1% of its life do not.
+    /// The most threads that work side by side in any rank.
     pub threads: usize,
     /// What `ranks` counts.
     pub member: Member,
@@ -57,6 +59,8 @@ pub struct Run {
     pub total: f64,
     /// What `total` leaves out.
     pub startup: f64,
+    /// Its efficiencies, if it has any.
+    pub factors: Vec<Factor>,
     /// What a reader of its numbers should know.
     pub caveats: Vec<Caveat>,
     /// The most that a sample stands for on a main thread, or 0.
@@ -94,15 +98,20 @@ impl Run {
     pub fn read(source: &mut Source, metric: usize) -> Result<Self, Error> {
         let mut reader =
             Reader { metric, tables: [(); 2].map(|()| Table::new(source.metrics().len())), ..Reader::default() };
+        let mut summary = Summary::new(Rows::Folded, source.metrics());
         let caveats = source.read_with_caveats(
             Rows::Folded,
             |_| true,
             |thread, names| {
                 reader.add(thread, names);
+                summary.add(thread, names);
                 Ok::<_, Error>(())
             },
         )?;
         reader.end_rank();
+        summary.finish(source.names());
+        let is_timed = summary.has_wall_time() && !summary.ranks.is_empty();
+        let efficiency = is_timed.then(|| Load::of(&summary).efficiency()).flatten();
         let metric = source.metrics()[metric].clone();
         let ranks = reader.ranks as f64;
         let (total, whole) = if metric.is_wall_clock() {
@@ -115,12 +124,13 @@ impl Run {
             command: reader.command.take(),
             metric,
             ranks: reader.job_size.unwrap_or(0).max(reader.ranks),
-            threads: reader.most_threads.max(1),
+            threads: summary.ranks.iter().map(|times| times.team.count).fold(1, u32::max) as usize,
             member: reader.member,
             total,
             startup: whole - total,
+            factors: efficiency.map(|all| all.factors(summary.has_workers())).unwrap_or_default(),
             caveats,
-            sample_us: reader.sample_us,
+            sample_us: summary.sample_us,
             rows: reader.rows(source.names()),
             frames: reader.frames,
         })
@@ -144,10 +154,6 @@ struct Reader {
     ranks: usize,
     job_size: Option<usize>,
     command: Option<String>,
-    /// The current rank's life, and how many of its threads work.
-    current_threads: (f64, usize),
-    most_threads: usize,
-    sample_us: f64,
     member: Member,
     /// Without and with start-up: the most of any main thread, and the sum over all threads.
     slowest: (f64, f64),
@@ -185,21 +191,7 @@ impl Reader {
 
         let (total, whole) = totals(thread, names, self.metric);
         self.sum = (self.sum.0 + total, self.sum.1 + whole);
-        // A thread that is blocked has samples too.
-        let is_blocked = |row: &&Row<TimerId>| names.timer(row.id).is_blocked();
-        let blocked: f64 = thread.timers.iter().filter(is_blocked).map(|row| row.values[0].inclusive).sum();
-        let busiest = thread.timers.iter().map(|row| (names.class(row.id), row.values[0].inclusive));
-        let busiest = busiest.map(|(class, time)| match class.origin {
-            Origin::Timer => time,
-            Origin::SampleContext => time - blocked,
-            _ => 0.0,
-        });
-        let busiest = busiest.fold(0.0, f64::max);
-        let (life, working) = if is_main { (totals(thread, names, 0).1, 0) } else { self.current_threads };
-        self.current_threads = (life, working + usize::from(is_main || busiest >= 0.01 * life));
-        self.most_threads = self.most_threads.max(self.current_threads.1);
         if is_main {
-            self.sample_us = self.sample_us.max(thread.sample_us);
             self.slowest = (self.slowest.0.max(total), self.slowest.1.max(whole));
         }
     }
@@ -208,7 +200,7 @@ impl Reader {
         let frame_index = |&id| {
             let timer = names.timer(id);
             let file = timer.location.as_ref().and_then(|(path, _)| path.rsplit('/').next()).map(str::to_owned);
-            *self.frame_indices.entry(Frame { name: timer.name.clone(), file }).or_insert_with_key(|frame| {
+            *self.frame_indices.entry(Frame { name: timer.lasting_name(), file }).or_insert_with_key(|frame| {
                 self.frames.push(frame.clone());
                 self.frames.len() - 1
             })

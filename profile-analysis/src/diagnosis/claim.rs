@@ -30,6 +30,8 @@ pub(super) trait Claim {
 pub(super) enum Subject {
     /// How the job ended.
     Ending,
+    /// A lack of CPUs, which distorts all else.
+    Machine,
     /// Ranks that hold up the others.
     SlowRanks,
     /// A share of the run that is lost.

@@ -25,25 +25,16 @@ pub enum Gauge {
     Efficiency(f64),
 }
 
-const FIGURES: &[fn(&Verdict) -> Option<Figure>] = &[
-    wall_time,
-    untimed_part,
-    paused,
-    overhead,
-    peak_memory,
-    |it| gauged("Time in MPI", Gauge::Share(it.efficiency?.mpi_share), "mean over the ranks"),
-    |it| gauged("Load balance", Gauge::Efficiency(it.efficiency?.load_balance), "mean / max time outside MPI"),
-    |it| {
-        let gauge = Gauge::Efficiency(it.efficiency?.communication_efficiency);
-        gauged("Comm. efficiency", gauge, "max time outside MPI / run")
-    },
-    |it| gauged("Parallel efficiency", Gauge::Efficiency(it.efficiency?.parallel_efficiency), "the product of the two"),
-];
+const FIGURES: &[fn(&Verdict) -> Option<Figure>] = &[wall_time, untimed_part, paused, overhead, peak_memory, |it| {
+    gauged("Time in MPI", Gauge::Share(it.efficiency.filter(|it| it.has_mpi)?.mpi_share), "mean over the ranks")
+}];
 
 impl Verdict {
     /// Those that the run has, in the order to show them.
     pub fn figures(&self) -> impl Iterator<Item = Figure> {
-        FIGURES.iter().filter_map(|figure| figure(self))
+        let factors = self.efficiency.into_iter().flat_map(|all| all.factors(self.threads > self.ranks));
+        let factors = factors.filter_map(|factor| gauged(factor.label, Gauge::Efficiency(factor.value), factor.remark));
+        FIGURES.iter().filter_map(|figure| figure(self)).chain(factors)
     }
 }
 

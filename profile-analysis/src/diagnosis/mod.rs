@@ -18,7 +18,8 @@ mod verdict;
 mod wording;
 
 use evidence::Evidence;
-pub use evidence::{Efficiency, TraceChoice};
+pub(crate) use evidence::Load;
+pub use evidence::{Efficiency, Factor, ThreadEfficiency, TraceChoice};
 pub use figures::{Figure, Gauge};
 pub use overhead::Overhead;
 pub use rules::FindingKind;

@@ -5,7 +5,7 @@ use rtau_writer::names::UNRESOLVED;
 use super::evidence::{BlindSpot, CallSite, Diffuse, Laggards, Spot, TraceSplit};
 use crate::trace::waits::Waits;
 use crate::words::{self, RankSet, code, duration, percent};
-use crate::{Activity, Names, ROOT, TimerName};
+use crate::{Activity, Names, ROOT, Scope, Summary, TimerId, TimerName};
 
 pub(super) fn place(timer: &str) -> String {
     if timer == ROOT { "outside every timer".to_owned() } else { format!("in {}", code(timer)) }
@@ -36,7 +36,9 @@ pub(super) fn spot(names: &Names, spot: Spot) -> String {
     let adds_something =
         |it: &&TimerName| it.name.strip_prefix(UNRESOLVED).is_none_or(|object| !function.contains(object));
     let routine = spot.routine.map(|routine| names.timer(routine)).filter(adds_something);
+    let wait = spot.wait.map(|wait| format!(", {}", names.timer(wait).name.trim_matches(['(', ')'])));
     let how = match routine {
+        _ if wait.is_some() => wait.as_deref().unwrap_or_default(),
         Some(routine) if routine.class.activity == Activity::File => ", on input or output",
         _ if spot.is_blocked => ", not running",
         Some(_) => ",",
@@ -45,6 +47,29 @@ pub(super) fn spot(names: &Names, spot: Spot) -> String {
     let routine =
         routine.map(|routine| format!(" in {}", code(routine.name.trim_start_matches(UNRESOLVED)))).unwrap_or_default();
     format!("{}{place}{how}{routine}", code(function))
+}
+
+/// ``` `solve` (grid.c:12)```, and for a region ```the OpenMP region in `solve` (grid.c:12)```.
+pub(super) fn located(names: &Names, id: TimerId) -> String {
+    let timer = names.timer(id);
+    let place = timer.short_place().map(|place| format!(" ({place})"));
+    match timer.construct().zip(place.as_ref()) {
+        Some(((function, kind), place)) => {
+            format!("the OpenMP {} in {}{place}", kind.split(',').next().unwrap_or(kind), code(function))
+        }
+        None if timer.class.is_root() => "the code outside every timer".to_owned(),
+        None => code(&timer.name) + &place.unwrap_or_default(),
+    }
+}
+
+/// The function with its busiest line, if stacks tell that.
+pub(super) fn function(summary: &Summary, id: TimerId, scope: Scope) -> String {
+    Spot::of_all(summary, id, scope).map_or_else(|| located(&summary.names, id), |it| spot(&summary.names, it))
+}
+
+/// ` of rank 3`, unless that is the only one.
+pub(super) fn of_rank(summary: &Summary, rank: u32) -> String {
+    if summary.ranks.len() > 1 { format!(" of rank {rank}") } else { String::new() }
 }
 
 /// ``` (called from `halo` at a.c:12)```, with its space.

@@ -31,7 +31,7 @@ pub struct Verdict {
     pub paused_us: f64,
     /// `None` if the files do not say what a timer costs, as TAU's do not.
     pub overhead: Option<Overhead>,
-    /// `None` for a run without MPI calls or without wall-clock time.
+    /// `None` for a run with neither MPI calls nor threads that work side by side, or without wall-clock time.
     pub efficiency: Option<Efficiency>,
     /// `None` if the profiles do not give it.
     pub peak_memory: Option<PeakMemory>,
@@ -88,7 +88,7 @@ impl Verdict {
 
     /// What the wall time has beyond the run, such as `MPI_Init and MPI_Finalize`. Empty if there is nothing.
     pub fn left_out(&self) -> String {
-        let has_startup = self.efficiency.is_some_and(|figures| figures.startup_us > 0.0);
+        let has_startup = self.efficiency.is_some_and(|figures| figures.has_mpi && figures.startup_us > 0.0);
         let parts = [
             (has_startup, "MPI_Init"),
             (has_startup, "MPI_Finalize"),

@@ -9,6 +9,9 @@ use crate::hotspots::Hotspots;
 use crate::words::{code, duration, percent};
 use crate::{CaveatKind, Class, Scope};
 
+/// The share of their time for which threads have to work to be called evenly busy.
+const EVEN: f64 = 0.8;
+
 pub(super) fn word(claims: &[Found], evidence: &Evidence) -> (String, Vec<Finding>) {
     let (mut gists, mut findings) = (Vec::new(), Vec::new());
     for Found { kind, claim } in claims {
@@ -48,7 +51,10 @@ fn headline(gists: Vec<(Subject, String)>, evidence: &Evidence) -> String {
 
 fn without_findings(evidence: &Evidence) -> String {
     let load = &evidence.load;
-    if load.work.len() == 1 {
+    let threads = load.efficiency().and_then(|efficiency| efficiency.threads).filter(|it| it.product() >= EVEN);
+    if let Some((threads, function)) = threads.zip(busiest_function(evidence)).filter(|_| load.work.len() == 1) {
+        format!("The {} threads are evenly busy, most of all in {function}.", threads.count)
+    } else if load.work.len() == 1 {
         busiest_timers(evidence) + &hottest_function(evidence).unwrap_or_default()
     } else if load.is_too_short() {
         format!("At {}, the run is too short to tell a slow rank from noise.", duration(load.run))
@@ -57,6 +63,12 @@ fn without_findings(evidence: &Evidence) -> String {
     } else {
         "The ranks take equally long. No MPI call was measured, so waiting cannot be told from work.".to_owned()
     }
+}
+
+fn busiest_function(Evidence { summary, .. }: &Evidence) -> Option<String> {
+    let functions = summary.timers(Scope::Workers, 0).filter(|&(id, _)| summary.names.class(id).is_function());
+    let (timer, _) = functions.max_by(|a, b| a.1.exclusive.sum.total_cmp(&b.1.exclusive.sum))?;
+    Some(phrases::function(summary, timer, Scope::Workers))
 }
 
 fn hottest_function(evidence: &Evidence) -> Option<String> {
@@ -78,15 +90,15 @@ fn busiest_timers(Evidence { summary, load, .. }: &Evidence) -> String {
         return "No time was measured.".to_owned();
     };
     let spot = |timer, scope| {
-        let part = |path| summary.path(path, scope, 0).map_or(0.0, |row| row.exclusive.sum);
-        let spot = Spot::of(summary, timer, scope, &part).filter(|_| summary.names.class(timer).is_function())?;
+        let class = summary.names.class(timer);
+        let spot = Spot::of_all(summary, timer, scope).filter(|_| class.is_function() || class.is_uncounted())?;
         Some(phrases::spot(&summary.names, spot))
     };
     let place =
         spot(timer, Scope::Main).map_or_else(|| place(&summary.names.timer(timer).name), |spot| format!("in {spot}"));
     let estimated = if row.is_estimated { "an estimated " } else { "" };
     let share = format!("{estimated}{}", percent(time / load.run.max(time)));
-    match busiest(Scope::Workers, |class| class.is_in_run() && !class.is_root()) {
+    match busiest(Scope::Workers, |class| class.is_function() || class.is_mpi()) {
         Some((worker, _, row)) => format!(
             "The main thread spends {share} of the run {place}; the worker threads {}spend the most in {}{}.",
             if row.is_estimated { "are estimated to " } else { "" },

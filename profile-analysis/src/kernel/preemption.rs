@@ -54,8 +54,8 @@ impl Preemption {
     pub(super) fn add(&mut self, class: Class, own_us: f64, split: Split) {
         match class {
             _ if class.is_root() => self.root.add(own_us, split),
-            _ if class.is_useful() => self.code.add(own_us, split),
-            _ if class.is_coordination() => self.mpi.add(own_us, split),
+            _ if class.is_useful() || class.is_threading() => self.code.add(own_us, split),
+            _ if class.is_mpi() => self.mpi.add(own_us, split),
             _ if class.is_startup() => self.mpi_startup.add(own_us, split),
             _ => {}
         }

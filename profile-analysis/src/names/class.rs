@@ -1,6 +1,6 @@
 //! What a timer's time means. Each timer is classified once, here, from its name and its groups.
 
-use rtau_writer::names::{CALL_SITE_MARK, CONTEXT_MARK, SAMPLE_MARK, UNWIND_MARK, is_mpi_startup};
+use rtau_writer::names::{self, CALL_SITE_MARK, CONTEXT_MARK, SAMPLE_MARK, UNWIND_MARK, is_mpi_startup};
 use rtau_writer::{groups, kernel};
 
 use super::role::Role;
@@ -13,6 +13,8 @@ pub enum Paradigm {
     Program,
     /// The MPI library's.
     Mpi,
+    /// That which starts a program's threads and lets them wait for each other.
+    Threads,
     /// The kernel's.
     Kernel,
 }
@@ -28,6 +30,12 @@ pub enum Activity {
     Waiting,
     /// It is in a call that only starts or manages communication.
     Transfer,
+    /// It takes a lock, and waits if another thread has that.
+    Lock,
+    /// It starts threads, or hands out their work.
+    Overhead,
+    /// It has been given nothing to do.
+    Idle,
     /// It starts or ends MPI.
     StartUp,
     /// All measurement is paused.
@@ -67,10 +75,23 @@ const MARKS: [(&str, Origin); 5] = [
 ];
 
 /// The groups that say what their timers do. MPI calls also go by their [`Role`].
-const GROUPS: [(&str, Paradigm, Activity); 3] = [
+const GROUPS: [(&str, Paradigm, Activity); 7] = [
+    (groups::BARRIER, Paradigm::Threads, Activity::Waiting),
+    (groups::LOCK, Paradigm::Threads, Activity::Lock),
+    (groups::RUNTIME, Paradigm::Threads, Activity::Overhead),
+    (groups::IDLE, Paradigm::Threads, Activity::Idle),
     (groups::PAUSED, Paradigm::Program, Activity::Paused),
     (kernel::GROUP, Paradigm::Kernel, Activity::Work),
     (groups::IO, Paradigm::Program, Activity::File),
+];
+
+/// The frames that end the samples of threads which are not at work.
+pub(super) const WAITS: [(&str, Activity); 5] = [
+    (names::WAITING_FOR_THREADS, Activity::Waiting),
+    (names::WAITING_FOR_EVENTS, Activity::Idle),
+    (names::WAITING_FOR_LOCK, Activity::Lock),
+    (names::WAITING_FOR_GIL, Activity::Lock),
+    (names::IN_OPENMP, Activity::Overhead),
 ];
 
 /// The routines that format, read or write, by their whole names and by the starts of their names.
@@ -117,10 +138,14 @@ impl Class {
         }
         let listed = GROUPS.iter().find(|(group, ..)| in_group(group));
         let (paradigm, activity) = listed.map_or((Paradigm::Program, Activity::Work), |row| (row.1, row.2));
-        Self { paradigm, activity, origin, role: Role::Work }
+        Self { paradigm, activity, origin, role: if in_group(groups::REGION) { Role::Region } else { Role::Work } }
     }
 
     pub(super) fn of_function(name: &str, is_routine: bool) -> Self {
+        // Such a frame keeps its time, which is no work of the function that waits.
+        if let Some(&(_, activity)) = WAITS.iter().find(|(known, _)| *known == name) {
+            return Self { paradigm: Paradigm::Threads, activity, origin: Origin::Function, role: Role::Work };
+        }
         let [mut names, mut starts] = FILE_ROUTINES.map(str::split_ascii_whitespace);
         let is_file = is_routine && (names.any(|known| known == name) || starts.any(|start| name.starts_with(start)));
         Self {
@@ -166,9 +191,14 @@ impl Class {
         self.is_useful() && !self.is_root()
     }
 
-    /// Whether it is part of the run, but only there because the program is parallel.
-    pub fn is_coordination(self) -> bool {
-        self.is_in_run() && !self.is_useful()
+    /// Whether it is time that threads spend on each other: waiting, idling, or in their runtime.
+    pub fn is_threading(self) -> bool {
+        self.is_in_run() && self.paradigm == Paradigm::Threads
+    }
+
+    /// Whether it is a parallel region of OpenMP's.
+    pub fn is_region(self) -> bool {
+        self.role == Role::Region && !self.is_repeat()
     }
 
     /// Whether it is an MPI call other than the first and the last.

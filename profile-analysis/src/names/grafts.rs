@@ -24,6 +24,8 @@ pub(crate) struct Graft {
     pub frame: Option<TimerId>,
     /// The routine of a library that the owner has called there.
     pub routine: Option<TimerId>,
+    /// For a sample of a thread that waits for others, the row that gets its time in place of the owner.
+    pub wait: Option<TimerId>,
     /// For a call site, the timer of the call. `path` is then that of its caller.
     pub call: Option<TimerId>,
 }
@@ -45,8 +47,15 @@ impl Names {
 
     fn new_graft(&mut self, row: PathId) -> Option<Graft> {
         let (frame, parent) = (self.leaf(row), self.parent(row)?);
-        let below_timer =
-            Graft { base: parent, path: parent, owner: self.leaf(parent), frame: None, routine: None, call: None };
+        let below_timer = Graft {
+            base: parent,
+            path: parent,
+            owner: self.leaf(parent),
+            frame: None,
+            routine: None,
+            wait: None,
+            call: None,
+        };
         let above = if self.class(below_timer.owner).is_repeat() { self.graft(parent)? } else { below_timer };
         let TimerName { name, class, .. } = self.timer(frame);
         let name = match class.origin {
@@ -55,7 +64,8 @@ impl Names {
             }
             Origin::CallSite => {
                 let (call, _) = name.strip_prefix(CALL_SITE_MARK)?.split_once(CALLED_AT)?;
-                return Some(Graft { call: Some(self.find_timer(call)?), ..above });
+                let located = || self.timer_ids().find(|&id| self.timer(id).name == call && self.class(id).is_region());
+                return Some(Graft { call: Some(self.find_timer(call).or_else(located)?), ..above });
             }
             _ => name.strip_prefix(SAMPLE_MARK).or_else(|| name.strip_prefix(UNWIND_MARK))?.to_owned(),
         };
@@ -68,6 +78,7 @@ impl Names {
             if self.leaf(above.path) == function { above.path } else { self.intern_path(Some(above.path), function) };
         Some(match self.class(function).origin {
             Origin::Routine => Graft { path, routine: above.routine.or(Some(function)), ..above },
+            _ if self.class(function).is_threading() => Graft { path, wait: Some(function), ..above },
             _ => Graft { path, owner: function, frame: Some(frame), routine: None, ..above },
         })
     }

@@ -5,6 +5,8 @@
 pub(crate) enum Role {
     /// Not an MPI call.
     Work,
+    /// Nor is this: a parallel region of OpenMP's.
+    Region,
     /// `MPI_Init` or `MPI_Init_thread`.
     Init,
     Finalize,

@@ -1,9 +1,9 @@
 //! What a timer's name and groups say about it.
 
 use rtau_writer::groups;
-use rtau_writer::names::{NOT_RUNNING, SAMPLE_MARK};
+use rtau_writer::names::{NOT_RUNNING, OPENMP_MARK, SAMPLE_MARK};
 
-use super::class::{Class, Origin, Paradigm};
+use super::class::{Activity, Class, Origin, Paradigm, WAITS};
 
 /// What is known of a timer apart from its numbers.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,9 +38,21 @@ impl TimerName {
         self.class.origin == Origin::Parameter
     }
 
-    /// Whether this is the row of the samples of threads that were not running.
+    /// Whether this is the row of the samples of threads that were not running, or only spinning.
     pub(crate) fn is_blocked(&self) -> bool {
-        self.name.strip_prefix(SAMPLE_MARK) == Some(NOT_RUNNING)
+        let is_wait = |name| WAITS.iter().any(|&(wait, activity)| wait == name && activity != Activity::Overhead);
+        self.name.strip_prefix(SAMPLE_MARK).is_some_and(|name| name == NOT_RUNNING || is_wait(name))
+    }
+
+    /// For a region or a task of OpenMP's, the function that it stands in, and what follows that in its name.
+    pub(crate) fn construct(&self) -> Option<(&str, &str)> {
+        self.name.rsplit_once(OPENMP_MARK).filter(|_| groups::is_outlined(&self.group))
+    }
+
+    /// Without a region's line, which an edit of the source would change.
+    pub(crate) fn lasting_name(&self) -> String {
+        let parts = self.construct().and_then(|(function, rest)| Some((function, rest.split_once([',', ' '])?.0)));
+        parts.map_or_else(|| self.name.clone(), |(function, kind)| format!("{function}{OPENMP_MARK}{kind})"))
     }
 
     /// `file:line`, or the file alone.

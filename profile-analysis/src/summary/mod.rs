@@ -12,7 +12,9 @@ pub(crate) use table::Table;
 pub use times::{Place, RankTimes};
 
 use crate::counters::Counts;
+use crate::latency::Completed;
 use crate::overhead::Cost;
+use crate::threading::Threading;
 use crate::{
     Caveat, Error, EventId, Metadata, Metric, Names, PathId, Rows, Source, Statistics, Thread, ThreadId, TimerId, keys,
 };
@@ -64,6 +66,9 @@ pub struct Summary {
     pub sample_us: f64,
     /// What the calls from each call site sent and received, over all threads.
     pub bytes: HashMap<TimerId, f64>,
+    /// The calls of each `async fn` that has completed any.
+    pub completed: HashMap<TimerId, Completed>,
+    pub(crate) threading: Threading,
     /// The names of the threads other than main threads.
     pub worker_names: BTreeSet<String>,
     /// Indexed by [`Scope`].
@@ -95,14 +100,18 @@ impl Summary {
 
     /// Reads some of the threads.
     pub fn read_where(source: &mut Source, rows: Rows, wanted: &dyn Fn(ThreadId) -> bool) -> Result<Self, Error> {
-        let mut summary = Self { rows, ..Self::new(source.metrics()) };
+        let mut summary = Self::new(rows, source.metrics());
         summary.caveats = source.read_with_caveats(rows, wanted, |thread, names| {
             summary.add(thread, names);
             Ok::<_, Error>(())
         })?;
-        summary.end_rank();
-        summary.names = source.names().clone();
+        summary.finish(source.names());
         Ok(summary)
+    }
+
+    pub(crate) fn finish(&mut self, names: &Names) {
+        self.end_rank(names);
+        self.names = names.clone();
     }
 
     /// The variance of a rank's estimate of `time`, out of a `whole` that was measured and shared out by samples.
@@ -154,8 +163,9 @@ impl Summary {
         &self.scopes[if scope == Scope::All && !self.has_workers() { Scope::Main } else { scope } as usize]
     }
 
-    fn new(metrics: &[Metric]) -> Self {
+    pub(crate) fn new(rows: Rows, metrics: &[Metric]) -> Self {
         Self {
+            rows,
             metrics: metrics.to_owned(),
             counts: Counts::new(metrics),
             scopes: [(); 4].map(|()| Tables { timers: Table::new(metrics.len()), paths: Table::new(metrics.len()) }),
@@ -163,9 +173,9 @@ impl Summary {
         }
     }
 
-    fn add(&mut self, thread: &Thread, names: &Names) {
+    pub(crate) fn add(&mut self, thread: &Thread, names: &Names) {
         if self.current_rank != Some(thread.id.rank) {
-            self.end_rank();
+            self.end_rank(names);
             self.current_rank = Some(thread.id.rank);
             self.ranks_with_any_thread += 1;
         }
@@ -180,11 +190,18 @@ impl Summary {
             self.sample_us = self.sample_us.max(thread.sample_us);
         }
         for (timer, datum) in &thread.row_data {
-            if let Datum::Bytes(bytes) = datum {
-                *self.bytes.entry(*timer).or_default() += *bytes as f64;
+            match *datum {
+                Datum::Bytes(bytes) => *self.bytes.entry(*timer).or_default() += bytes as f64,
+                Datum::Completed { calls: calls @ 1.., time, longest } => {
+                    let sum = self.completed.entry(*timer).or_default();
+                    (sum.calls, sum.total_us) = (sum.calls + calls as f64, sum.total_us + time as f64 / 1000.0);
+                    sum.longest_us = sum.longest_us.max(longest as f64 / 1000.0);
+                }
+                _ => {}
             }
         }
         self.add_times(thread, names);
+        self.threading.add(thread, names);
         self.cost = self.cost.into_iter().chain(Cost::of(thread, names)).max_by(|a, b| a.us.total_cmp(&b.us));
         if !thread.is_main() && self.worker_names.len() < MAX_THREAD_NAMES {
             self.worker_names.extend(thread.metadata.get(keys::THREAD_NAME).filter(|name| !name.is_empty()));
@@ -211,8 +228,9 @@ impl Summary {
         }
     }
 
-    fn end_rank(&mut self) {
+    fn end_rank(&mut self, names: &Names) {
         let Some(rank) = self.current_rank else { return };
+        self.add_thread_times(rank, names);
         for tables in &mut self.scopes {
             tables.timers.end_rank(rank);
             tables.paths.end_rank(rank);

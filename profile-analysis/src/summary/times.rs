@@ -2,6 +2,7 @@
 
 use super::Summary;
 use crate::names::Role;
+use crate::threading::ThreadTimes;
 use crate::{Budget, Class, Names, Thread, Value, keys};
 
 /// Where one rank's main thread spent the first metric. That is microseconds if [`Summary::has_wall_time`].
@@ -29,6 +30,15 @@ pub struct RankTimes {
     pub mpi: f64,
     /// The most that any one other thread spent on that.
     pub worker_mpi: f64,
+    /// How all its threads used the time outside MPI.
+    pub team: ThreadTimes,
+}
+
+impl RankTimes {
+    /// The main thread's life without start-up, shutdown and pauses.
+    pub fn run(&self) -> f64 {
+        (self.wall - self.startup - self.paused).max(0.0)
+    }
 }
 
 /// Where one rank ran, as far as its metadata says.
@@ -36,11 +46,19 @@ pub struct RankTimes {
 pub struct Place {
     /// The node.
     pub host: Option<String>,
-    /// The CPUs that it was allowed, such as `0-3,8`.
+    /// The CPUs that its working threads were allowed, such as `0-3,8`.
     pub cpus: Option<String>,
 }
 
 impl Summary {
+    pub(super) fn add_thread_times(&mut self, rank: u32, names: &Names) {
+        let main = self.ranks.last_mut().zip(self.places.last_mut()).filter(|(times, _)| times.rank == rank);
+        let outside_mpi = main.as_ref().map(|(times, _)| (times.run() - times.mpi).max(0.0));
+        if let Some(((team, cpus), (times, place))) = self.threading.end_rank(rank, outside_mpi, names).zip(main) {
+            (times.team, place.cpus) = (team, cpus.or(place.cpus.take()));
+        }
+    }
+
     pub(super) fn add_times(&mut self, thread: &Thread, names: &Names) {
         let Budget { whole: wall, coordination: mpi, startup, paused, .. } = Budget::of(thread, names, 0);
         let mut times =
@@ -62,8 +80,7 @@ impl Summary {
         }
         if thread.is_main() {
             self.ranks.push(times);
-            self.places
-                .push(Place { host: thread.metadata.get(keys::HOST), cpus: thread.metadata.get("CPUs Allowed List") });
+            self.places.push(Place { host: thread.metadata.get(keys::HOST), cpus: thread.metadata.get(keys::CPUS) });
         } else if let Some(main) = self.ranks.last_mut().filter(|main| main.rank == times.rank) {
             main.threads += 1;
             main.flushes = main.flushes.max(times.flushes);

@@ -39,6 +39,10 @@ fn the_efficiencies_leave_out_start_up() {
     let expected = Efficiency {
         run_us: 1000.0 * MS,
         startup_us: 5000.0 * MS,
+        has_mpi: true,
+        is_parallel: true,
+        mpi_efficiency: 0.525,
+        threads: None,
         mpi_share: 0.475,
         load_balance: 525.0 / 900.0,
         communication_efficiency: 0.9,

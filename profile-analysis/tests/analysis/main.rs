@@ -10,5 +10,6 @@ mod samples;
 mod summary;
 mod support;
 mod text;
+mod threads;
 mod words;
 mod xml;

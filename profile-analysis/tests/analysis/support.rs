@@ -53,7 +53,15 @@ impl Run {
             }
         }
         let row = |(name, [calls, exclusive, inclusive]): (&String, &[u64; 3])| {
-            let group = if name.starts_with("MPI") { "MPI" } else { "TAU_USER" };
+            let group = match &**name {
+                "OpenMP barrier" => "RTAU_BARRIER",
+                "OpenMP critical" => "RTAU_LOCK",
+                "OpenMP runtime" => "RTAU_RUNTIME",
+                "OpenMP idle" => "RTAU_IDLE",
+                _ if name.starts_with("MPI") => "MPI",
+                _ if name.starts_with("region") => "RTAU_REGION",
+                _ => "TAU_USER",
+            };
             format!("\"{name}\" {calls} 0 {exclusive} {inclusive} 0 GROUP=\"{group}\" ")
         };
         self.file(&format!("profile.{rank}.0.{thread}"), text(&totals.iter().map(row).collect::<Vec<_>>(), metadata))

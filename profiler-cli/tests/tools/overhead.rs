@@ -161,7 +161,7 @@ fn a_pause_is_neither_work_nor_mpi() {
     let verdict = &folder.rtau("report run --json").json()["verdict"];
     let efficiency = json!({
         "run_us": 100_000, "startup_us": 0, "mpi_share": 0.1, "load_balance": 1, "communication_efficiency": 0.9,
-        "parallel_efficiency": 0.9,
+        "mpi_efficiency": 0.9, "threads": null, "parallel_efficiency": 0.9,
     });
     assert_eq!(
         [&verdict["efficiency"], &verdict["paused_us"], &verdict["findings"]],

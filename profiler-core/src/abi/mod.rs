@@ -11,6 +11,7 @@ mod jumps;
 mod loader;
 pub(crate) mod mpi;
 // A static program has no other definition to pass the calls on to.
+mod openmp;
 #[cfg(not(target_feature = "crt-static"))]
 #[allow(unsafe_code)]
 mod replacements;
@@ -24,13 +25,15 @@ pub use self::host::{Call, Handle, Host, defer_to, host, is_own};
 pub use crate::output::helpers::withhold_profile;
 pub use crate::output::run::{Run, is_first_rank};
 pub use crate::runtime::start::{stand_by, take_part};
+pub use crate::runtime::teams::Team;
+pub use crate::runtime::thread::Thread;
 pub use crate::sys::alarm::WITNESS;
 pub use crate::sys::heap::Heap;
 pub use crate::sys::mapping::Mapping;
 pub use crate::sys::os::exit_at_once;
 pub use crate::sys::registers::frame_pointer;
 pub use crate::sys::stack::{stack_pointer, with_free_descriptors};
-pub use crate::sys::symbols::{Frame, Symbol, SymbolFile, readable};
+pub use crate::sys::symbols::{Frame, Symbol, SymbolFile, outlined_from, readable};
 pub use crate::sys::sync::lock;
 
 /// Writes a line of the profiler's to stderr, even in a helper process.

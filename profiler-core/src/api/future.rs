@@ -47,6 +47,9 @@ impl<T, F: Future<Output = T>> Future for Timed<T, F> {
         this.suspended = false;
         let result = this.polls.poll(|| future.as_mut().poll(context));
         this.suspended = result.is_pending();
+        if result.is_ready() {
+            this.polls.complete();
+        }
         result
     }
 }

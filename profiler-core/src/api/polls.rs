@@ -9,6 +9,8 @@ use crate::runtime::{control, thread};
 pub struct Polls {
     site: &'static Site,
     was_polled: bool,
+    /// The clock at the first poll, if that was timed.
+    started: Option<u64>,
     /// The timers that the future held open across its `await`, innermost first.
     suspended: Vec<(&'static Site, Token)>,
 }
@@ -16,7 +18,7 @@ pub struct Polls {
 impl Polls {
     /// Nothing is recorded before the first poll.
     pub const fn new(site: &'static Site) -> Self {
-        Self { site, was_polled: false, suspended: Vec::new() }
+        Self { site, was_polled: false, started: None, suspended: Vec::new() }
     }
 
     /// Times one poll on the current thread. Only the first counts as a call.
@@ -28,9 +30,21 @@ impl Polls {
         result
     }
 
+    /// To be called when a poll has given the result.
+    #[inline]
+    pub fn complete(&mut self) {
+        let Some((started, thread)) = self.started.take().zip(thread::current()) else { return };
+        let (timer, ticks) = (self.site.timer(), thread.gauge.ticks().saturating_sub(started));
+        if !thread.recorder.completions.add(timer, ticks) && !control::lacks_memory() {
+            enter::record(|thread| thread.recorder.completions.add_first(timer, ticks));
+        }
+    }
+
     fn resume(&mut self) -> Guard {
         if !std::mem::replace(&mut self.was_polled, true) {
-            return enter::enter(self.site);
+            let guard = enter::enter(self.site);
+            self.started = thread::current().filter(|_| guard.token != NO_TOKEN).map(|thread| thread.gauge.ticks());
+            return guard;
         }
         let guard = Guard::new(enter::enter_as(self.site, Start::Again));
         while let Some((site, token)) = self.suspended.pop() {

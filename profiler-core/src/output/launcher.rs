@@ -1,5 +1,7 @@
 //! What `mpirun`, `srun` and their like tell a process before `MPI_Init`, or without it.
 
+use std::sync::OnceLock;
+
 use rtau_writer::launcher::{Rank, SLURM_NAMESPACE};
 
 use super::{hydra, scheduler};
@@ -17,9 +19,16 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok()
 }
 
+/// It is read once, at the start, since a save must not read the environment while the program changes it.
+pub(crate) fn name() -> Option<&'static str> {
+    static NAME: OnceLock<Option<&str>> = OnceLock::new();
+    *NAME.get_or_init(|| Rank::find_even_inherited(variable)?.launcher(variable))
+}
+
 impl Launch {
     pub(crate) fn detect() -> Option<Self> {
         scheduler::job_ids();
+        name();
         Some(Self::of(Rank::find(variable)?, variable, hydra::control_port))
     }
 

@@ -5,7 +5,7 @@ pub(crate) mod command_line;
 mod fallback;
 pub(crate) mod helpers;
 mod hydra;
-mod launcher;
+pub(crate) mod launcher;
 pub(crate) mod layout;
 pub(crate) mod node_files;
 pub(crate) mod place;

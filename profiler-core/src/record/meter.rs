@@ -71,6 +71,13 @@ impl Reading<'_> {
         Self { before: ticks, after: ticks, tallies: &[], counts: &[], open_node: None, trace: None }
     }
 
+    /// For an edge that is only now known to have happened. It must be no earlier than the thread's last one.
+    #[inline]
+    pub(crate) fn at(self, ticks: u64) -> Self {
+        let ticks = ticks.min(self.before);
+        Self { before: ticks, after: ticks, ..self }
+    }
+
     #[inline(always)]
     pub(super) fn note_open(self, node: u64) {
         if let Some(open_node) = self.open_node {
@@ -101,6 +108,14 @@ impl Reading<'_> {
 /// Where readings come from.
 pub(crate) trait Gauge {
     fn read<R>(&self, consume: impl FnOnce(Reading<'_>) -> R) -> R;
+}
+
+/// Several edges can share one reading.
+impl Gauge for Reading<'_> {
+    #[inline(always)]
+    fn read<R>(&self, consume: impl FnOnce(Reading<'_>) -> R) -> R {
+        consume(*self)
+    }
 }
 
 /// A clock alone is a gauge.

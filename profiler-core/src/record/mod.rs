@@ -3,6 +3,7 @@
 //! Nothing here knows a real clock, so the tests supply their own.
 
 pub(crate) mod calibration;
+mod completions;
 pub(crate) mod events;
 mod handover;
 pub(crate) mod jumps;
@@ -25,3 +26,4 @@ pub(crate) mod trace;
 pub(crate) mod tree;
 
 pub(crate) use rows::{NodeRows, Rows};
+pub(crate) use snapshot::Correction;

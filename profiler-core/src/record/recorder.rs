@@ -5,6 +5,9 @@
 
 use std::ptr;
 
+use rtau_writer::groups;
+
+use super::completions::Completions;
 use super::events::Events;
 use super::meter::{Counter, Gauge, OWN_WORK, Reading};
 use super::site::Site;
@@ -43,6 +46,7 @@ pub(crate) struct Recorder {
     pub(super) top: Link<Frame>,
     pub(super) latest_token: Counter,
     pub(crate) events: Events,
+    pub(crate) completions: Completions,
     pub(super) tree: Tree,
     pub(super) spills: Spills,
     pub(super) throttle: Throttle,
@@ -61,6 +65,7 @@ impl Recorder {
             throttle: Throttle::new(),
             latest_token: Counter::new(),
             events: Events::new(),
+            completions: Completions::new(),
             tree,
             spills: Spills::new(),
             lives: Counter::new(),
@@ -184,9 +189,11 @@ impl Recorder {
         self.spills.base().unwrap_or(self.top.get().node.get()).number
     }
 
-    /// Whether that node stands for the calls from one stack.
-    pub(crate) fn is_in_call_with_stack(&self) -> bool {
-        self.top.get().node.get().stack != 0
+    /// Whether that node is a call whose inside is of no interest: one with a stack of its own, or a wait in OpenMP.
+    pub(crate) fn is_in_opaque_call(&self) -> bool {
+        let node = self.top.get().node.get();
+        let site = node.timer.site;
+        if site.is_openmp() { !groups::is_outlined(site.group) } else { node.stack != 0 }
     }
 
     /// The number of the node whose path row gets the present moment. It is async-signal-safe.

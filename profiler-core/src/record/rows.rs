@@ -73,6 +73,10 @@ impl Rows {
         }
     }
 
+    pub(super) fn position_of(&self, timer: &Timer) -> Option<usize> {
+        self.positions.get(&address(timer)).copied()
+    }
+
     pub(super) fn mark_as_estimated(&mut self, timer: &'static Timer) {
         let group = &mut self.timers[self.positions[&address(timer.without_parameters())]].group;
         groups::add(group, groups::ESTIMATED);

@@ -105,6 +105,10 @@ impl Site {
         self.group == groups::MPI
     }
 
+    pub(crate) fn is_openmp(&self) -> bool {
+        self.group.starts_with(groups::OPENMP)
+    }
+
     /// A site for a function that was found in a program's symbols.
     pub(crate) const fn located(name: &'static str, group: &'static str, location: Location) -> Self {
         Self::new(Name::Located(name, location), group)

@@ -9,10 +9,28 @@ use super::recorder::Recorder;
 use super::rows::{Measured, Rows};
 use super::tree::Node;
 
+/// Ticks that the owner has yet to move from one node to another, by their numbers.
+pub(crate) struct Correction {
+    pub(crate) from: u32,
+    pub(crate) to: u32,
+    pub(crate) ticks: u64,
+}
+
 impl Recorder {
-    /// `to_metrics` turns a meter's ticks and counts into one value for each metric. Path rows end after `max_depth`
-    /// frames, of which the root is one.
+    #[cfg(test)]
     pub(crate) fn snapshot(&self, gauge: &impl Gauge, to_metrics: impl Fn(&[u64]) -> Vec<u64>, max_depth: u32) -> Rows {
+        self.corrected_snapshot(gauge, &|| None, to_metrics, max_depth)
+    }
+
+    /// `correction` is asked once the meters are read. `to_metrics` turns a meter's ticks and counts into one value for each
+    /// metric. Path rows end after `max_depth` frames, of which the root is one.
+    pub(crate) fn corrected_snapshot(
+        &self,
+        gauge: &impl Gauge,
+        correction: &dyn Fn() -> Option<Correction>,
+        to_metrics: impl Fn(&[u64]) -> Vec<u64>,
+        max_depth: u32,
+    ) -> Rows {
         let mut rows = Rows::default();
         rows.untimed_calls = self.throttle.untimed_calls.get();
         let nodes = self.nodes_in_order();
@@ -21,7 +39,14 @@ impl Recorder {
 
         let of_nodes = nodes.iter().flat_map(|node| [&node.exclusive, &node.spilled]);
         let of_spills = spills.iter().flat_map(|spill| [&spill.node.exclusive, &spill.inclusive]);
-        let totals = read_open_last(&of_nodes.chain(of_spills).collect::<Vec<_>>(), gauge);
+        let mut totals = read_open_last(&of_nodes.chain(of_spills).collect::<Vec<_>>(), gauge);
+        if let Some(Correction { from, to, ticks }) =
+            correction().filter(|it| (it.from.max(it.to) as usize) < nodes.len())
+        {
+            let ticks = ticks.min(totals[2 * from as usize][0]);
+            totals[2 * from as usize][0] -= ticks;
+            totals[2 * to as usize][0] += ticks;
+        }
         let mut metrics = totals.into_iter().map(|totals| to_metrics(&totals));
         let mut pairs = std::iter::from_fn(|| metrics.next().zip(metrics.next()));
 

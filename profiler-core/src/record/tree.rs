@@ -45,7 +45,7 @@ pub(crate) struct Node {
     /// The nearest head above, unless this node is a head itself.
     pub(super) folds_into: Option<&'static Node>,
     /// Counts from the root's 0 in order of creation.
-    pub(super) number: u32,
+    pub(crate) number: u32,
     /// That of its sites. Nodes that differ only in it share their rows.
     pub(super) stack: u32,
     pub(super) depth: u32,

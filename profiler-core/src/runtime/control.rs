@@ -75,6 +75,12 @@ pub(crate) fn all_is_paused() -> bool {
     ALL_IS_PAUSED.load(Relaxed)
 }
 
+/// Whether the program has ever paused or resumed.
+#[inline]
+pub(crate) fn has_pauses() -> bool {
+    CHANGES.load(Relaxed) > 0
+}
+
 /// Whether nothing new may be recorded, so that what there is can still be saved. If so, says that once.
 #[inline]
 pub(crate) fn lacks_memory() -> bool {
@@ -120,9 +126,12 @@ fn consult_select_file(site: &'static Site) -> Option<bool> {
 
 fn keeps(selection: &Selection, site: &'static Site) -> bool {
     let timer = site.timer().without_parameters();
-    // Include lists name a program's own functions. Dropping MPI with the rest would report waiting as work.
-    let is_kept =
-        if site.is_mpi() { !selection.excludes(&timer.name()) } else { selection.keeps(&timer.name(), timer.file()) };
+    // Include lists name a program's own functions. Dropping MPI or OpenMP with the rest would report waiting as work.
+    let is_kept = if site.is_mpi() || site.is_openmp() {
+        !selection.excludes(&timer.name())
+    } else {
+        selection.keeps(&timer.name(), timer.file())
+    };
     if !is_kept {
         let sentence = "the select file dropped some timers; their calls still cost a little, which their callers' \
                         time includes and the overhead figure does not";
@@ -134,7 +143,7 @@ fn keeps(selection: &Selection, site: &'static Site) -> bool {
 /// Runs `work` on the thread's stack as the program knows it, without the row for paused time on top.
 #[inline]
 pub(crate) fn outside_pause_row<R>(thread: &Thread, work: impl FnOnce() -> R) -> R {
-    let was_open = CHANGES.load(Relaxed) > 0 && close_pause_row(thread);
+    let was_open = has_pauses() && close_pause_row(thread);
     let result = work();
     follow_pause(thread, if was_open { Start::Again } else { Start::Call });
     result
@@ -164,6 +173,6 @@ fn close_pause_row(thread: &Thread) -> bool {
 
 /// What a sample of this thread goes to now. Any thread may ask, and it is async-signal-safe.
 pub(super) fn charge(thread: &Thread) -> Option<Charge> {
-    let is_call = thread.mpi_call.is_open() || thread.recorder.is_in_call_with_stack();
+    let is_call = thread.mpi_call.is_open() || thread.recorder.is_in_opaque_call();
     (!all_is_paused()).then(|| Charge { node: thread.recorder.charged_node(), is_call })
 }

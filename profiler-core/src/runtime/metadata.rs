@@ -12,12 +12,13 @@ use rtau_writer::{keys, names, secrets};
 use super::state::Runtime;
 use super::thread;
 use crate::output::command_line::{command_line, shorten};
-use crate::output::helpers;
 use crate::output::place::Place;
+use crate::output::{helpers, launcher};
 use crate::record::own_work::Signals;
 use crate::record::run_time_names::RunTimeName;
 use crate::settings::warnings::{self, Metadata};
 use crate::sys::sync::lock;
+use crate::sys::task;
 
 const MAX_USER_KEYS: usize = 10_000;
 
@@ -63,7 +64,9 @@ pub(crate) fn of_process(runtime: &Runtime, place: &Place, ending: &str, thread_
         ("OS Release", kernel("osrelease")),
         ("OS Machine", Some(std::env::consts::ARCH.to_owned())),
         ("CPU Type", field_of("/proc/cpuinfo", "model name")),
-        ("CPUs Allowed List", field_of("/proc/self/status", "Cpus_allowed_list")),
+        (keys::CPUS, field_of("/proc/self/status", "Cpus_allowed_list")),
+        (keys::NODE_CPUS, task::node_cpus().map(|count| count.to_string())),
+        (keys::LAUNCHER, launcher::name().map(str::to_owned)),
         ("pid", Some(std::process::id().to_string())),
         ("Executable", std::env::current_exe().ok().map(|path| path.display().to_string())),
         (keys::COMMAND_LINE, Some(command_line())),

@@ -2,10 +2,10 @@
 //!
 //! | Modules | Job |
 //! |---|---|
-//! | `mode`, `gauge`, `open_stack`, `thread`, `state`, `overhead` | What a thread has, and what the process has once |
+//! | `mode`, `gauge`, `open_stack`, `teams`, `watched`, `thread`, `state`, `overhead` | What a thread has, and what the process has once |
 //! | `allocator_trial`, `control`, `ending`, `children` | What the program has done: its allocator, its pauses, how it ends |
 //! | `metadata`, `profiles`, `save_requests`, `tracing`, `merging`, `save` | From threads to files |
-//! | `schedule`, `signals`, `saver`, `exit` | Who asks for a save |
+//! | `schedule`, `signals`, `watcher`, `saver`, `exit` | The profiler's own threads, and who asks for a save |
 //! | `start`, `fork`, `enter`, `named` | Start-up, and entering and leaving timers |
 
 pub(crate) mod allocator_trial;
@@ -30,6 +30,8 @@ mod schedule;
 pub(crate) mod signals;
 pub(crate) mod start;
 pub(crate) mod state;
+pub(crate) mod teams;
 pub(crate) mod thread;
 pub(crate) mod tracing;
+mod watched;
 mod watcher;

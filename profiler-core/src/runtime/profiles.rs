@@ -1,12 +1,13 @@
 //! Takes the snapshots of a process's threads and dresses them as profiles.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::SeqCst;
 
 use rtau_writer::{Event, Profile, ThreadId, groups, keys};
 
 use super::state::Runtime;
 use super::thread::Thread;
-use super::{ending, metadata};
+use super::{ending, metadata, teams};
 use crate::output::place::Place;
 use crate::record::phases::phase_rows;
 use crate::record::site::Timer;
@@ -44,12 +45,20 @@ impl Runtime {
         let by_phase = self.settings.phases && Timer::all().any(|timer| groups::has(timer.site.group, groups::PHASE));
         let depth = if by_phase { u32::MAX } else { self.settings.path_depth() };
         let kernel_time = Bookings::of(&gauge.watch, gauge.kernel_tallies());
-        let mut rows = recorder.snapshot(&gauge.for_snapshot(), to_metrics, depth);
+        let idling = thread.teams.idling(recorder);
+        let correction =
+            || idling.as_ref().filter(|it| thread.teams.is_still(it)).map(|it| it.correction(gauge.ticks()));
+        let mut rows = recorder.corrected_snapshot(&gauge.for_snapshot(), &correction, to_metrics, depth);
+        recorder.completions.add_to(&mut rows, |ticks| rate.nanoseconds(ticks));
         let kernel_samples = kernel_time.add_to(&mut rows, depth, &mut metadata);
 
         metadata.push((keys::THREAD_NAME.to_owned(), thread.name().to_owned()));
         metadata.push(("tid".to_owned(), thread.kernel_id.get().to_string()));
-        metadata.extend(super::open_stack::describe(recorder, &thread.mpi_call, &thread.call_age));
+        metadata.extend(match idling {
+            Some(_) => vec![(keys::OPEN_STACK.to_owned(), teams::IDLE.timer().name())],
+            None => super::open_stack::describe(recorder, &thread.mpi_call, &thread.call_age),
+        });
+        metadata.extend(self.sees_waits.load(SeqCst).then(|| (keys::WAITS_WATCHED.to_owned(), "yes".to_owned())));
         metadata.extend((thread.number == 0).then(metadata::peak_memory).flatten());
         if rows.spilled_calls > 0 && self.settings.callpath {
             metadata.push(warnings::as_metadata("Call paths", folded_paths_note(rows.spilled_calls)));
@@ -80,6 +89,7 @@ impl Runtime {
             events: recorder.events.snapshot(matrix),
         };
         gauge.probe.finish(&mut profile);
+        thread.scheduling.add_to(&rows.of_nodes, &mut profile);
         let snapshot = sampling::Snapshot {
             nodes: &rows.of_nodes,
             in_kernel: &kernel_samples,

@@ -17,6 +17,7 @@ use crate::output::layout::Layout;
 use crate::output::place::{Place, World};
 use crate::output::saves::Output;
 use crate::output::{helpers, run};
+use crate::record::own_work::Signals;
 use crate::services::kernel::node::Candidate;
 use crate::services::trace::Tracer;
 use crate::services::{counters, kernel, sampling};
@@ -70,8 +71,18 @@ pub(super) fn attach_thread(hooks: &'static Hooks) -> Option<&'static Thread> {
 
 pub(super) fn attach(runtime: &'static Runtime) -> Option<&'static Thread> {
     signals::prepare_thread();
-    let blueprint = Blueprint { clock: &runtime.clock, settings: runtime.settings, make_room: tracing::make_room };
-    runtime.threads.attach(blueprint, |thread| runtime.measure_timer_cost(thread))
+    runtime.threads.attach(blueprint(runtime), |thread| runtime.measure_timer_cost(thread))
+}
+
+/// The number for a thread that the calling one is about to start.
+pub(crate) fn reserve_thread() -> Option<&'static Thread> {
+    let runtime = Runtime::of_this_process().filter(|_| !control::lacks_memory())?;
+    let _overlooked = sanitizers::Overlooked::begin();
+    super::thread::without_recording(Signals::Deferred, |_| runtime.threads.reserve(blueprint(runtime)))?
+}
+
+fn blueprint(runtime: &'static Runtime) -> Blueprint {
+    Blueprint { clock: &runtime.clock, settings: runtime.settings, make_room: tracing::make_room }
 }
 
 fn start(hooks: &Hooks) -> Option<Runtime> {
@@ -139,6 +150,7 @@ fn new_runtime(
         clock,
         process_id: std::process::id(),
         rank_and_size: Default::default(),
+        sees_waits: false.into(),
         timer_cost: OnceLock::new(),
         throttle_policy: OnceLock::new(),
     };

@@ -3,8 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -37,6 +37,8 @@ pub(crate) struct Runtime {
     /// Ticks for one enter and exit.
     pub(super) timer_cost: OnceLock<u64>,
     pub(super) throttle_policy: OnceLock<Policy>,
+    /// Whether the watching thread can tell that another is blocked.
+    pub(super) sees_waits: AtomicBool,
     pub(crate) threads: Threads,
     pub(super) output: Mutex<Output>,
     pub(super) tracer: Option<Tracer>,

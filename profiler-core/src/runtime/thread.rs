@@ -9,6 +9,8 @@ use rtau_writer::names;
 use super::gauge::ThreadGauge;
 use super::mode;
 use super::open_stack::CallAge;
+use super::teams::Teams;
+use super::watched::Watched;
 use crate::record::meter::Counter;
 use crate::record::own_work::{self, Signals};
 use crate::record::recorder::Recorder;
@@ -18,6 +20,7 @@ use crate::record::trace::Buffer;
 use crate::record::tree::Bounds;
 use crate::services::messages::MpiCall;
 use crate::services::sampling::{self, Caller, Sampler};
+use crate::services::scheduling::Scheduling;
 use crate::services::trace::ThreadTrace;
 use crate::settings::Settings;
 use crate::sys::clock::Clock;
@@ -32,18 +35,24 @@ thread_local! {
     static CURRENT: Cell<Option<&'static Thread>> = const { Cell::new(None) };
     /// Set once the thread has given its number back, in case a late destructor still records.
     static FORMER_NAME: Cell<Option<&'static str>> = const { Cell::new(None) };
+    /// The number that its parent has set aside for it.
+    static RESERVED: Cell<Option<&'static Thread>> = const { Cell::new(None) };
     /// From a `vfork` until the parent next records: its id, and what `CURRENT` held.
     static BEFORE_VFORK: Cell<Option<(u32, Option<&'static Thread>)>> = const { Cell::new(None) };
 }
 
 /// A thread number and its measurements. Threads of one name use it in turn.
 #[repr(C)]
-pub(crate) struct Thread {
+pub struct Thread {
     /// Must be the first field: the MPI layer writes the awaited peer through a pointer to the `Thread`.
     pub(crate) mpi_call: MpiCall,
     pub(crate) recorder: Recorder,
     pub(crate) gauge: ThreadGauge,
     pub(crate) sampler: Sampler,
+    pub(crate) teams: Teams,
+    pub(super) scheduling: Scheduling,
+    /// For the watching thread alone.
+    pub(super) watched: Mutex<Option<Watched>>,
     pub(super) call_age: CallAge,
     /// While a fiber runs, 1 more than the latest token from before. The timers from there on are the fiber's.
     pub(crate) fiber_start: Counter,
@@ -170,6 +179,11 @@ pub(crate) fn without_reentry<R>(work: impl FnOnce(&'static Thread) -> Option<R>
     result
 }
 
+/// Has the calling thread take this number when it first records.
+pub(crate) fn set_reserved(thread: &'static Thread) {
+    RESERVED.set(Some(thread));
+}
+
 /// Lets the calling thread's next number go by its present name.
 pub(super) fn forget_name() {
     FORMER_NAME.set(None);
@@ -275,6 +289,9 @@ impl Threads {
             gauge,
             sampler: Sampler::default(),
             mpi_call: MpiCall::default(),
+            teams: Teams::new(),
+            scheduling: Scheduling::new(),
+            watched: Mutex::new(None),
             call_age: CallAge::default(),
             fiber_start: Counter::new(),
             generation: Counter::new(),
@@ -289,6 +306,21 @@ impl Threads {
         }))
     }
 
+    /// Sets a number aside for a thread that the calling one is about to start, which begins with the same name.
+    /// Numbers then follow the order of creation, as OpenMP's own do, and not a race.
+    pub(super) fn reserve(&self, blueprint: Blueprint) -> Option<&'static Thread> {
+        let _changing = lock(&self.changing);
+        self.main(blueprint)?;
+        with_thread_name(|name| self.worker(blueprint, name))
+    }
+
+    /// Leaves a number to the next thread of its name.
+    pub(crate) fn give_back(&self, thread: &'static Thread) {
+        let _changing = lock(&self.changing);
+        thread.next_idle.set(thread.pool.get().idle.get());
+        thread.pool.get().idle.set(Some(thread));
+    }
+
     /// Gives the calling thread a number, and starts its root and its services. `calibrate` runs before any samples.
     /// `None` if there is no memory for it.
     #[cold]
@@ -297,7 +329,8 @@ impl Threads {
         let thread = {
             let _changing = lock(&self.changing);
             let main = self.main(blueprint)?;
-            if kernel_id == std::process::id() { main } else { with_thread_name(|name| self.worker(blueprint, name))? }
+            let worker = || RESERVED.take().or_else(|| with_thread_name(|name| self.worker(blueprint, name)));
+            if kernel_id == std::process::id() { main } else { worker()? }
         };
         if let Some(hook) = &self.end_hook {
             hook.arm_for_this_thread(std::ptr::dangling());
@@ -320,15 +353,14 @@ impl Threads {
             let Some(thread) = current.take() else { return };
             thread.sampler.detach();
             thread.mpi_call.close();
+            thread.teams.end(&thread.recorder, &thread.gauge);
             thread.recorder.end(&thread.gauge);
             thread.gauge.detach();
             thread.fiber_start.set(0);
             finish(thread);
             thread.generation.add(1);
             FORMER_NAME.set(Some(thread.name()));
-            let _changing = lock(&self.changing);
-            thread.next_idle.set(thread.pool.get().idle.get());
-            thread.pool.get().idle.set(Some(thread));
+            self.give_back(thread);
         });
     }
 }

@@ -1,4 +1,7 @@
-//! The thread that samples blocked threads, and looks for new libraries. It lives as long as the saver.
+//! The thread that looks at all others about every 10 ms. It lives as long as the saver.
+//!
+//! It sees what no hook can: that a thread is blocked, or waits for a CPU. When samples are taken, it takes those of
+//! blocked threads and looks for new libraries. Otherwise it never calls the program's allocator.
 
 use std::ffi::c_void;
 use std::sync::atomic::AtomicU32;
@@ -7,14 +10,21 @@ use std::time::Duration;
 
 use super::control;
 use super::state::Runtime;
+use super::thread::Thread;
+use super::watched::Watched;
 use crate::record::own_work::Signals;
 use crate::record::table::mix;
-use crate::services::sampling::{self, Watcher};
+use crate::services::sampling::{self, Walker};
 use crate::settings::warnings;
 use crate::sys::progress::LIMIT;
+use crate::sys::sanitizers::Overlooked;
+use crate::sys::task::{self, State, Task};
 use crate::sys::thread::{self, now};
 use crate::sys::{alarm, os};
 
+const PERIOD: Duration = Duration::from_millis(10);
+/// A thread's CPUs are read at its first looks, and then at one in so many.
+const LOOKS_PER_BINDING: u32 = 32;
 /// While no thread has blocked anew for so many rounds, they come this many times less often.
 const QUIET_ROUNDS: u32 = 200;
 const SLOWER: u32 = 4;
@@ -27,11 +37,9 @@ static STATE: AtomicU32 = AtomicU32::new(0);
 static KERNEL_ID: AtomicU32 = AtomicU32::new(0);
 
 pub(super) fn start() {
-    if sampling::watching_period().is_some() {
-        KERNEL_ID.store(0, SeqCst);
-        STATE.store(RUNNING, SeqCst);
-        let _ = thread::spawn_with_signals_blocked(body).inspect_err(|_| STATE.store(0, SeqCst));
-    }
+    KERNEL_ID.store(0, SeqCst);
+    STATE.store(RUNNING, SeqCst);
+    let _ = thread::spawn_with_signals_blocked(body).inspect_err(|_| STATE.store(0, SeqCst));
 }
 
 pub(super) fn count() -> u32 {
@@ -52,27 +60,31 @@ extern "C" fn body(_: *mut c_void) -> *mut c_void {
     thread::set_name(c"rtau-watcher");
     KERNEL_ID.store(os::thread_id(), SeqCst);
     super::thread::without_recording(Signals::Delivered, |_| {
-        let (runtime, period) = (Runtime::get()?, sampling::watching_period()?);
+        let _overlooked = Overlooked::begin();
         // Its files must not take the numbers that the program counts on.
-        match os::leave_descriptors().then(Watcher::new).flatten() {
-            Some(watcher) => {
-                _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| watch(runtime, watcher, period)))
-            }
-            None => warnings::note(
-                "Blocked threads",
-                "threads are not sampled while they sleep or wait, since this system hides where they are",
-            ),
+        let runtime = Runtime::get().filter(|_| os::leave_descriptors());
+        let sees_waits = runtime.is_some() && Task::open(os::thread_id()).state().is_some();
+        let walker = sampling::watching_period().filter(|_| sees_waits).and_then(|_| Walker::new());
+        if sampling::watching_period().is_some() && walker.is_none() {
+            let sentence = "threads are not sampled while they sleep or wait, since this system hides where they are";
+            warnings::note("Blocked threads", sentence);
         }
+        let runtime = runtime?;
+        runtime.sees_waits.store(sees_waits, SeqCst);
+        let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| watch(runtime, walker)));
+        // The descriptors mean nothing on any other thread.
+        runtime.threads.iter().for_each(|thread| _ = thread.watched.try_lock().map(|mut watched| watched.take()));
         Some(())
     });
     STATE.store(0, SeqCst);
     std::ptr::null_mut()
 }
 
-fn watch(runtime: &Runtime, mut watcher: Watcher, period: Duration) {
+fn watch(runtime: &Runtime, mut walker: Option<Walker>) {
+    let period = sampling::watching_period().unwrap_or(PERIOD);
     let (first, mut before, mut next_refresh, mut cpu_time) = (now(), now(), now(), 0);
     let (mut quiet_rounds, mut threads) = (0, 1);
-    sampling::note_round(0);
+    sampling::note_round(0, walker.is_some());
     while STATE.load(SeqCst) == RUNNING {
         let mean = (period * if quiet_rounds > QUIET_ROUNDS { SLOWER } else { 1 }).max(TIME_PER_THREAD * threads);
         // From half of it to one and a half, so as not to fall into step with a loop.
@@ -80,22 +92,51 @@ fn watch(runtime: &Runtime, mut watcher: Watcher, period: Duration) {
         thread::wait(&STATE, RUNNING, mean * (512 + random) / 1024);
         // No thread was blocked for the time in which the whole process was stopped.
         let weight = (now() - std::mem::replace(&mut before, now())).min(4 * mean);
-        if now() >= next_refresh && sampling::has_met_unknown_code() {
+        if walker.is_some() && now() >= next_refresh && sampling::has_met_unknown_code() {
             let started = alarm::thread_cpu_time();
             sampling::look_at_libraries();
             // Generated code is never explained, and this must stay cheap.
             let times_its_cost = if now() - first < Duration::from_secs(10) { 20 } else { 500 };
             next_refresh = now() + Duration::from_nanos(alarm::thread_cpu_time() - started) * times_its_cost;
         }
-        quiet_rounds += 1;
+        (quiet_rounds, threads) = (quiet_rounds + 1, 0);
         for thread in runtime.threads.iter() {
-            let node = || control::charge(thread).filter(|charge| !charge.is_call).map(|charge| charge.node);
-            if watcher.look(&thread.sampler, node, weight) {
+            let Ok(mut watched) = thread.watched.try_lock() else { continue };
+            let id = thread.ended_generation().is_none().then(|| thread.kernel_id.get() as u32);
+            watched.take_if(|watched| Some(watched.task.id) != id);
+            let Some(id) = id else { continue };
+            threads += 1;
+            let watched = watched.get_or_insert_with(|| Watched::new(id));
+            if look(thread, watched, walker.as_mut(), weight) {
                 quiet_rounds = 0;
             }
         }
-        threads = watcher.end_round() as u32;
         let earlier = std::mem::replace(&mut cpu_time, alarm::thread_cpu_time());
-        sampling::note_round(cpu_time - earlier);
+        sampling::note_round(cpu_time - earlier, walker.is_some());
     }
+}
+
+/// True if the thread has blocked anew.
+fn look(thread: &Thread, watched: &mut Watched, walker: Option<&mut Walker>, weight: Duration) -> bool {
+    let (state, charge, nanoseconds) = (watched.task.state(), control::charge(thread), weight.as_nanos() as u64);
+    let node = charge.filter(|charge| !charge.is_call).map(|charge| charge.node);
+    let blocked = if let Some(State::Blocked(registers, awaited)) = state { Some((registers, awaited)) } else { None };
+    if watched.looks.is_multiple_of(LOOKS_PER_BINDING) || watched.looks < 4 {
+        task::cpus_of(watched.task.id).inspect(|cpus| thread.scheduling.note_cpus(cpus));
+    }
+    watched.looks = watched.looks.wrapping_add(1);
+
+    let times @ [_, delay] = watched.take_times();
+    thread.scheduling.add_times(times, blocked.is_none().then_some(node.is_some()));
+    watched.fine_clock.follow(&thread.sampler, delay > nanoseconds / 10);
+
+    let Some((node, blocked @ (_, awaited))) = node.zip(blocked) else { return false };
+    if !control::lacks_memory() {
+        thread.scheduling.add_wait(node, awaited, nanoseconds);
+    }
+    if let Some(walker) = walker {
+        walker.sample(&thread.sampler, &mut watched.latest, blocked, node, weight);
+    }
+    let cpu_time = alarm::cpu_time_of(watched.task.id);
+    std::mem::replace(&mut watched.blocked_at, cpu_time) != cpu_time
 }

@@ -4,4 +4,5 @@ pub(crate) mod counters;
 pub(crate) mod kernel;
 pub(crate) mod messages;
 pub(crate) mod sampling;
+pub(crate) mod scheduling;
 pub(crate) mod trace;

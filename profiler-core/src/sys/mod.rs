@@ -23,4 +23,5 @@ pub(crate) mod stack;
 pub(crate) mod stderr;
 pub(crate) mod symbols;
 pub(crate) mod sync;
+pub(crate) mod task;
 pub(crate) mod thread;

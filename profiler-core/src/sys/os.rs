@@ -121,17 +121,6 @@ impl ThreadEndHook {
     }
 }
 
-/// Gives the calling thread the CPUs of another.
-pub(crate) fn take_cpus_of(thread: u32) {
-    let mut mask = [0_u64; 128];
-    // SAFETY: both calls use as many bytes as the mask has.
-    unsafe {
-        if libc::syscall(libc::SYS_sched_getaffinity, thread, size_of_val(&mask), mask.as_mut_ptr()) > 0 {
-            libc::syscall(libc::SYS_sched_setaffinity, 0, size_of_val(&mask), mask.as_ptr());
-        }
-    }
-}
-
 pub(crate) fn call_in_forked_children(hook: extern "C" fn()) {
     // SAFETY: the hook is a safe function.
     unsafe { libc::pthread_atfork(None, None, Some(hook)) };

@@ -15,6 +15,12 @@ pub(crate) trait Memory {
     }
 
     /// At any alignment.
+    /// Whether the instruction before this address is a system call. A signal that finds a thread there fell in the kernel.
+    fn follows_system_call(&mut self, address: u64) -> bool {
+        let before = address.checked_sub(4).and_then(|start| self.u32(start)).unwrap_or(0);
+        if cfg!(target_arch = "aarch64") { before == 0xd400_0001 } else { before >> 16 == 0x050f }
+    }
+
     fn u32(&mut self, address: u64) -> Option<u32> {
         let mut bytes = [0; 4];
         for (byte, address) in bytes.iter_mut().zip(address..) {

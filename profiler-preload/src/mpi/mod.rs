@@ -12,8 +12,6 @@
 
 mod fortran;
 mod names;
-mod probes;
-pub mod weak;
 
 use std::cell::Cell;
 use std::ffi::{CStr, CString, OsString, c_int, c_void};
@@ -110,7 +108,7 @@ fn ask_for_layer(mpi: &Path) -> Result<PathBuf, String> {
 fn resolve(slot: &'static Slot, _: Call) -> *mut c_void {
     let [next, wrapper] = &slot.known;
     if wrapper.load(Acquire).is_null() {
-        weak::clear_missing_functions();
+        crate::weak::clear_missing_functions();
         // The slot stays empty, since an MPI may yet be loaded.
         let Some(hidden) = loader::find_anywhere_else(slot.name) else { return stand_in_for(slot.name).cast_mut() };
         let measured = if slot.name.to_bytes().starts_with(b"P") { &slot.name[1..] } else { slot.name };

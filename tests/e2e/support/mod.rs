@@ -8,5 +8,6 @@ pub mod run;
 #[path = "../../skipping.rs"]
 mod skipping;
 pub mod trace;
+pub mod verdict;
 
 pub use skipping::skip;

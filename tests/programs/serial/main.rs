@@ -1,6 +1,7 @@
 //! Small programs without MPI. The first argument picks one.
 
 mod control;
+mod pools;
 mod shapes;
 mod structure;
 mod threads;
@@ -20,6 +21,12 @@ fn main() {
         "threads-at-once" => threads::at_once(),
         "threads-still-running" => threads::still_running(),
         "only-a-worker" => threads::only_a_worker(),
+        "pool-skewed" => pools::share(1400, 600),
+        "pool-even" => pools::share(800, 800),
+        "pool-serial" => (pools::prepare(), pools::share(800, 800)).1,
+        "pool-mutex" => pools::contend(),
+        "slow-wait" => pools::serve(500),
+        "no-wait" => pools::serve(0),
         "pauses" => control::pauses(),
         "hot-and-tiny" => control::hot_and_tiny(),
         "phases" => structure::phases(),

@@ -10,10 +10,12 @@ use crate::{Caveat, CaveatKind, Scope, Spread, words};
 /// `advice` is about the profiler's overhead.
 pub(super) fn of(evidence @ Evidence { summary, load, .. }: &Evidence, advice: Option<String>) -> Vec<Caveat> {
     let crowding = crowding::note(summary);
-    let lacks_cpus = crowding.is_some() || evidence.losses().iter().any(|loss| evidence.is_noisy(loss));
+    let lacks_cpus = crowding.is_some()
+        || evidence.crowding.is_some()
+        || evidence.losses().iter().any(|loss| evidence.is_noisy(loss));
     let notes = [
         workers_in_mpi(load),
-        crowding,
+        crowding.filter(|_| evidence.crowding.is_none()),
         uneven_pauses(load),
         calls_in_startup(load),
         long_flushes(load, lacks_cpus),

@@ -121,9 +121,9 @@ fn busy_worker(summary: &Summary, slow: &SlowRanks, main: Suspect) -> Option<Sus
 
 /// False if samples show that the worker only waits, or that the main thread works itself.
 fn works_for(summary: &Summary, slow: &SlowRanks, worker: Suspect, main: Suspect) -> bool {
-    let is_in_openmp = |routine| ["GOMP_", "__kmp"].iter().any(|it| summary.names.timer(routine).name.starts_with(it));
-    worker.spot(summary, slow).is_none_or(|spot| !spot.is_blocked)
-        && main.spot(summary, slow).is_none_or(|spot| spot.is_blocked || spot.routine.is_some_and(is_in_openmp))
+    summary.names.class(main.timer).is_threading()
+        || worker.spot(summary, slow).is_none_or(|spot| !spot.is_blocked)
+            && main.spot(summary, slow).is_none_or(|spot| spot.is_blocked)
 }
 
 /// The timers whose inclusive time is exact, each without the pauses below it.
@@ -168,7 +168,8 @@ fn is_beyond_doubt(summary: &Summary, slow: &SlowRanks, suspect: &Suspect) -> bo
 /// The timers whose exclusive time is exact, and the functions whose samples leave no doubt.
 fn ranked(summary: &Summary, slow: &SlowRanks, scope: Scope) -> Vec<Suspect> {
     let suspect = |timer| Suspect { timer, scope, time: slow.timer(timer, scope, 0, EXCLUSIVE) };
-    let mut suspects: Vec<_> = of_class(summary, Class::is_useful).map(suspect).collect();
+    let mut suspects: Vec<_> =
+        of_class(summary, |class| class.is_useful() || class.is_threading()).map(suspect).collect();
     suspects.retain(|suspect| !is_estimated(summary, suspect.timer, scope) && is_beyond_doubt(summary, slow, suspect));
     sort::largest_first(&mut suspects, |it| it.time.extra());
     suspects

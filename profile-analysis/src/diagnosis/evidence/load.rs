@@ -1,28 +1,11 @@
-//! How long each rank works, and the efficiencies that follow from it.
+//! How long each rank works.
 
-use serde::Serialize;
-
+use super::efficiency::{Efficiency, ThreadEfficiency};
+use crate::threading::ThreadTimes;
 use crate::{Paradigm, RankTimes, Scope, Spread, Summary};
 
 /// A loss below this many microseconds is the scheduler's jitter, whatever share of a run it is.
 const NOISE_FLOOR: f64 = 1000.0;
-
-/// How well the ranks used the run. The fractions leave out `MPI_Init`, `MPI_Finalize` and pauses.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Efficiency {
-    /// The longest time that a rank spent outside `MPI_Init`, `MPI_Finalize` and pauses.
-    pub run_us: f64,
-    /// What `MPI_Init`, `MPI_Finalize` and the time outside an only top-level timer add to the wall time.
-    pub startup_us: f64,
-    /// The ranks' time in MPI calls, as a fraction of their time.
-    pub mpi_share: f64,
-    /// The mean time outside MPI over the largest.
-    pub load_balance: f64,
-    /// The largest time outside MPI over `run_us`.
-    pub communication_efficiency: f64,
-    /// The product of the two.
-    pub parallel_efficiency: f64,
-}
 
 /// All times are wall-clock microseconds.
 pub struct Load {
@@ -33,7 +16,7 @@ pub struct Load {
     /// The same with the time outside an only top-level timer, and so with all of the profiler's work.
     pub gross_run: f64,
     pub paused: Spread,
-    /// Each rank with its time outside MPI.
+    /// Each rank with its time outside MPI, or the mean work of its threads if they hide some of its MPI calls.
     pub work: Vec<(u32, f64)>,
     pub work_spread: Spread,
     /// The threads whose MPI calls count as their rank's.
@@ -51,6 +34,8 @@ pub struct Load {
     pub below_startup: f64,
     mpi_share: f64,
     startup: f64,
+    /// In the order of `work`. Empty unless some rank has several threads at work, and their waits are known.
+    teams: Vec<ThreadTimes>,
 }
 
 impl Load {
@@ -58,14 +43,20 @@ impl Load {
         let ranks = &summary.ranks;
         let sum = |part: &dyn Fn(&RankTimes) -> f64| ranks.iter().map(part).sum::<f64>();
         let max = |part: &dyn Fn(&RankTimes) -> f64| ranks.iter().map(part).fold(0.0, f64::max);
-        let run = |times: &RankTimes| (times.wall - times.startup - times.paused).max(0.0);
+        let run = RankTimes::run;
+        let has_teams = ranks.iter().any(|it| it.team.count > 1) && ranks.iter().all(|it| it.team.is_known);
 
         // A main thread that leaves MPI to another looks busy for as long as that one waits.
         let workers_communicate = sum(&|times| times.worker_mpi) > 0.05 * sum(&run);
         let only_workers = workers_communicate && sum(&|times| times.mpi) < 0.01 * sum(&|times| times.worker_mpi);
         let mpi = |times: &RankTimes| (if only_workers { times.worker_mpi } else { times.mpi }).clamp(0.0, run(times));
 
-        let work: Vec<_> = ranks.iter().map(|times| (times.rank, run(times) - mpi(times))).collect();
+        let has_teams = has_teams && !only_workers;
+        let busy = |RankTimes { team, .. }: &RankTimes| match has_teams && team.count > 1 {
+            true => team.work + team.serial_loss() + team.overhead,
+            false => 0.0,
+        };
+        let work: Vec<_> = ranks.iter().map(|it| (it.rank, (run(it) - mpi(it)).max(busy(it)).min(run(it)))).collect();
         let quickest_finalize = ranks.iter().map(|times| times.finalize).fold(f64::INFINITY, f64::min);
         let finalize_wait = |times: &RankTimes| times.finalize - quickest_finalize;
         let all_mpi = |times: &RankTimes| mpi(times) + finalize_wait(times);
@@ -89,19 +80,35 @@ impl Load {
             flushes: Spread::of(ranks.iter().map(|times| (times.rank, times.flushes))),
             below_startup: max(&|times| times.below_startup),
             mpi_share: sum(&mpi) / sum(&run),
+            teams: ranks.iter().filter(|_| has_teams).map(|times| times.team).collect(),
         }
     }
 
     pub fn efficiency(&self) -> Option<Efficiency> {
         let Spread { mean, max, .. } = self.work_spread;
-        (self.has_mpi && self.run > 0.0).then(|| Efficiency {
+        let threads = ThreadEfficiency::of(self.work.iter().map(|&(_, work)| work).zip(self.teams.iter().copied()));
+        let mpi_efficiency = mean / self.run;
+        ((self.has_mpi || threads.is_some()) && self.run > 0.0).then(|| Efficiency {
             run_us: self.run,
             startup_us: self.startup,
+            has_mpi: self.has_mpi,
+            is_parallel: self.work.len() > 1,
             mpi_share: self.mpi_share,
             load_balance: if max > 0.0 { mean / max } else { 1.0 },
             communication_efficiency: max / self.run,
-            parallel_efficiency: mean / self.run,
+            mpi_efficiency,
+            threads,
+            parallel_efficiency: mpi_efficiency * threads.map_or(1.0, |threads| threads.product()),
         })
+    }
+
+    /// What the run would gain if every rank's threads lost that much less, and the ranks that lose at least half of it.
+    pub fn saving_of_threads(&self, loss: fn(&ThreadTimes) -> f64) -> (f64, Vec<u32>) {
+        let ranks = || self.work.iter().zip(&self.teams).map(|(&(rank, work), team)| (rank, work, loss(team)));
+        let longest = ranks().map(|(_, work, loss)| work - loss).reduce(f64::max);
+        let saving = longest.map_or(0.0, |longest| self.work_spread.max - longest.max(0.0));
+        let losers: Vec<u32> = ranks().filter(|&(.., loss)| loss >= saving / 2.0).map(|(rank, ..)| rank).collect();
+        (saving, if losers.len() < self.work.len() { losers } else { Vec::new() })
     }
 
     /// What the run leaves out beside MPI's own start-up and pauses, unless that is too little to mention.

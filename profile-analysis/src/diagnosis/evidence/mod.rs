@@ -1,7 +1,9 @@
 //! What the rules go by. It is all read before the first rule runs, and holds no sentence of a finding.
 
 mod calls;
+pub mod crowding;
 pub mod culprit;
+mod efficiency;
 mod ending;
 mod lateness;
 mod load;
@@ -10,9 +12,11 @@ mod spot;
 mod traced;
 
 pub use calls::{CallSite, MpiCalls, by_caller, mpi_calls};
+use crowding::Crowding;
+pub use efficiency::{Efficiency, Factor, ThreadEfficiency};
 pub use ending::{Distortion, Ending, LONG_STAY};
 pub use lateness::{BlindSpot, Diffuse, Laggards, TraceSplit, caused};
-pub use load::{Efficiency, Load};
+pub use load::Load;
 use slow_ranks::SlowRanks;
 pub use spot::Spot;
 pub use traced::TraceChoice;
@@ -27,6 +31,8 @@ pub const KERNEL_SHARE: f64 = 0.05;
 pub struct Evidence<'a> {
     pub summary: &'a Summary,
     pub load: Load,
+    /// `None` if the threads had the CPUs that they needed.
+    pub crowding: Option<Crowding<'a>>,
     /// `None` if the load is even.
     pub slow: Option<SlowRanks<'a>>,
     pub calls: MpiCalls,
@@ -42,9 +48,12 @@ pub struct Evidence<'a> {
 impl<'a> Evidence<'a> {
     pub fn gather(source: &mut Source, summary: &'a Summary, trace: &TraceChoice) -> Result<Self, Error> {
         let (load, kernel) = (Load::of(summary), KernelTimes::read(source, &|_| true)?);
-        let (slow, calls) = (SlowRanks::find(source, summary, &load)?, MpiCalls::of(summary, &load));
+        let crowding = Crowding::find(summary, &load);
+        let is_explained = crowding.as_ref().is_some_and(|crowding| crowding.explains_imbalance(summary, &load));
+        let slow = if is_explained { None } else { SlowRanks::find(source, summary, &load)? };
+        let calls = MpiCalls::of(summary, &load);
         let (waits, trace_caveats) = traced::waits(trace, source.path(), source.keeps_going(), summary)?;
-        Ok(Self { summary, load, slow, calls, kernel, waits, trace_caveats, ending: Ending::of(summary) })
+        Ok(Self { summary, load, crowding, slow, calls, kernel, waits, trace_caveats, ending: Ending::of(summary) })
     }
 
     /// The trace's waits, if they can be trusted and there are any.

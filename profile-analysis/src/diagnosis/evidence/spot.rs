@@ -19,14 +19,21 @@ pub struct Spot {
     /// What the function calls there.
     pub routine: Option<TimerId>,
     pub is_blocked: bool,
+    /// The row of what it waits for, if that is other threads.
+    pub wait: Option<TimerId>,
 }
 
 impl Spot {
+    /// That of all of a function's or a call's time.
+    pub fn of_all(summary: &Summary, timer: TimerId, scope: Scope) -> Option<Self> {
+        Self::of(summary, timer, scope, &|path| summary.path(path, scope, 0).map_or(0.0, |row| row.exclusive.sum))
+    }
+
     /// `timer` is a function, or a call that has sites. `part` gives each row's part of the time in question.
     pub fn of(summary: &Summary, timer: TimerId, scope: Scope, part: &dyn Fn(PathId) -> f64) -> Option<Self> {
         let names = &summary.names;
         let is_its = |path: PathId, graft: &Graft| match names.class(names.leaf(path)).origin {
-            Origin::Sample => graft.owner == timer,
+            Origin::Sample => graft.wait.unwrap_or(graft.owner) == timer,
             _ => graft.call == Some(timer),
         };
         let rows = summary.paths(scope, 0).filter_map(|(path, _)| Some((path, names.known_graft(path)?)));
@@ -53,6 +60,7 @@ impl Spot {
             frame: graft.frame?,
             share: (part / total).min(1.0),
             routine: graft.call.or(routine.filter(|&routine| names.timer(routine).name != NOT_RUNNING)),
+            wait: graft.wait,
             is_blocked: blocked >= MAIN_PART * total,
         })
     }

@@ -1,12 +1,18 @@
 //! One file for each kind of finding. Its `find` turns evidence into a [`Claim`]; `file_io.rs` is a short example.
 
+mod awaiting;
 mod counters;
+mod crowding;
 mod file_io;
 mod imbalance;
 mod kernel_bound;
 mod late;
+mod lock;
 mod noise;
 mod open_stacks;
+mod serial;
+mod small_regions;
+mod uneven_threads;
 mod waiting;
 
 use super::claim::Claim;
@@ -35,10 +41,16 @@ macro_rules! rules {
 
 rules! {
     OpenStacks: open_stacks, "The run did not end normally, or has not ended.";
+    Crowding: crowding, "Threads that are ready to run have to wait for a CPU.";
     Imbalance: imbalance, "Some ranks work longer than the others.";
     Late: late, "A trace shows that some ranks keep the others waiting, which their totals do not.";
     Waiting: waiting, "Even the busiest rank spends much time in MPI.";
     FileIo: file_io, "Much time goes to `MPI_File_*` calls.";
+    UnevenThreads: uneven_threads, "Some threads of a region or a pool work longer than the others.";
+    Serial: serial, "The main thread works alone while the others idle.";
+    Lock: lock, "Threads wait for a lock or a critical section.";
+    SmallRegions: small_regions, "Parallel regions cost about as much to start and end as their work does.";
+    Awaiting: awaiting, "The calls of an `async fn` take far longer than their polls.";
     Counters: counters, "Counters give a likely cause for the time of a busy timer.";
     Noise: noise, "Ranks lose their CPU to other tasks.";
     KernelBound: kernel_bound, "Page faults or system calls take much of a busy timer's time.";

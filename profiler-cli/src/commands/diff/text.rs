@@ -24,6 +24,7 @@ impl Report<'_> {
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
         write_paragraph(out, "", &self.headline(), &Style::new().bold())?;
         write_paragraph(out, "", &self.basis(), &Style::new())?;
+        self.write_efficiencies(out)?;
         let tables = [(&self.diff.timers, "timer"), (&self.diff.paths, "call path")];
         let is_listed = |row: &&DiffRow| self.options.all || (row.is_notable && !row.is_startup);
         for (rows, noun) in tables {
@@ -90,6 +91,22 @@ impl Report<'_> {
             Some(_) => format!("{startup}Means of {base} and {new}; ± is the 95% confidence interval."),
             None => format!("{startup}With one run a side, any difference may be noise."),
         }
+    }
+
+    fn write_efficiencies(&self, out: &mut impl Write) -> io::Result<()> {
+        if self.diff.efficiencies.is_empty() || !self.metric().is_wall_clock() {
+            return Ok(());
+        }
+        writeln!(out)?;
+        write_paragraph(out, "", "Efficiency: the last is the product of the others", &Style::new().bold())?;
+        let mut table = Table::new(["base", "new", "points", "factor"]);
+        for factor in &self.diff.efficiencies {
+            let Change { base, new, noise } = factor.change;
+            let margin = noise.map(|noise| format!(" ± {:.1}", 100.0 * noise.margin)).unwrap_or_default();
+            let points = format!("{:+.1}{margin}", (1000.0 * (new - base)).round() / 10.0 + 0.0);
+            table.row([words::percent(base), words::percent(new), points], factor.label);
+        }
+        table.write(out)
     }
 
     /// Silence about a large difference would read as proof that there is none.

@@ -5,12 +5,13 @@ use std::io::{self, Write};
 use anyhow::{Result, bail};
 use rtau_analysis::call_sites::{self, CallSite};
 use rtau_analysis::calls::{self, Edge};
+use rtau_analysis::threading::view::{self, ByThread, Share};
 use rtau_analysis::{CallTree, Origin, Rows, Scope, Source, Summary, TimerId, TimerName, words};
 use rtau_writer::sort;
 use serde::Serialize;
 
 use super::run::{Run, Threads, TimerRow, count, marks};
-use super::{PerGroup, Section, write_left_out, write_marks, write_remark, write_title};
+use super::{PerGroup, Section, threads, write_left_out, write_marks, write_remark, write_title};
 use crate::table::Table;
 
 const DEFAULT_ROWS: usize = 20;
@@ -26,6 +27,8 @@ struct Neighbourhood<'a> {
     phases: Vec<Neighbour<'a>>,
     parameters: Vec<TimerRow<'a>>,
     call_sites: Vec<CallSite<'a>>,
+    /// Every thread's, in the last part. Empty for a run without workers.
+    by_thread: Vec<ByThread<Share>>,
     left_out: usize,
     #[serde(skip)]
     by_phase: bool,
@@ -51,7 +54,11 @@ pub fn section<'a>(run: &'a Run<'a>, source: &mut Source, name: &str) -> Result<
     let as_written = has_phases.then(|| Summary::read_where(source, Rows::AsWritten, &|id| run.args.selects(id)));
     let phases = as_written.transpose()?.filter(by_phase);
     let neighbourhood = |threads| Neighbourhood::new(run, id, threads, by_phase(&run.summary), phases.as_ref());
-    let parts = run.thread_groups().into_iter().filter_map(neighbourhood).collect();
+    let mut parts: Vec<_> = run.thread_groups().into_iter().filter_map(neighbourhood).collect();
+    if let Some(last) = parts.last_mut().filter(|_| run.summary.has_workers() && run.args.thread.is_none()) {
+        last.by_thread = view::shares(source, &|thread| run.args.selects(thread), id, run.metric)?;
+        last.left_out += run.args.limit(&mut last.by_thread, threads::DEFAULT_ROWS);
+    }
     Ok(PerGroup { run, key: "timer", parts, write: Neighbourhood::write })
 }
 
@@ -136,7 +143,18 @@ impl<'a> Neighbourhood<'a> {
             + run.args.limit(&mut callers, DEFAULT_ROWS)
             + run.args.limit(&mut phases, DEFAULT_ROWS)
             + run.args.limit(&mut callees, DEFAULT_ROWS);
-        Some(Self { threads, timer, callers, callees, phases, parameters, call_sites, left_out, by_phase })
+        Some(Self {
+            threads,
+            timer,
+            callers,
+            callees,
+            phases,
+            parameters,
+            call_sites,
+            by_thread: Vec::new(),
+            left_out,
+            by_phase,
+        })
     }
 
     fn write(&self, run: &Run, mut out: &mut dyn Write) -> io::Result<()> {
@@ -151,6 +169,10 @@ impl<'a> Neighbourhood<'a> {
         write_marks(out, [&self.timer].into_iter())?;
         if let Some(place) = run.summary.names.timer(self.timer.id).place(str::to_owned) {
             write_remark(out, &format!("Defined {} {place}.", if self.timer.calls.is_some() { "at" } else { "in" }))?;
+        }
+        if !self.by_thread.is_empty() {
+            writeln!(out)?;
+            threads::write_shares(run, &self.by_thread, self.timer.calls.is_some(), out)?;
         }
         if run.summary.names.path_ids().len() == 0 {
             return write_remark(out, "For callers and callees, run the program with TAU_CALLPATH=1.");

@@ -30,9 +30,12 @@ views! { |run, source|
     tree: bool => tree::section(run)?,
     /// Each phase with the timers that ran in it, however deep
     phases: bool => tree::section(run)?,
-    /// One timer with its callers and callees; a part of its name is enough
+    /// One timer with its callers, its callees and its threads; a part of its name is enough
     #[arg(value_name = "NAME", conflicts_with = "sort")]
     timer: Option<String> => callers::section(run, source, run.args.view.timer.as_deref().unwrap_or_default())?,
+    /// Each thread's work, waiting, locks and idling
+    #[arg(conflicts_with_all = ["sort", "filter"])]
+    threads: bool => threads::Splits::new(run, source)?,
     /// The user events, such as message sizes
     #[arg(conflicts_with = "sort")]
     events: bool => events::Events::new(run),
@@ -56,6 +59,7 @@ fn overview<'a>(run: &'a Run, source: &mut Source) -> Result<Sections<'a>> {
         Some(processes) => sections.push(Box::new(processes)),
         None => sections.push(Box::new(timers::section(run))),
     }
+    sections.extend(latency::Latencies::new(run).map(|section| Box::new(section) as _));
     sections.extend(kernel::Kernel::new(run, source)?.map(|section| Box::new(section) as _));
     sections.extend(samples::Samples::new(run).map(|section| Box::new(section) as _));
     sections.extend(counters::Counters::new(run).map(|section| Box::new(section) as _));

@@ -6,7 +6,7 @@
 use super::transport::RawTransport;
 use super::types::{Handle, RawCall, Text, Work};
 use crate::abi::mpi::{self, Ending};
-use crate::abi::{jumps, unguarded};
+use crate::abi::{jumps, openmp, unguarded};
 use crate::output::place::World;
 use crate::record::own_work::Signals;
 use crate::record::run_time_names::{DEFAULT_GROUP, RunTimeName};
@@ -14,6 +14,8 @@ use crate::record::site::{EventSite, Location, Site};
 use crate::record::trace::Traffic;
 use crate::runtime::mode::Mode;
 use crate::runtime::state::{Runtime, as_profiler};
+use crate::runtime::teams::Team;
+use crate::runtime::thread::Thread;
 use crate::runtime::{
     control, ending, enter, exit, fork, merging, metadata, named, saver, signals, start, thread, tracing,
 };
@@ -26,9 +28,6 @@ use crate::sys::stack::on_own_stack;
 /// Raise it with any change to an entry, or to a type that one takes.
 pub(super) const VERSION: usize = 2;
 const _: () = assert!(size_of::<Traffic>() == 40 && size_of::<World>() == 12);
-
-/// A thread that is recorded even if it never starts a timer.
-const RECORDED: u8 = 2;
 
 /// Makes of each function a field, the host's side of that field, and a method for the calling side.
 macro_rules! table {
@@ -72,8 +71,9 @@ table! {
             0 => Site::named(name, group),
             _ => Site::located(name, group, Location { file: file.keep(), start, end: start }),
         };
-        // An MPI call keeps its own position.
-        let site = leak(site.on_stack(group != rtau_writer::groups::MPI));
+        // An MPI call keeps its own position, and no jump may leave a construct of OpenMP.
+        let is_on_stack = !site.is_mpi() && !site.is_openmp();
+        let site = leak(site.on_stack(is_on_stack));
         // Now, so that `stop` never takes a lock.
         site.timer();
         Handle::of(site)
@@ -133,19 +133,57 @@ table! {
         enter::record(|thread| (!control::lacks_memory()).then(|| thread.uncharged(|| on_own_stack(|| work.run()))));
     }
 
+    // OpenMP.
+
+    /// Starts a parallel region's timer under the caller's stack, as [`Self::start_call`] does.
+    pub fn fork_team(region: Handle<Site>, position: usize, frame_pointer: usize) -> Option<Handle<Team>> {
+        Handle::of(openmp::fork(Caller { site: region.site(), position, frame_pointer })?)
+    }
+
+    /// To be called on each of the team's `size` threads as it starts on its share.
+    pub fn take_part(team: Handle<Team>, size: u32) {
+        openmp::take_part(team.site(), size);
+    }
+
+    /// To be called as a thread arrives at a barrier, also at the one that ends its share.
+    pub fn begin_barrier() {
+        openmp::begin_barrier();
+    }
+
+    /// To be called as it leaves. After its share, that can be late or never.
+    pub fn end_barrier() {
+        openmp::end_barrier();
+    }
+
+    /// To be called on the thread that forked the team, when all have arrived.
+    pub fn join_team(team: Handle<Team>) {
+        openmp::join(team.site());
+    }
+
     // The process.
 
-    /// What to pass to [`Self::begin_thread`] on a thread that the calling one starts now, or 0 for no call at all.
-    pub fn plan_thread() -> u8 {
+    /// Whether a thread that the calling one starts now is to call [`Self::begin_thread`].
+    pub fn wants_thread() -> bool {
         // MPI's helper threads and the profiler's own would only pass for the program's workers.
         let is_programs = !mpi::is_inside() && thread::without_recording(Signals::Deferred, |_| ()).is_some();
-        if sampling::is_on() && is_programs { RECORDED } else { (signals::is_tracking() && is_programs).into() }
+        is_programs && (sampling::is_on() || signals::is_tracking())
+    }
+
+    /// Its number, if it is to be recorded even if it never starts a timer.
+    pub fn reserve_thread() -> Option<Handle<Thread>> {
+        Handle::of(sampling::is_on().then(start::reserve_thread)??)
+    }
+
+    /// For a thread that could not be started.
+    pub fn release_thread(number: Handle<Thread>) {
+        thread::without_recording(Signals::Deferred, |_| Runtime::get().inspect(|it| it.threads.give_back(number.site())));
     }
 
     /// To be called first on a new thread.
-    pub fn begin_thread(plan: u8) {
+    pub fn begin_thread(number: Option<Handle<Thread>>) {
         signals::prepare_thread();
-        if plan == RECORDED {
+        if let Some(number) = number {
+            thread::set_reserved(number.site());
             enter::record(|_| ());
         }
     }

@@ -14,7 +14,7 @@ use crate::runtime::thread::Thread;
 use crate::services::messages::Awaited;
 use crate::sys::memory::leak_str;
 
-/// A `&'static T` of the host's: a timer's or an event's site.
+/// A `&'static T` of the host's: a timer's or an event's site, a team or a thread.
 #[repr(transparent)]
 pub struct Handle<T>(NonZeroU64, PhantomData<fn() -> T>);
 

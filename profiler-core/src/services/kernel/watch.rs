@@ -246,7 +246,7 @@ extern "C" fn drainer(_: *mut c_void) -> *mut c_void {
     own_work::begin(own_work::Signals::Delivered);
     let assignment = lock(&ASSIGNMENTS).pop();
     if let Some((watch, tallies, stream, kernel_id)) = assignment {
-        os::take_cpus_of(kernel_id);
+        crate::sys::task::take_cpus_of(kernel_id);
         while stream.wait() {
             if let Some(recording) = &mut *lock_of_thread(&watch.recording) {
                 watch.drain_from_other_thread(tallies, recording);

@@ -1,4 +1,4 @@
-//! Gives each call of MPI, or of a file routine, a site of its own for each call stack that it is made from. The tree
+//! Gives each call of MPI, of OpenMP or of a file routine a site of its own for each call stack that it is made from. The tree
 //! keeps such sites apart, so their calls and times are as exact as any timer's.
 //!
 //! A walk takes microseconds, so each is remembered with the words of the stack that it rested on: the return addresses,
@@ -29,7 +29,7 @@ pub(crate) struct Caller {
 }
 
 /// The calls of one function from one stack.
-pub(super) struct CallSite {
+pub(crate) struct CallSite {
     key: u64,
     pub(super) site: Site,
     pub(super) epoch: u32,
@@ -180,6 +180,21 @@ impl CallSites {
     fn open(&self, call_site: &'static CallSite) -> &'static Site {
         self.open.set(Some(call_site));
         &call_site.site
+    }
+
+    /// That of the latest call.
+    pub(crate) fn latest(&self) -> Option<&'static CallSite> {
+        self.open.get()
+    }
+
+    /// The site to enter for work that another thread has handed over from there.
+    pub(crate) fn adopt(&self, foreign: &CallSite) -> Option<&'static Site> {
+        let &CallSite { key, epoch, frames, .. } = foreign;
+        let add = || {
+            let site = foreign.site.for_stack(self.sites.len() as u32 + 1);
+            (!self.is_full()).then(|| self.sites.insert(CallSite { key, site, epoch, frames, bytes: Counter::new() }))
+        };
+        self.sites.find(key, |known| known.key == key).or_else(add).map(|call_site| &call_site.site)
     }
 
     /// For the call that is open.

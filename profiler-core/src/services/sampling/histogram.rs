@@ -3,10 +3,13 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use rtau_writer::names::{WAITING_FOR_EVENTS, WAITING_FOR_THREADS};
+
 use super::stacks::CUT;
 use crate::record::meter::Counter;
 use crate::record::table::mix;
 use crate::sys::pages;
+use crate::sys::task::Awaited;
 
 const CHAINS: usize = 4096;
 /// A bin's words: its caller, its address, the next bin of its chain, the samples that end in it, their nanoseconds.
@@ -20,6 +23,18 @@ pub(super) const NO_ROOM: u64 = u64::MAX;
 /// In place of a stack, for time in which the thread kept the signal blocked.
 pub(super) const HELD: u64 = u64::MAX - 2;
 
+/// Before the innermost frame of a blocked thread, for what its system call waits for.
+const ON_FUTEX: u64 = u64::MAX - 3;
+const ON_EVENTS: u64 = u64::MAX - 4;
+
+pub(super) fn mark_of(awaited: Awaited) -> Option<u64> {
+    match awaited {
+        Awaited::Futex { .. } => Some(ON_FUTEX),
+        Awaited::Events => Some(ON_EVENTS),
+        Awaited::Other => None,
+    }
+}
+
 /// Where a thread was.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Spot {
@@ -29,6 +44,8 @@ pub(super) struct Spot {
     pub(super) epoch: u32,
     /// Innermost first.
     pub(super) frames: Vec<u64>,
+    /// The frame for what its system call waited for, if that was no sleep, file or socket.
+    pub(super) wait: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -98,7 +115,13 @@ impl Histogram {
             frames.push(address.load(Relaxed));
             caller = next.load(Relaxed);
         }
-        Spot { node: caller as u32, epoch: (caller >> 32) as u32, frames }
+        let wait = match frames.first() {
+            Some(&ON_FUTEX) => Some(WAITING_FOR_THREADS),
+            Some(&ON_EVENTS) => Some(WAITING_FOR_EVENTS),
+            _ => None,
+        };
+        frames.drain(..usize::from(wait.is_some()));
+        Spot { node: caller as u32, epoch: (caller >> 32) as u32, frames, wait }
     }
 
     pub(super) fn read(&self) -> impl Iterator<Item = (Spot, Weight)> {

@@ -11,16 +11,21 @@ pub(super) enum Owner {
     Package,
     Interpreter,
     Mpi,
+    OpenMp,
     Profiler,
 }
 
 /// As the starts of file names, up to a dot, a dash or a version.
 const LIBRARIES: &str = "ld libc libm libmvec libpthread libdl librt libgcc_s libstdc++ libc++ libc++abi libgfortran \
-    libquadmath libgomp libomp libiomp libifcore libifcoremt libimf libsvml libintlc libirc libflang libtbb libffi \
+    libquadmath libifcore libifcoremt libimf libsvml libintlc libirc libflang libtbb libffi \
     libasan libtsan libjemalloc libtcmalloc libblas libcblas liblapack libopenblas libopenblasp libscipy_openblas libblis \
     libflexiblas libmkl libscalapack libsci libarmpl libfftw libgsl libhdf libnetcdf libz libzstd liblzma libbz \
     libcuda libcudart libamdhip [vdso]";
 const MPI: &str = "libmpi libmpich libmpifort libmpichfort libmpicxx libmpichcxx libdarshan";
+const OPENMP: &str = "libgomp libomp libiomp";
+/// Rust's standard library, and the crates that run a program's threads and tasks.
+const CRATES: &str = "std core alloc mpi rayon rayon_core tokio mio parking_lot parking_lot_core crossbeam_channel \
+    crossbeam_deque crossbeam_epoch crossbeam_utils futures_executor";
 const PACKAGES: [&str; 3] = ["numpy", "scipy", "mpi4py"];
 
 pub(super) fn owner_of_object(path: &Path) -> Owner {
@@ -33,6 +38,7 @@ pub(super) fn owner_of_object(path: &Path) -> Owner {
     match () {
         () if is_in("librtau") => Owner::Profiler,
         () if is_in(MPI) || path.iter().any(|part| part == "mpi4py") => Owner::Mpi,
+        () if is_in(OPENMP) => Owner::OpenMp,
         () if is_in(LIBRARIES) => Owner::Library,
         () => Owner::Program,
     }
@@ -65,7 +71,9 @@ pub(super) fn owner_of_function(name: &str, file: Option<&str>) -> Owner {
         Owner::Profiler
     } else if is_in(&["MPI_", "PMPI_"]) {
         Owner::Mpi
-    } else if is_in(&["std::", "core::", "alloc::", "mpi::"])
+    } else if is_in(&["GOMP_", "gomp_", "__kmp"]) {
+        Owner::OpenMp
+    } else if name.split_once("::").is_some_and(|(first, _)| CRATES.split_ascii_whitespace().any(|it| it == first))
         || file.is_some_and(|file| STANDARD.iter().any(|place| file.contains(place)))
     {
         Owner::Library

@@ -8,6 +8,7 @@
 
 mod blocked;
 mod call_sites;
+mod fine_clock;
 mod histogram;
 mod libraries;
 mod mappings;
@@ -20,13 +21,15 @@ mod rows;
 mod sampler;
 mod source;
 mod stacks;
+mod waits;
 
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-pub(crate) use self::blocked::Watcher;
-pub(crate) use self::call_sites::Caller;
+pub(crate) use self::blocked::{Latest, Walker};
+pub(crate) use self::call_sites::{CallSite, Caller};
+pub(crate) use self::fine_clock::FineClock;
 use self::naming::Namer;
 pub(crate) use self::report::{Snapshot, add_rows};
 pub(crate) use self::sampler::{Charge, Sampler, look_at_libraries};
@@ -87,9 +90,9 @@ pub(crate) fn watching_period() -> Option<Duration> {
 }
 
 /// To be called by the watching thread after each round, with the CPU time that this took.
-pub(crate) fn note_round(nanoseconds: u64) {
+pub(crate) fn note_round(nanoseconds: u64, takes_samples: bool) {
     if let Some(sampling) = SAMPLING.get() {
-        sampling.watched_process.store(std::process::id(), Relaxed);
+        sampling.watched_process.store(if takes_samples { std::process::id() } else { 0 }, Relaxed);
         sampling.explained.fetch_add(nanoseconds, Relaxed);
     }
 }

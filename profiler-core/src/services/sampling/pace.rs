@@ -34,7 +34,7 @@ impl Pace {
         self.history.set(0);
     }
 
-    fn goes_by_ticks(&self) -> bool {
+    pub(super) fn goes_by_ticks(&self) -> bool {
         (self.history.get() as u8).count_ones() >= 3
     }
 

@@ -33,15 +33,21 @@ pub(super) struct Pruner {
 }
 
 impl Pruner {
-    /// Both are outermost first.
-    pub(super) fn prune(&self, stack: &[Rc<Code>], leaf: Leaf) -> Vec<Line> {
+    /// Both are outermost first. Under a parallel region or a task, `is_outlined`, it starts with the body of that.
+    pub(super) fn prune(&self, stack: &[Rc<Code>], leaf: Leaf, is_outlined: bool) -> Vec<Line> {
         let is_in_profiler =
             stack.last().is_some_and(|code| code.lines.iter().any(|line| line.owner == Owner::Profiler));
         let is_own = |code: &Rc<Code>| code.lines.iter().any(|line| line.owner == Owner::Program);
         let mut stack = stack;
+        let is_openmp = |code: &Rc<Code>| code.lines[0].owner == Owner::OpenMp;
+        let above_own = &stack[..stack.iter().rposition(is_own).unwrap_or(0)];
+        let body =
+            above_own.iter().rposition(is_openmp).or_else(|| stack.iter().rposition(is_openmp)).filter(|_| is_outlined);
+        stack = &stack[body.map_or(0, |runtime| runtime + 1)..];
         if leaf == Leaf::Call || is_in_profiler {
             let end = stack.iter().rposition(is_own).map_or(0, |last| last + 1);
-            let is_called = |code: &Rc<Code>| matches!(code.lines[0].owner, Owner::Mpi | Owner::Profiler);
+            let is_called =
+                |code: &Rc<Code>| matches!(code.lines[0].owner, Owner::Mpi | Owner::OpenMp | Owner::Profiler);
             stack = &stack[..stack[end..].iter().position(is_called).map_or(stack.len(), |first| end + first)];
         }
         let mut lines = self.entries(stack);
@@ -49,7 +55,7 @@ impl Pruner {
             lines.drain(..first);
         } else if stack.iter().any(|code| code.lines[0].owner == Owner::Package) {
             lines.insert(0, Line::named("(Python)", Owner::Program));
-        } else if let [_, .., innermost] | [innermost] = stack {
+        } else if let ([.., innermost], None) = (stack, body) {
             // A library's own thread. The outermost frames are the C library's.
             let starter =
                 stack.iter().find(|code| code.object != stack[0].object && code.lines[0].owner != Owner::Profiler);
@@ -67,7 +73,7 @@ impl Pruner {
         for code in stack.iter().filter(|code| !matches!(code.lines[0].owner, Owner::Profiler | Owner::Interpreter)) {
             let import = caller.filter(|caller| caller.object != code.object).and_then(|caller| caller.import);
             for (index, line) in code.lines.iter().enumerate().filter(|(_, line)| line.owner != Owner::Profiler) {
-                let owner = if line.owner == Owner::Mpi { Owner::Library } else { line.owner };
+                let owner = if matches!(line.owner, Owner::Mpi | Owner::OpenMp) { Owner::Library } else { line.owner };
                 if std::mem::replace(&mut run, owner) == owner && owner != Owner::Program {
                     continue;
                 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use rtau_writer::names::{PATH_SEPARATOR, SMALLER_CALLS};
-use rtau_writer::{Profile, keys};
+use rtau_writer::{Profile, groups, keys};
 
 use super::histogram::{Histogram, Spot, Weight};
 use super::libraries::Owner;
@@ -12,8 +12,10 @@ use super::pruning::{Leaf, Pruner};
 use super::rows::{MAX_BYTES, StackRows, Tip};
 use super::sampler::{SAMPLING, Sampler, Sampling};
 use super::stacks::CUT;
+use super::waits::Sample;
 use crate::record::NodeRows;
 use crate::settings::warnings;
+use crate::sys::peek::{Memory, Own};
 use crate::sys::sync::lock;
 use crate::sys::{alarm, code, image, os};
 
@@ -77,14 +79,14 @@ fn add_stacks(
         );
     }
     for (node, site) in nodes.iter().filter_map(|node| Some((node, call_site(node)?))) {
-        let spot = Spot { node: node.parent, epoch: site.epoch, frames: site.frames.to_vec() };
+        let spot = Spot { node: node.parent, epoch: site.epoch, frames: site.frames.to_vec(), wait: None };
         stacks.push((spot, Tip::Calls(node.timer, Weight { samples: node.calls, nanoseconds: node.time }), Some(site)));
     }
     // A node that is younger than the snapshot has no row to stand under.
     stacks.retain(|(spot, ..)| (spot.node as usize) < nodes.len());
     rtau_writer::sort::by(&mut stacks, |a, b| (b.1.weight().nanoseconds, &a.0).cmp(&(a.1.weight().nanoseconds, &b.0)));
     let latest = snapshot.open_node.and_then(|open| match nodes.get(open as usize).and_then(call_site) {
-        Some(site) => Some(Spot { node: open, epoch: site.epoch, frames: site.frames.to_vec() }),
+        Some(site) => Some(Spot { node: open, epoch: site.epoch, frames: site.frames.to_vec(), wait: None }),
         None => sampler.latest().filter(|spot| spot.node == open || sampler.is_held()),
     });
     if !stacks.is_empty() || latest.is_some() {
@@ -102,16 +104,28 @@ fn add_stacks(
         program_has_lines: all_lines.any(|line| line.owner == Owner::Program && line.has_number()),
         executable: std::fs::read_link("/proc/thread-self/exe").ok(),
     };
-    if let Some(lines @ [_, ..]) = latest.map(|stack| pruner.prune(&stack, Leaf::Call)).as_deref() {
+    if let Some(lines @ [_, ..]) = latest.map(|stack| pruner.prune(&stack, Leaf::Call, false)).as_deref() {
         profile.metadata.push((keys::CALL_STACK.to_owned(), describe(lines)));
+    }
+    // Callers come first.
+    let mut is_outlined = Vec::with_capacity(nodes.len());
+    for node in *nodes {
+        let is_below = is_outlined.get(node.parent as usize) == Some(&true);
+        is_outlined.push(is_below || groups::is_outlined(&profile.timers[node.timer].group));
     }
     let (mut whole, mut cut) = (0, 0);
     let mut rows =
         StackRows::new(profile, (!source.is_time()).then(|| (source.name(), source.period)), snapshot.has_paths);
     let mut counted = vec![false; call_sites.len()];
     for ((spot, tip, site), stack) in stacks.iter().zip(named) {
-        let lines = pruner.prune(&stack, if site.is_some() { Leaf::Call } else { Leaf::Sample });
-        let row = rows.add(nodes[spot.node as usize], lines, tip);
+        let leaf = if site.is_some() { Leaf::Call } else { Leaf::Sample };
+        let lines = pruner.prune(&stack, leaf, is_outlined[spot.node as usize]);
+        let is_in_kernel =
+            matches!(tip, Tip::Blocked(_)) || spot.frames.first().is_some_and(|&pc| Own::new().follows_system_call(pc));
+        // A thread that is alone waits for nobody that the profile has.
+        let may_wait = leaf == Leaf::Sample && spot.frames.len() > 1 && snapshot.all.len() > 1;
+        let wait = may_wait.then(|| Sample { stack: &stack, lines: &lines, awaited: spot.wait, is_in_kernel }.wait());
+        let row = rows.add(nodes[spot.node as usize], lines, tip, wait.flatten());
         match site {
             None if spot.frames.last() == Some(&CUT) => cut += tip.weight().samples,
             None => whole += if spot.frames.len() > 1 { tip.weight().samples } else { 0 },
@@ -121,7 +135,7 @@ fn add_stacks(
     }
     for &(node, address, samples) in snapshot.in_kernel {
         let weight = Weight { samples, nanoseconds: samples * source.kernel_period() };
-        rows.add(nodes[node as usize], vec![names.kernel_line(address)], &Tip::Running(weight));
+        rows.add(nodes[node as usize], vec![names.kernel_line(address)], &Tip::Running(weight), None);
     }
     let is_full = rows.is_full;
     profile

@@ -9,7 +9,9 @@
 
 use std::collections::HashMap;
 
-use rtau_writer::names::{self, CALL_SITE_MARK, CALLED_AT, CONTEXT_MARK, SAMPLE_MARK, SMALLER_CALLS, UNWIND_MARK};
+use rtau_writer::names::{
+    self, CALL_SITE_MARK, CALLED_AT, CONTEXT_MARK, SAMPLE_MARK, SMALLER_CALLS, UNRESOLVED, UNWIND_MARK,
+};
 use rtau_writer::row_data::Datum;
 use rtau_writer::{Location, Path, Profile, Timer, Totals, Value, groups};
 
@@ -18,6 +20,7 @@ use super::libraries::Owner;
 use super::naming::Line;
 use crate::record::NodeRows;
 use crate::record::tree::Bounds;
+use crate::sys::symbols::outlined_from;
 
 /// What the names of a thread's paths may come to. Beyond three quarters of it, a stack keeps only its innermost function
 /// and what that calls, and beyond all of it nothing. The heaviest stacks come first.
@@ -57,22 +60,25 @@ impl<'a> StackRows<'a> {
         Self { profile, counted, has_paths, timers: HashMap::new(), paths: HashMap::new(), bytes: 0, is_full: false }
     }
 
-    /// `lines` are outermost first. Returns the flat row of the tip.
-    pub(super) fn add(&mut self, under: NodeRows, lines: Vec<Line>, tip: &Tip) -> Option<usize> {
+    /// `lines` are outermost first, and `wait` is a frame to end them with. Returns the flat row of the tip.
+    pub(super) fn add(&mut self, under: NodeRows, lines: Vec<Line>, tip: &Tip, wait: Option<&str>) -> Option<usize> {
         let (mut lines, mut frames) = (self.within_timers(under, lines), Vec::new());
+        let last = wait.or(matches!(tip, Tip::Blocked(_)).then_some(names::NOT_RUNNING));
+        lines.extend(last.map(|name| Line::named(name, Owner::Library)));
+        let mut whole = self.frames(&lines, tip)?;
         if !matches!(tip, Tip::Calls(..)) {
             let Timer { name, location, .. } = self.profile.timers[under.timer].clone();
             let key = (format!("{CONTEXT_MARK}{name}"), Some((String::new(), under.timer as u32)));
             frames.push(self.timer(key, location, groups::SAMPLE_CONTEXT.to_owned()));
         }
-        let mut whole = self.frames(&lines, tip)?;
         if !self.fits(under, &frames, &whole, MAX_BYTES / 4 * 3) {
             self.is_full = true;
             let innermost = lines.iter().rposition(|line| line.owner == Owner::Program).unwrap_or(0);
             lines.splice(..innermost, [Line::named(SMALLER_CALLS, Owner::Program)]);
             whole = self.frames(&lines, tip)?;
             if !self.fits(under, &frames, &whole, MAX_BYTES) {
-                whole = self.frames(&lines[..1], tip)?;
+                lines.drain(1..lines.len() - usize::from(last.is_some()));
+                whole = self.frames(&lines, tip)?;
             }
         }
         for (name, source, group) in whole {
@@ -90,8 +96,7 @@ impl<'a> StackRows<'a> {
                 let name = format!("{CALL_SITE_MARK}{}{CALLED_AT}[{function}]", self.profile.timers[timer].name);
                 (name, source.clone(), groups::CALL_SITE.to_owned())
             }
-            Tip::Running(_) => frame(SAMPLE_MARK, groups::SAMPLE, lines.split_off_last()?),
-            Tip::Blocked(_) => frame(SAMPLE_MARK, groups::SAMPLE, &Line::named(names::NOT_RUNNING, Owner::Library)),
+            Tip::Running(_) | Tip::Blocked(_) => frame(SAMPLE_MARK, groups::SAMPLE, lines.split_off_last()?),
         };
         Some(lines.iter().map(|line| frame(UNWIND_MARK, groups::UNWIND, line)).chain([last]).collect())
     }
@@ -118,6 +123,16 @@ impl<'a> StackRows<'a> {
     fn within_timers(&self, under: NodeRows, mut lines: Vec<Line>) -> Vec<Line> {
         let open = std::iter::successors(under.path, |&row| self.profile.paths[row].parent);
         let open: Vec<_> = open.map(|row| &self.profile.timers[self.profile.paths[row].timer]).collect();
+        if let Some(timer) = open.iter().find(|timer| groups::is_outlined(&timer.group)) {
+            // The compiler's functions for its body are the region itself.
+            let is_body = |line: &&Line| outlined_from(&line.function).is_some();
+            let is_nameless =
+                lines.first().is_some_and(|it| it.owner == Owner::Program && it.function.starts_with(UNRESOLVED));
+            if let count @ 1.. = lines.iter().take_while(is_body).count().max(is_nameless.into()) {
+                lines.drain(..count - 1);
+                lines[0].function.clone_from(&timer.name);
+            }
+        }
         let timer_of = |line: &Line| {
             let spans = |it: &Location| {
                 let (file, number) = line.source.as_ref()?;

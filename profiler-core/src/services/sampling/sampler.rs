@@ -15,7 +15,7 @@ use crate::record::meter::Counter;
 use crate::record::site::Site;
 use crate::settings::warnings;
 use crate::sys::alarm::{self, Cause};
-use crate::sys::peek::Own;
+use crate::sys::peek::{Memory, Own};
 use crate::sys::registers::Registers;
 use crate::sys::sync::lock;
 use crate::sys::thread::now;
@@ -89,7 +89,9 @@ pub(crate) struct Sampler {
     /// The owner fills the first, and the watching thread the second.
     pub(super) running: OnceLock<Option<Histogram>>,
     pub(super) blocked: OnceLock<Option<Histogram>>,
-    pace: Pace,
+    pub(super) pace: Pace,
+    /// Whether a [`FineClock`](super::FineClock) takes the samples in user space.
+    pub(super) has_fine_clock: AtomicBool,
     python: python::Identity,
     /// 0, or twice 1 more than the bin of the latest sample, plus 1 if that is a blocked one.
     latest: Counter,
@@ -132,6 +134,7 @@ impl Sampler {
                     Alarm::Overflow(overflow) => overflow.start(),
                 }
                 self.pace.restart();
+                self.has_fine_clock.store(false, Relaxed);
                 self.python.take_over();
                 self.latest.set(0);
                 self.owner.store(kernel_id, Relaxed);
@@ -171,13 +174,20 @@ impl Sampler {
         let Some(Sampling { source, explained, has_stacks, naming_thread, .. }) = SAMPLING.get() else { return };
         let (Ok(alarm), Some(Some(histogram))) = (self.alarm.try_lock(), self.running.get()) else { return };
 
-        let (started, period, used) = (now(), source.kernel_period(), self.take_cpu_time());
+        let (started, period) = (now(), source.kernel_period());
+        let is_of_fine_clock = source.is_timer() && matches!(cause, Cause::Descriptor(_));
+        let used = if is_of_fine_clock { 0 } else { self.take_cpu_time() };
         explained.fetch_add(used, Relaxed);
         let Step { weight, was_held, until_next } = match source.is_timer() {
+            true if is_of_fine_clock => Step { weight: Some(source.fine_period()), ..Step::default() },
             true => self.pace.advance(period, used, self.cpu_time.get()),
             // perf's clock skips the samples that fall in the kernel, whose time must not go to the next one.
             false => Step { weight: Some(if source.is_time() { period } else { used }), ..Step::default() },
         };
+        let is_left_to_fine_clock = || {
+            !is_of_fine_clock && self.has_fine_clock.load(Relaxed) && !Own::new().follows_system_call(registers().pc)
+        };
+        let weight = weight.filter(|_| !is_left_to_fine_clock());
         let charge = charge.filter(|_| !self.is_left_out.load(Relaxed) && !self.is_of(naming_thread.load(Relaxed)));
         if let Some((Charge { node, is_call }, nanoseconds)) = charge.zip(weight) {
             let bin = stack::on_spare_stack(|| match *has_stacks && !is_call {
@@ -188,7 +198,7 @@ impl Sampler {
             bin.inspect(|&bin| histogram.add(bin, nanoseconds)).inspect(|&bin| self.note_latest(bin, false));
         }
         match (&*alarm, cause) {
-            (Some(Alarm::Timer(timer)), _) => timer.ring_after(until_next),
+            (Some(Alarm::Timer(timer)), Cause::Timer) => timer.ring_after(until_next),
             (Some(Alarm::Overflow(overflow)), Cause::Descriptor(descriptor)) => overflow.resume(descriptor),
             _ => {}
         }

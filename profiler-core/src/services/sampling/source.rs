@@ -102,6 +102,11 @@ impl Source {
         if self.is_time() { self.period * 1000 } else { self.period }
     }
 
+    /// That of a [`FineClock`](super::FineClock) beside the timer, in nanoseconds. It is no more frequent than that.
+    pub(super) fn fine_period(&self) -> u64 {
+        self.kernel_period().max(alarm::tick())
+    }
+
     /// For the calling thread.
     pub(super) fn open(&self) -> Result<Alarm, String> {
         match &self.trigger {

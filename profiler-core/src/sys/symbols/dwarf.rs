@@ -50,6 +50,18 @@ impl DebugInfo {
         frames.collect()
     }
 
+    /// Several lines can have one address, of which [`frames_at`](Self::frames_at) gives the last.
+    pub(super) fn first_line_at(&mut self, address: u64) -> Option<u32> {
+        let unit = self.split.finish(self.units.context_at(address)?.find_dwarf_and_unit(address))?;
+        let mut rows = unit.line_program.clone()?.rows();
+        loop {
+            let (_, row) = rows.next_row().ok()??;
+            if row.address() == address && row.is_stmt() && !row.end_sequence() {
+                return row.line()?.get().try_into().ok();
+            }
+        }
+    }
+
     /// What the source calls the function that starts here with this symbol.
     pub(super) fn source_name(&mut self, address: u64, symbol: &str) -> Option<String> {
         let context = self.units.context_at(address)?;

@@ -86,13 +86,13 @@ impl SymbolFile {
     }
 
     /// The function of this file that the instruction before this address calls by name.
-    pub(crate) fn function_called_before(&self, return_address: u64) -> Option<Symbol> {
+    pub fn function_called_before(&self, return_address: u64) -> Option<Symbol> {
         let target = imports::callee_before(self.elf, return_address)?;
         self.symbol_at(target).filter(|symbol| symbol.address == target)
     }
 
     /// Where a function ends by jumping to an import, as for `return f(x)`, and to which.
-    pub(crate) fn tail_calls(&self, function: Symbol) -> Vec<(u64, &'static str)> {
+    pub fn tail_calls(&self, function: Symbol) -> Vec<(u64, &'static str)> {
         const LONGEST: u64 = 16 << 10;
         let is_within = |&address: &u64| self.table(&mut lock(&self.parts)).start_of(address) == Some(function.address);
         let addresses = (function.address..function.address + LONGEST).take_while(is_within);
@@ -112,6 +112,11 @@ impl SymbolFile {
             return Vec::new();
         }
         self.debug_info(parts).map(|info| info.frames_at(address)).unwrap_or_default()
+    }
+
+    /// For the start of a function, the line that opens it.
+    pub fn first_line_at(&self, address: u64) -> Option<u32> {
+        self.debug_info(&mut lock(&self.parts))?.first_line_at(address)
     }
 
     fn debug_file<'a>(&self, known: &'a mut Option<Option<DebugFile>>) -> Option<&'a DebugFile> {

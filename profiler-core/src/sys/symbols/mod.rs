@@ -19,5 +19,5 @@ mod vdso;
 pub use self::dwarf::Frame;
 pub use self::file::SymbolFile;
 pub(crate) use self::mapped::MappedFile;
-pub use self::spelling::readable;
+pub use self::spelling::{outlined_from, readable};
 pub use self::table::Symbol;

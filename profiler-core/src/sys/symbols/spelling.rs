@@ -4,8 +4,8 @@
 pub fn readable(symbol: &str) -> String {
     let symbol = without_clone_suffixes(symbol);
     // The body of a parallel region runs on other threads than the function around it, so it stays apart.
-    if let Some((function, region)) = symbol.split_once("._omp_fn.") {
-        return format!("{}._omp_fn.{region}", readable(function));
+    if let Some(function) = outlined_from(symbol).filter(|function| !function.is_empty()) {
+        return readable(function) + &symbol[function.len()..];
     }
     // C++ also mangles types, with no prefix: a C function `f` would become `float`.
     let name = if symbol.starts_with("_Z") || symbol.starts_with("_R") {
@@ -16,10 +16,16 @@ pub fn readable(symbol: &str) -> String {
     name.unwrap_or_else(|| symbol.to_owned())
 }
 
+/// For the body of a parallel region or a task, the function that it was taken out of. Clang can leave that empty.
+pub fn outlined_from(symbol: &str) -> Option<&str> {
+    const MARKS: [&str; 5] = ["._omp_fn.", ".omp_outlined", ".omp_task_entry", ".DIR.OMP.", ".extracted"];
+    MARKS.iter().filter_map(|mark| symbol.find(mark)).min().map(|end| &symbol[..end])
+}
+
 /// Whether the DWARF may have a better name than [`readable`] can make of this symbol.
 pub(super) fn needs_source_name(symbol: &str) -> bool {
     let symbol = without_clone_suffixes(symbol);
-    if symbol.contains("._omp_fn.") {
+    if outlined_from(symbol).is_some() {
         false
     } else if symbol.starts_with("_Z") {
         demangled(symbol).is_none()

@@ -24,7 +24,8 @@ impl Claim for Imbalance<'_> {
     }
 
     fn timer(&self) -> Option<Blamed> {
-        self.culprit.suspect().map(|suspect| Blamed::Timer(suspect.timer))
+        let waiter = self.spot.filter(|spot| spot.wait.is_some()).map(|spot| spot.function);
+        waiter.or(self.culprit.suspect().map(|suspect| suspect.timer)).map(Blamed::Timer)
     }
 
     fn words(&self, evidence @ Evidence { summary, load, .. }: &Evidence) -> Words {

@@ -25,7 +25,7 @@ const SEARCHES: usize = 8;
 const ADDRESS_BITS: u64 = (1 << 48) - 1;
 
 /// Innermost first. A caller's address is within its call instruction.
-pub(super) type Frames = smallvec::SmallVec<[u64; 2 * MAX_FRAMES + 2]>;
+pub(super) type Frames = smallvec::SmallVec<[u64; 2 * MAX_FRAMES + 3]>;
 
 pub(super) struct Walk<'a> {
     pub(super) memory: &'a mut dyn Memory,

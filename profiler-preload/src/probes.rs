@@ -6,6 +6,7 @@ use std::ffi::{CStr, c_char, c_void};
 
 use crate::loader::{self, Library};
 use crate::runtime::keeping_errno;
+use crate::stubs::OPTIONAL;
 
 /// Returned in two registers.
 #[repr(C)]
@@ -37,9 +38,9 @@ unsafe extern "C" fn redirect(scope: *mut c_void, name: *const c_char) -> Lookup
     // SAFETY: the name ends in a NUL, at which the comparison ends.
     let starts_with =
         |prefix: &[u8]| prefix.iter().enumerate().all(|(at, &byte)| unsafe { *name.add(at) } as u8 == byte);
-    let is_mpi = !name.is_null() && (starts_with(b"MPI_") || starts_with(b"PMPI_"));
+    let is_optional = !name.is_null() && OPTIONAL.into_iter().any(starts_with);
     // SAFETY: as above.
-    let elsewhere = is_mpi.then(|| keeping_errno(|| scope_without(scope, unsafe { CStr::from_ptr(name) })));
+    let elsewhere = is_optional.then(|| keeping_errno(|| scope_without(scope, unsafe { CStr::from_ptr(name) })));
     Lookup { scope: elsewhere.flatten().map_or(scope, |library| library.0.as_ptr()), dlsym: loader::real_dlsym() }
 }
 

@@ -1,4 +1,4 @@
-//! Hides the stubs of functions that the process's MPI lacks from code that asks whether they exist.
+//! Hides the stubs of functions that the process lacks from code that asks whether they exist.
 //!
 //! Code that suits several releases of MPI, such as mpi4py's wheels, declares the newer functions weak and calls them
 //! only if their address is not null. The loader gives it our stubs. This puts the null back.
@@ -13,6 +13,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::imports::{self, page_of};
 use crate::loader::{self, Library, Object};
+use crate::stubs::OPTIONAL;
 
 /// A word into which the loader wrote the address of a weak function.
 struct Reference {
@@ -29,8 +30,8 @@ pub fn clear_missing_functions() {
     static SCANNED: AtomicU64 = AtomicU64::new(0);
     let mut references = Vec::new();
     imports::for_each(&|loaded| SCANNED.swap(loaded, Relaxed) == loaded, &mut |import| {
-        let is_mpi = || [&b"MPI_"[..], b"PMPI_"].iter().any(|prefix| import.name.to_bytes().starts_with(prefix));
-        references.extend(import.word.filter(|_| import.is_weak && !import.is_call && is_mpi()).map(|word| {
+        let is_optional = || OPTIONAL.iter().any(|prefix| import.name.to_bytes().starts_with(prefix));
+        references.extend(import.word.filter(|_| import.is_weak && !import.is_call && is_optional()).map(|word| {
             Reference {
                 word: ptr::with_exposed_provenance_mut(word),
                 object: OsStr::from_bytes(import.object.to_bytes()).into(),
