@@ -1,6 +1,7 @@
 //! Makes long Rust and C++ names fit, giving up the least telling parts first.
 
 use console::measure_text_width;
+use rtau_writer::names::OPENMP_MARK;
 
 /// `name` in at most `width` columns. Parameters go first, then generic arguments, then leading modules.
 pub fn shorten(name: &str, width: usize) -> String {
@@ -39,7 +40,8 @@ fn collapse(name: &str, open: char, close: char) -> String {
             depth -= 1;
             if depth == 0 {
                 // What follows `::` is a part of the path, such as `(closure)`.
-                let is_kept = at - start <= 2 || (open == '(' && short.ends_with("::"));
+                let is_in_path = open == '(' && short.ends_with("::");
+                let is_kept = at - start <= 2 || is_in_path || name[start..].starts_with(OPENMP_MARK.trim_start());
                 if is_kept { short.push_str(&name[start..=at]) } else { short.extend([open, '…', close]) }
             }
         }

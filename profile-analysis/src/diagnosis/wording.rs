@@ -9,9 +9,6 @@ use crate::hotspots::Hotspots;
 use crate::words::{code, duration, percent};
 use crate::{CaveatKind, Class, Scope};
 
-/// The share of their time for which threads have to work to be called evenly busy.
-const EVEN: f64 = 0.8;
-
 pub(super) fn word(claims: &[Found], evidence: &Evidence) -> (String, Vec<Finding>) {
     let (mut gists, mut findings) = (Vec::new(), Vec::new());
     for Found { kind, claim } in claims {
@@ -51,9 +48,10 @@ fn headline(gists: Vec<(Subject, String)>, evidence: &Evidence) -> String {
 
 fn without_findings(evidence: &Evidence) -> String {
     let load = &evidence.load;
-    let threads = load.efficiency().and_then(|efficiency| efficiency.threads).filter(|it| it.product() >= EVEN);
+    let threads = load.efficiency().and_then(|efficiency| efficiency.threads);
     if let Some((threads, function)) = threads.zip(busiest_function(evidence)).filter(|_| load.work.len() == 1) {
-        format!("The {} threads are evenly busy, most of all in {function}.", threads.count)
+        let (count, share) = (threads.count, percent(threads.product()));
+        format!("The {count} threads work for {share} of their time, most of all in {function}.")
     } else if load.work.len() == 1 {
         busiest_timers(evidence) + &hottest_function(evidence).unwrap_or_default()
     } else if load.is_too_short() {

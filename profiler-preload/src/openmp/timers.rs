@@ -89,9 +89,20 @@ impl Construct {
         let label = if line == 0 { label } else { format!(", line {line}") };
         // Clang's outlined functions may not say whose they are.
         let parent = Some(outlined_from(&function).unwrap_or(&function)).filter(|parent| !parent.is_empty());
+        let parent = parent.map(|parent| if line == 0 { parent } else { without_parameters(parent) });
         let parent = parent.or(file.rsplit('/').next().filter(|name| !name.is_empty())).unwrap_or("(outlined code)");
         runtime::host().timer(&*format!("{parent} (OpenMP {kind}{label})"), groups, &*file, line)
     }
+}
+
+/// The line tells C++'s overloads apart.
+fn without_parameters(function: &str) -> &str {
+    let (name, mut depth) = (function.trim_end_matches(" const"), 0);
+    let opens = |character| {
+        depth += i32::from(character == ')') - i32::from(character == '(');
+        depth == 0
+    };
+    name.rfind(opens).filter(|&start| start > 0 && name.ends_with(')')).map_or(function, |start| &name[..start])
 }
 
 /// A function whose last step is the construct jumps to the runtime, which then returns to that function's caller.

@@ -34,7 +34,7 @@ impl Spot {
         let names = &summary.names;
         let is_its = |path: PathId, graft: &Graft| match names.class(names.leaf(path)).origin {
             Origin::Sample => graft.wait.unwrap_or(graft.owner) == timer,
-            _ => graft.call == Some(timer),
+            _ => graft.call == Some(timer) && !names.class(timer).is_region(),
         };
         let rows = summary.paths(scope, 0).filter_map(|(path, _)| Some((path, names.known_graft(path)?)));
         let mut rows: Vec<_> = rows
