@@ -41,6 +41,7 @@ mod summary;
 mod thread;
 pub mod threading;
 pub mod trace;
+pub mod waiting;
 mod whereabouts;
 pub mod words;
 

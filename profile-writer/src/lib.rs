@@ -5,6 +5,7 @@
 //! Every measured program compiles it. What only readers call is marked `#[inline]`, which leaves it to them to compile.
 #![forbid(unsafe_code)]
 
+pub mod calls;
 pub mod closing;
 pub mod conf;
 pub mod cpus;
@@ -29,6 +30,7 @@ mod text;
 pub mod trace;
 pub mod transport;
 pub mod typed_file;
+pub mod waiting;
 
 pub use drafts::replace_file;
 pub use error::FileError;

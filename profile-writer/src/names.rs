@@ -57,7 +57,11 @@ pub fn frame_bytes(name: &str, file: Option<&str>) -> usize {
 
 /// Whether this timer starts or ends MPI, which is no part of the run.
 pub fn is_mpi_startup(name: &str) -> bool {
-    matches!(name.trim_end_matches("()"), "MPI_Init" | "MPI_Init_thread" | "MPI_Finalize")
+    let of_world = ["Init", "Init_thread", "Finalize"];
+    let of_session = ["Session_init", "Group_from_session_pset", "Comm_create_from_group", "Session_finalize"];
+    name.trim_end_matches("()")
+        .strip_prefix("MPI_")
+        .is_some_and(|it| of_world.contains(&it) || of_session.contains(&it))
 }
 
 /// The first [`MAX_NAME_BYTES`] of `text`.

@@ -11,6 +11,7 @@
 use std::fmt::{self, Write};
 
 use crate::kernel::Split;
+use crate::waiting::{Polls, Share, Sizes, Steps};
 
 /// The metadata key.
 pub const KEY: &str = "rtau Row Data";
@@ -46,6 +47,16 @@ pub enum Datum {
         /// The longest.
         longest: u64,
     },
+    /// The site with this key calls from the row's line, or within its timer.
+    Site(u64),
+    /// A site's calls of one size.
+    Sizes(Sizes),
+    /// Its polling.
+    Polls(Polls),
+    /// The steps that end at it.
+    Steps(Steps),
+    /// The row's part in those.
+    Share(Share),
     /// A call path that ends in the timer, in a file whose own path rows are those of phases.
     Path {
         /// Counts from 1, callers first.
@@ -65,6 +76,11 @@ impl fmt::Display for Datum {
             Self::Bytes(bytes) => write!(f, "bytes {bytes}"),
             Self::Waited { threads, lock } => write!(f, "waited {threads} {lock}"),
             Self::Completed { calls, time, longest } => write!(f, "completed {calls} {time} {longest}"),
+            Self::Site(key) => write!(f, "site {key}"),
+            Self::Sizes(sizes) => write!(f, "sizes {sizes}"),
+            Self::Polls(polls) => write!(f, "polls {polls}"),
+            Self::Steps(steps) => write!(f, "steps {steps}"),
+            Self::Share(share) => write!(f, "share {share}"),
             Self::Path { number, caller, numbers } => write!(f, "path {number} {caller} {numbers}"),
         }
     }
@@ -82,6 +98,11 @@ impl Datum {
             "bytes" => Self::Bytes(rest.parse().ok()?),
             "waited" => numbers(rest).map(|[threads, lock]| Self::Waited { threads, lock })?,
             "completed" => numbers(rest).map(|[calls, time, longest]| Self::Completed { calls, time, longest })?,
+            "site" => Self::Site(rest.parse().ok()?),
+            "sizes" => Self::Sizes(Sizes::parse(rest)?),
+            "polls" => Self::Polls(Polls::parse(rest)?),
+            "steps" => Self::Steps(Steps::parse(rest)?),
+            "share" => Self::Share(Share::parse(rest)?),
             "path" => {
                 let (caller, numbers) = others.split_once(' ')?;
                 Self::Path { number: first.parse().ok()?, caller: caller.parse().ok()?, numbers: numbers.to_owned() }
@@ -93,7 +114,7 @@ impl Datum {
 
 /// Exactly `N` of them, with one space between.
 #[inline]
-fn numbers<const N: usize>(text: &str) -> Option<[u64; N]> {
+pub(crate) fn numbers<const N: usize>(text: &str) -> Option<[u64; N]> {
     let (mut numbers, mut words) = ([0; N], text.split(' '));
     for number in &mut numbers {
         *number = words.next()?.parse().ok()?;

@@ -142,6 +142,12 @@ pub mod __private {
         pub use crate::abi::*;
     }
 
+    /// For rtau's simulator of parallel programs.
+    #[cfg(feature = "enable")]
+    pub mod waiting {
+        pub use crate::services::waiting::{Ended, Ledger, Place, Rows};
+    }
+
     /// The calling thread's rows, for rtau's own tests.
     #[cfg(feature = "enable")]
     pub fn snapshot_current_thread() -> rtau_writer::Profile {

@@ -122,6 +122,7 @@ fn a_program_with_only_a_session_is_measured() {
         return skip("this MPI has no sessions");
     }
     assert_eq!((sandbox.profile(0, 0).total(SENT), sandbox.profile(1, 0).total(RECEIVED)), ((1, 4), (1, 4)));
+    assert_eq!(sandbox.profile(0, 0).total("Message size sent to node 1"), (1, 4));
 }
 
 #[test]

@@ -38,6 +38,8 @@ pub(super) enum Subject {
     Run,
     /// Why one function takes the time that it does, which holds whatever the ranks' loads are.
     Function,
+    /// What may end a longer run, but costs this one no time.
+    Memory,
 }
 
 /// The timer to look at.

@@ -2,8 +2,10 @@
 
 use rtau_writer::names::UNRESOLVED;
 
-use super::evidence::{BlindSpot, CallSite, Diffuse, Laggards, Spot, TraceSplit};
+use super::evidence::{BlindSpot, CallSite, Diffuse, Evidence, Laggards, Spot, TraceSplit};
 use crate::trace::waits::Waits;
+use crate::waiting::course::Rise;
+use crate::waiting::sites::Site;
 use crate::words::{self, RankSet, code, duration, percent};
 use crate::{Activity, Names, ROOT, Scope, Summary, TimerId, TimerName};
 
@@ -65,6 +67,41 @@ pub(super) fn located(names: &Names, id: TimerId) -> String {
 /// The function with its busiest line, if stacks tell that.
 pub(super) fn function(summary: &Summary, id: TimerId, scope: Scope) -> String {
     Spot::of_all(summary, id, scope).map_or_else(|| located(&summary.names, id), |it| spot(&summary.names, it))
+}
+
+/// ``` `MPI_Recv()` (called from `halo` at a.c:12)```.
+pub(super) fn site(site: &Site) -> String {
+    let place =
+        site.place.as_ref().filter(|_| site.line.is_some()).map(|place| format!(" at {place}")).unwrap_or_default();
+    let caller =
+        if site.lacks_caller() { String::new() } else { format!(" (called from {}{place})", code(site.caller)) };
+    code(site.call) + &caller
+}
+
+/// The sentence about waiting that is not there from the start.
+pub(super) fn rise(evidence: &Evidence) -> Option<String> {
+    let Rise { at_us, is_gradual, before, after } = evidence.patterns.rise?;
+    let (at, before, after) = (duration(at_us), percent(before), percent(after));
+    Some(match is_gradual {
+        true if at_us == 0.0 => {
+            format!("The waiting grows from the start on: from about {before} of the time to {after} at the end.")
+        }
+        true => format!(
+            "The waiting grows from {at} after the start on: from about {before} of the time to {after} at the end."
+        ),
+        false => format!(
+            "The waiting sets in {at} after the start: it is about {before} of the time before that, and {after} after."
+        ),
+    })
+}
+
+/// The same for a headline, with its space.
+pub(super) fn rise_in_brief(evidence: &Evidence) -> String {
+    match evidence.patterns.rise {
+        Some(Rise { is_gradual: true, .. }) => " That gets worse as the run goes on.".to_owned(),
+        Some(Rise { at_us, .. }) => format!(" That starts {} into the run.", duration(at_us)),
+        None => String::new(),
+    }
 }
 
 /// ` of rank 3`, unless that is the only one.

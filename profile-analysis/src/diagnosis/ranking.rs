@@ -15,7 +15,7 @@ pub(super) fn rank<'a>(mut found: Vec<Found<'a>>, evidence: &Evidence) -> Vec<Fo
     let saving = |found: &Found| found.claim.saving_us().unwrap_or(0.0);
     sort::by(&mut found, |a, b| urgency(b).cmp(&urgency(a)).then(saving(b).total_cmp(&saving(a))));
     if evidence.distortion().is_some() {
-        found.retain(|found| matches!(found.claim.subject(), Subject::Ending | Subject::Function));
+        found.retain(|found| matches!(found.claim.subject(), Subject::Ending | Subject::Function | Subject::Memory));
     }
     if let Some(least) =
         found.iter().find(|it| it.claim.subject() == Subject::Machine).map(|it| EFFECT_OF_CROWDING * saving(it))

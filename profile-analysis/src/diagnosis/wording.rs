@@ -26,6 +26,7 @@ pub(super) fn word(claims: &[Found], evidence: &Evidence) -> (String, Vec<Findin
 }
 
 fn headline(gists: Vec<(Subject, String)>, evidence: &Evidence) -> String {
+    let (memory, gists): (Vec<_>, Vec<_>) = gists.into_iter().partition(|gist| gist.0 == Subject::Memory);
     let mut gists = gists.into_iter().peekable();
     let mut sentences = Vec::from_iter(gists.next_if(|gist| gist.0 == Subject::Ending).map(|gist| gist.1));
     if evidence.ending.as_ref().is_some_and(|ending| !ending.leaves_an_answer()) {
@@ -39,7 +40,7 @@ fn headline(gists: Vec<(Subject, String)>, evidence: &Evidence) -> String {
         Some((_, gist)) => sentences.push(gist),
     }
     // Which rank is slow is the question, so it is answered even where something else costs more.
-    sentences.extend(gists.filter(|gist| gist.0 == Subject::SlowRanks).map(|gist| gist.1));
+    sentences.extend(gists.filter(|gist| gist.0 == Subject::SlowRanks).chain(memory).map(|gist| gist.1));
     if evidence.summary.caveats.iter().any(|caveat| matches!(caveat.kind, CaveatKind::Absent | CaveatKind::Damaged)) {
         sentences.push("Part of the run is missing, and could change that.".to_owned());
     }

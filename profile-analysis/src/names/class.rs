@@ -130,6 +130,7 @@ impl Class {
             let role = Role::of_mpi_call(name);
             let activity = match role {
                 _ if is_mpi_startup(name) => Activity::StartUp,
+                Role::Work => Activity::Work,
                 Role::OwnFile | Role::SharedFile => Activity::File,
                 Role::Post | Role::Other => Activity::Transfer,
                 _ => Activity::Waiting,
@@ -183,7 +184,8 @@ impl Class {
 
     /// Whether the thread would spend this time even if it ran alone.
     pub fn is_useful(self) -> bool {
-        !self.is_repeat() && self.paradigm != Paradigm::Mpi && matches!(self.activity, Activity::Work | Activity::File)
+        !self.is_repeat()
+            && (self.activity == Activity::Work || self.activity == Activity::File && self.paradigm != Paradigm::Mpi)
     }
 
     /// Whether it is [useful](Self::is_useful), and a timer that a finding can name.
@@ -201,12 +203,12 @@ impl Class {
         self.role == Role::Region && !self.is_repeat()
     }
 
-    /// Whether it is an MPI call other than the first and the last.
+    /// Whether it is an MPI call that is neither start-up nor local work, as `MPI_Pack` is.
     pub fn is_mpi(self) -> bool {
-        self.is_in_run() && self.paradigm == Paradigm::Mpi
+        self.is_in_run() && self.paradigm == Paradigm::Mpi && self.activity != Activity::Work
     }
 
-    /// Whether it is `MPI_Init`, `MPI_Init_thread` or `MPI_Finalize`.
+    /// Whether it starts or ends MPI, or a session of it.
     pub fn is_startup(self) -> bool {
         self.activity == Activity::StartUp
     }
@@ -237,6 +239,7 @@ mod tests {
             (ROOT, "TAU_UTILITY", (Program, Work, Root)),
             ("MPI_like_mine", "TAU_USER", (Program, Work, Timer)),
             ("MPI_Recv()", "TAU_DISABLE", (Mpi, Waiting, Timer)),
+            ("MPI_Pack()", "MPI", (Mpi, Work, Timer)),
             ("MPI_Isend()", "MPI", (Mpi, Transfer, Timer)),
             ("MPI_File_write()", "MPI", (Mpi, File, Timer)),
             ("MPI_Init()", "MPI", (Mpi, StartUp, Timer)),

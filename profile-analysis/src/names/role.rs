@@ -1,13 +1,15 @@
-//! What a timer does in a parallel program. MPI calls are told apart by their names here, and nowhere else.
+//! What a timer does in a parallel program. For MPI calls, it refines their [`Kind`].
+
+use rtau_writer::calls::{Kind, operation};
 
 /// What a timer does, and so what it can wait for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
-    /// Not an MPI call.
+    /// Not an MPI call, or one that involves no other rank.
     Work,
-    /// Nor is this: a parallel region of OpenMP's.
+    /// A parallel region of OpenMP's.
     Region,
-    /// `MPI_Init` or `MPI_Init_thread`.
+    /// `MPI_Init`, or a call that sets up a session.
     Init,
     Finalize,
     /// Starts a transfer, and waits for nobody.
@@ -37,24 +39,26 @@ pub(crate) enum Role {
 impl Role {
     pub(super) fn of_mpi_call(name: &str) -> Self {
         let subgroups = ["Comm_split", "Comm_create", "Cart_sub", "Intercomm_", "Comm_spawn"];
+        match Kind::of(name) {
+            _ if name == "MPI Collective Sync" => return Self::Sync,
+            Kind::StartUp if operation(name).ends_with("inalize") => return Self::Finalize,
+            Kind::StartUp => return Self::Init,
+            Kind::Local => return Self::Work,
+            Kind::Rendezvous => return Self::Rendezvous,
+            Kind::OwnFile => return Self::OwnFile,
+            Kind::SharedFile => return Self::SharedFile,
+            Kind::Post | Kind::Wait => {}
+        }
         match operation(name) {
-            _ if name == "MPI Collective Sync" => Self::Sync,
-            "Init" | "Init_thread" => Self::Init,
-            "Finalize" => Self::Finalize,
             "Isend" | "Issend" | "Irsend" | "Ibsend" | "Bsend" | "Irecv" | "Imrecv" | "Isendrecv"
             | "Isendrecv_replace" | "Start" | "Startall" => Self::Post,
             "Send" | "Ssend" | "Rsend" | "Sendrecv" | "Sendrecv_replace" => Self::Send,
             "Recv" | "Mrecv" | "Wait" | "Waitall" | "Waitany" | "Waitsome" => Self::Receive,
             "Probe" | "Mprobe" => Self::Probe,
-            "Barrier" | "Allreduce" | "Allgather" | "Alltoall" | "Reduce_scatter_block" => Self::Rendezvous,
             "Bcast" | "Reduce" | "Gather" | "Gatherv" | "Scatter" | "Scatterv" | "Scan" | "Exscan" | "Allgatherv"
             | "Alltoallv" | "Alltoallw" | "Reduce_scatter" => Self::Collective,
-            "Comm_create_keyval" | "Comm_create_errhandler" => Self::Other,
             call if subgroups.iter().any(|start| call.starts_with(start)) => Self::Subgroup,
-            call if !call.starts_with("File_") => Self::Other,
-            call if call.contains("_all") || call.contains("_ordered") => Self::SharedFile,
-            call if call.contains("read") || call.contains("write") => Self::OwnFile,
-            _ => Self::SharedFile,
+            _ => Self::Other,
         }
     }
 
@@ -67,10 +71,4 @@ impl Role {
         self.is_startup()
             || matches!(self, Self::Send | Self::Receive | Self::Probe | Self::Rendezvous | Self::Collective)
     }
-}
-
-/// `Send` for `MPI_Send()` and `MPI_Send_c()`.
-fn operation(name: &str) -> &str {
-    let name = name.split(['(', ' ']).next().unwrap_or_default();
-    name.trim_start_matches("MPI_").trim_end_matches("_c")
 }

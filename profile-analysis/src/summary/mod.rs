@@ -15,6 +15,8 @@ use crate::counters::Counts;
 use crate::latency::Completed;
 use crate::overhead::Cost;
 use crate::threading::Threading;
+use crate::waiting::Tallies;
+use crate::waiting::course::Course;
 use crate::{
     Caveat, Error, EventId, Metadata, Metric, Names, PathId, Rows, Source, Statistics, Thread, ThreadId, TimerId, keys,
 };
@@ -68,6 +70,10 @@ pub struct Summary {
     pub bytes: HashMap<TimerId, f64>,
     /// The calls of each `async fn` that has completed any.
     pub completed: HashMap<TimerId, Completed>,
+    /// The run over time.
+    pub course: Course,
+    /// Of the main threads, and of the workers.
+    ledgers: [Tallies; 2],
     pub(crate) threading: Threading,
     /// The names of the threads other than main threads.
     pub worker_names: BTreeSet<String>,
@@ -117,6 +123,18 @@ impl Summary {
     /// The variance of a rank's estimate of `time`, out of a `whole` that was measured and shared out by samples.
     pub(crate) fn sampling_variance(&self, time: f64, whole: f64) -> f64 {
         self.sample_us * (time * (1.0 - time / whole).max(0.0) + self.sample_us / 4.0)
+    }
+
+    /// Whether the main threads leave MPI to their workers.
+    pub(crate) fn only_workers_communicate(&self) -> bool {
+        let sum = |part: fn(&RankTimes) -> f64| self.ranks.iter().map(part).sum::<f64>();
+        let of_workers = sum(|times| times.worker_mpi);
+        of_workers > 0.05 * sum(RankTimes::run) && sum(|times| times.mpi) < 0.01 * of_workers
+    }
+
+    /// Those of the threads that make the MPI calls.
+    pub(crate) fn ledgers(&self) -> &Tallies {
+        &self.ledgers[usize::from(self.ledgers[0].is_empty() || self.only_workers_communicate())]
     }
 
     /// Whether the first metric is elapsed time.
@@ -202,6 +220,10 @@ impl Summary {
         }
         self.add_times(thread, names);
         self.threading.add(thread, names);
+        self.ledgers[usize::from(!thread.is_main())].add(thread);
+        if thread.is_main() {
+            self.course.add(thread);
+        }
         self.cost = self.cost.into_iter().chain(Cost::of(thread, names)).max_by(|a, b| a.us.total_cmp(&b.us));
         if !thread.is_main() && self.worker_names.len() < MAX_THREAD_NAMES {
             self.worker_names.extend(thread.metadata.get(keys::THREAD_NAME).filter(|name| !name.is_empty()));

@@ -3,7 +3,7 @@
 use super::Summary;
 use crate::names::Role;
 use crate::threading::ThreadTimes;
-use crate::{Budget, Class, Names, Thread, Value, keys};
+use crate::{Budget, Class, Names, Thread, Value, keys, waiting};
 
 /// Where one rank's main thread spent the first metric. That is microseconds if [`Summary::has_wall_time`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -26,8 +26,10 @@ pub struct RankTimes {
     pub flushes: f64,
     /// While all measurement was paused.
     pub paused: f64,
-    /// In [coordination](Budget::coordination) with the other ranks.
+    /// In [coordination](Budget::coordination) with the other ranks, and idle between polls for them.
     pub mpi: f64,
+    /// The part of that which is in calls that take any rank's message.
+    pub from_any: f64,
     /// The most that any one other thread spent on that.
     pub worker_mpi: f64,
     /// How all its threads used the time outside MPI.
@@ -61,8 +63,9 @@ impl Summary {
 
     pub(super) fn add_times(&mut self, thread: &Thread, names: &Names) {
         let Budget { whole: wall, coordination: mpi, startup, paused, .. } = Budget::of(thread, names, 0);
-        let mut times =
-            RankTimes { rank: thread.id.rank, threads: 1, wall, mpi, startup, paused, ..Default::default() };
+        let (between_polls, from_any) = if self.has_wall_time() { waiting::polled(thread) } else { (0.0, 0.0) };
+        let (rank, mpi) = (thread.id.rank, mpi + between_polls);
+        let mut times = RankTimes { rank, threads: 1, wall, mpi, from_any, startup, paused, ..Default::default() };
         let rows =
             |is_wanted: fn(Class) -> bool| thread.timers.iter().filter(move |row| is_wanted(names.class(row.id)));
         for row in rows(Class::is_startup) {

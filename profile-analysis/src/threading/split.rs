@@ -4,14 +4,14 @@ use foldhash::HashMap;
 use rtau_writer::row_data::Datum;
 use serde::Serialize;
 
-use crate::{Activity, Class, Names, Thread, TimerId};
+use crate::{Activity, Class, Names, Thread, TimerId, waiting};
 
 /// Microseconds, without `MPI_Init`, `MPI_Finalize` and pauses. Each moment is in one part.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Split {
     /// The program's own, with its tasks, its sleeps and its files.
     pub work_us: f64,
-    /// In MPI calls.
+    /// In MPI calls, and between polls that fail.
     pub mpi_us: f64,
     /// At barriers, and in other waits for threads or tasks.
     pub waiting_us: f64,
@@ -28,7 +28,8 @@ impl Split {
     pub fn of(thread: &Thread, names: &Names) -> Self {
         let (waits, mut split) = (Waits::of(thread, names), Self::default());
         thread.timers.iter().for_each(|row| split.add(&waits.split(row.id, names, row.values[0].exclusive), 1.0));
-        split
+        let between_polls = waiting::polled(thread).0.min(split.work_us);
+        Self { work_us: split.work_us - between_polls, mpi_us: split.mpi_us + between_polls, ..split }
     }
 
     pub(super) fn add(&mut self, other: &Self, factor: f64) {

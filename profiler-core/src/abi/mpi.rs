@@ -1,16 +1,20 @@
 //! What the MPI layer tells the runtime.
 
+use rtau_writer::calls::Kind;
 use rtau_writer::keys;
 
 use crate::record::events::UNKNOWN_PEER;
 use crate::record::recorder::{NO_TOKEN, Start, Token};
 use crate::record::site::{EventSite, Site};
 use crate::record::trace::Traffic;
+use crate::record::tree::Node;
 use crate::runtime::thread::{self, Thread};
 use crate::runtime::{control, ending, enter, mode, save, tracing};
 use crate::services::messages::{EXCLUDED, PAUSED};
 use crate::services::sampling::Caller;
 use crate::services::trace::number_of_event;
+use crate::services::waiting::Ended;
+use crate::sys::alarm;
 
 /// A point-to-point message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,8 +39,8 @@ pub(crate) fn enter(caller @ Caller { position, .. }: Caller) -> Option<&'static
         return enter_unpredicted(caller.site, position);
     };
     let site = thread.site_of(caller);
-    let Some(token) = enter::enter_inline(thread, site) else { return enter_unpredicted(site, position) };
-    thread.mpi_call.open(token, position);
+    let Some((token, start)) = enter::enter_inline(thread, site) else { return enter_unpredicted(site, position) };
+    thread.mpi_call.open(token, position, start);
     Some(thread)
 }
 
@@ -62,24 +66,56 @@ extern "C" fn enter_unpredicted(site: &'static Site, position: usize) -> Option<
             _ => token,
         },
         position,
+        thread.gauge.ticks(),
     );
     Some(thread)
 }
 
 #[inline(always)]
 pub(crate) fn exit(thread: &Thread) {
-    let token = thread.mpi_call.close();
-    if !enter::exit_inline(thread, token) {
-        exit_otherwise(token);
+    let (token, node) = (thread.mpi_call.close(), thread.recorder.innermost());
+    match enter::exit_inline(thread, token) {
+        Some(end) => book(thread, node, end),
+        None => exit_otherwise(thread, token),
     }
 }
 
 #[cold]
 #[inline(never)]
-extern "C" fn exit_otherwise(token: Token) {
+extern "C" fn exit_otherwise(thread: &Thread, token: Token) {
     if ![NO_TOKEN, EXCLUDED, PAUSED].contains(&token) {
+        let (end, open) = (thread.gauge.ticks(), thread.recorder.open_timers().find(|&(_, open)| open == token));
         (enter::current().exit)(token);
+        // A call past the tree's bounds has no node of its own.
+        open.filter(|(node, _)| node.number != 0).inspect(|(node, _)| book(thread, node, end));
     }
+}
+
+#[inline(always)]
+fn book(thread: &Thread, node: &Node, end: u64) {
+    if !thread.ledger.end_call(node.number, ended(thread, end), alarm::thread_cpu_time) {
+        book_first(thread, node, end);
+    }
+}
+
+#[inline(always)]
+fn ended(Thread { mpi_call, .. }: &Thread, end: u64) -> Ended {
+    Ended { start: mpi_call.start.get(), end, bytes: mpi_call.bytes.get(), flags: mpi_call.flags() }
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn book_first(thread: &Thread, node: &Node, end: u64) {
+    let (call, kind) = (ended(thread, end), node.timer.site.given().map(|(name, _)| Kind::of(name)));
+    if let Some(kind) = kind.filter(|_| !control::lacks_memory()) {
+        thread.ledger.add_site(node.number, kind, call.start, thread.gauge.rate().ticks(1_000_000));
+        thread.ledger.end_call(node.number, call, alarm::thread_cpu_time);
+    }
+}
+
+/// To be called on entering `MPI_Finalize`.
+pub(crate) fn close_step() {
+    thread::current().inspect(|thread| thread.ledger.close_step());
 }
 
 /// Ends the open call, which an error handler has left.
@@ -143,6 +179,7 @@ fn counts_messages(thread: &Thread) -> bool {
 #[inline(always)]
 fn count(thread: &Thread, bytes: u64) -> f64 {
     thread.sampler.call_sites.count_bytes(bytes);
+    thread.mpi_call.bytes.add(bytes);
     size(bytes)
 }
 
@@ -182,7 +219,10 @@ pub enum Ending {
 pub(crate) fn save(ending: Ending) {
     ending::note_if_panicking();
     match ending {
-        Ending::Finalize => _ = save::save(ending::Ending::Finalize),
+        Ending::Finalize => {
+            close_step();
+            save::save(ending::Ending::Finalize);
+        }
         Ending::Abort => {
             ending::settle(ending::Ending::MpiAbort);
             save::save(ending::Ending::MpiAbort);

@@ -44,7 +44,7 @@ pub(super) fn stop(site: &'static Site) -> bool {
     let Some((thread, token)) = thread.and_then(|it| Some((it, it.recorder.token_if_innermost(site)?))) else {
         return stop_any(site);
     };
-    if !enter::exit_inline(thread, token) {
+    if enter::exit_inline(thread, token).is_none() {
         drop(Guard::new(token));
     }
     true

@@ -184,6 +184,11 @@ impl Recorder {
         self.frames().map(|frame| (frame.node.get(), frame.token()))
     }
 
+    #[inline(always)]
+    pub(crate) fn innermost(&self) -> &'static Node {
+        self.top.get().node.get()
+    }
+
     /// The number of the innermost open timer's node.
     pub(crate) fn innermost_node(&self) -> u32 {
         self.spills.base().unwrap_or(self.top.get().node.get()).number

@@ -10,6 +10,7 @@
 //! mode's pointers, so no mode tests for another. `extern "C"` tells them that these functions cannot unwind, which
 //! saves them landing pads.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ptr;
 
@@ -21,6 +22,7 @@ use crate::record::meter::Gauge;
 use crate::record::own_work::Signals;
 use crate::record::recorder::{NO_TOKEN, Start, Stopped, Token};
 use crate::record::site::Site;
+use crate::services::waiting::Place;
 use crate::settings::warnings::Once;
 use crate::sys::alarm::{self, Cause};
 use crate::sys::clock::raw_counter;
@@ -168,15 +170,28 @@ extern "C" fn exit<T: Timing>(token: Token) {
 }
 
 /// Enters the predicted call without a jump through the table, for the adapters, which are a call away already.
+/// Also gives the clock that it read.
 #[inline(always)]
-pub(crate) fn enter_inline(thread: &Thread, site: &'static Site) -> Option<Token> {
-    is_plain().then(|| thread.recorder.enter_predicted(site, &raw_counter))?
+pub(crate) fn enter_inline(thread: &Thread, site: &'static Site) -> Option<(Token, u64)> {
+    let ticks = Cell::new(0);
+    let token = is_plain().then(|| thread.recorder.enter_predicted(site, &noting(&ticks)))??;
+    Some((token, ticks.get()))
 }
 
-/// The same for an exit. False if it has to go through the table.
+/// The same for an exit. `None` if it has to go through the table.
 #[inline(always)]
-pub(crate) fn exit_inline(thread: &Thread, token: Token) -> bool {
-    is_plain() && thread.recorder.exit_innermost(token, &raw_counter)
+pub(crate) fn exit_inline(thread: &Thread, token: Token) -> Option<u64> {
+    let ticks = Cell::new(0);
+    (is_plain() && thread.recorder.exit_innermost(token, &noting(&ticks))).then(|| ticks.get())
+}
+
+#[inline(always)]
+fn noting(ticks: &Cell<u64>) -> impl Gauge {
+    #[inline(always)]
+    || {
+        ticks.set(raw_counter());
+        ticks.get()
+    }
 }
 
 #[cold]
@@ -297,7 +312,16 @@ fn on_sampling_signal(cause: Option<Cause>, registers: &dyn Fn() -> Registers) {
     match (cause, Runtime::sampled_thread(rtau_perf::kernel::this_thread_in_handler())) {
         (Cause::RollCall, None) => _ = record(|_| ()),
         (Cause::RollCall, Some(_)) | (_, None) => {}
-        (_, Some(thread)) => thread.sampler.take_sample(cause, registers, control::charge(thread)),
+        (_, Some(thread)) => {
+            let charge = control::charge(thread);
+            if let Some(((bin, nanoseconds), charge)) = thread.sampler.take_sample(cause, registers, charge).zip(charge)
+            {
+                thread.hold_sample(
+                    if charge.is_call { Place::Node(charge.node) } else { Place::Running(bin) },
+                    nanoseconds,
+                );
+            }
+        }
     }
 }
 

@@ -79,6 +79,10 @@ impl ThreadGauge {
         self.clock.ticks()
     }
 
+    pub(crate) fn rate(&self) -> Rate {
+        self.clock.rate()
+    }
+
     /// How many counts a reading has besides the clock.
     pub(crate) fn count_width(&self) -> usize {
         self.count_width

@@ -5,12 +5,13 @@
 //! | `mode`, `gauge`, `open_stack`, `teams`, `watched`, `thread`, `state`, `overhead` | What a thread has, and what the process has once |
 //! | `allocator_trial`, `control`, `ending`, `children` | What the program has done: its allocator, its pauses, how it ends |
 //! | `metadata`, `profiles`, `save_requests`, `tracing`, `merging`, `save` | From threads to files |
-//! | `schedule`, `signals`, `watcher`, `saver`, `exit` | The profiler's own threads, and who asks for a save |
+//! | `schedule`, `signals`, `course`, `watcher`, `saver`, `exit` | The profiler's own threads, and who asks for a save |
 //! | `start`, `fork`, `enter`, `named` | Start-up, and entering and leaving timers |
 
 pub(crate) mod allocator_trial;
 mod children;
 pub(crate) mod control;
+mod course;
 pub(crate) mod ending;
 pub(crate) mod enter;
 pub(crate) mod exit;

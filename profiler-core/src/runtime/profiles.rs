@@ -3,18 +3,23 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::SeqCst;
 
+use rtau_writer::waiting::BINS_KEY;
 use rtau_writer::{Event, Profile, ThreadId, groups, keys};
 
 use super::state::Runtime;
 use super::thread::Thread;
 use super::{ending, metadata, teams};
 use crate::output::place::Place;
+use crate::record::NodeRows;
 use crate::record::phases::phase_rows;
 use crate::record::site::Timer;
 use crate::record::tree::Bounds;
 use crate::services::kernel::Bookings;
-use crate::services::sampling;
+use crate::services::sampling::{self, Located};
+use crate::services::waiting;
 use crate::settings::warnings::{self, Metadata};
+use crate::sys::clock::Rate;
+use crate::sys::sync::{hash_of, lock};
 
 impl Runtime {
     /// One at a time, to bound the memory. Thread 0 comes last, with the messages of all threads, because ParaProf's
@@ -60,6 +65,8 @@ impl Runtime {
         });
         metadata.extend(self.sees_waits.load(SeqCst).then(|| (keys::WAITS_WATCHED.to_owned(), "yes".to_owned())));
         metadata.extend((thread.number == 0).then(metadata::peak_memory).flatten());
+        let bins = (thread.number == 0).then(|| lock(&self.bins).text()).flatten();
+        metadata.extend(bins.map(|bins| (BINS_KEY.to_owned(), bins)));
         if rows.spilled_calls > 0 && self.settings.callpath {
             metadata.push(warnings::as_metadata("Call paths", folded_paths_note(rows.spilled_calls)));
         }
@@ -97,7 +104,8 @@ impl Runtime {
             open_node: (thread.ended_generation().is_none() && !ending::is_normal()).then(|| recorder.innermost_node()),
             all: self.threads.iter().map(|thread| &thread.sampler).collect(),
         };
-        sampling::add_rows(&thread.sampler, &snapshot, &mut profile);
+        let located = sampling::add_rows(&thread.sampler, &snapshot, &mut profile);
+        add_ledger(thread, &rows.of_nodes, &located, rate, &mut profile);
         if by_phase {
             profile.shares.extend(phase_rows(&profile.timers, &profile.paths));
             profile.paths.retain(|_| self.settings.callpath);
@@ -107,6 +115,25 @@ impl Runtime {
         }
         profile
     }
+}
+
+fn add_ledger(thread: &Thread, nodes: &[NodeRows], located: &Located, rate: Rate, profile: &mut Profile) {
+    let site = |number: u32| {
+        let (node, stack) = (nodes.get(number as usize)?, located.calls.get(&number));
+        let path =
+            std::iter::successors(Some(node), |node| Some(&nodes[node.parent as usize]).filter(|_| node.parent != 0));
+        let names: Vec<_> = path.map(|node| &profile.timers[node.timer].name).collect();
+        let key = hash_of((names, stack.map(|&(_, hash)| hash))) >> 32;
+        Some((key, node.timer, stack.map_or(nodes[node.parent as usize].timer, |&(row, _)| row)))
+    };
+    let place = |place| match place {
+        waiting::Place::Node(number) => Some(nodes.get(number as usize)?.timer),
+        waiting::Place::Running(bin) => located.bins.get(&(bin, false)).copied(),
+        waiting::Place::Blocked(bin) => located.bins.get(&(bin, true)).copied(),
+    };
+    let data =
+        thread.ledger.data(&waiting::Rows { site: &site, place: &place, nanoseconds: &|it| rate.nanoseconds(it) });
+    profile.row_data.extend(data);
 }
 
 fn folded_paths_note(calls: u64) -> String {

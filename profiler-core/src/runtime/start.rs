@@ -12,7 +12,7 @@ use rtau_writer::select::Selection;
 use super::mode::Mode;
 use super::state::{RUNTIME, Runtime, as_profiler};
 use super::thread::{Blueprint, Thread, Threads};
-use super::{allocator_trial, children, control, ending, save_requests, saver, signals, tracing};
+use super::{allocator_trial, children, control, course, ending, save_requests, saver, signals, tracing};
 use crate::output::layout::Layout;
 use crate::output::place::{Place, World};
 use crate::output::saves::Output;
@@ -20,6 +20,7 @@ use crate::output::{helpers, run};
 use crate::record::own_work::Signals;
 use crate::services::kernel::node::Candidate;
 use crate::services::trace::Tracer;
+use crate::services::waiting::Bins;
 use crate::services::{counters, kernel, sampling};
 use crate::settings::triggers::{Interval, Periodic};
 use crate::settings::{ClockChoice, Extent, Settings, warnings};
@@ -139,6 +140,7 @@ fn new_runtime(
     (place.started, place.layout) = (SystemTime::now(), Layout(counters::metrics()));
     let clock = Clock::start(settings.clock == ClockChoice::Auto && clock::kernel_trusts_raw_counter());
     let runtime = Runtime {
+        bins: Bins::new(course::since_1970(place.started)).into(),
         settings,
         conf_path,
         selection,

@@ -16,6 +16,7 @@ use crate::output::saves::Output;
 use crate::record::own_work::Signals;
 use crate::record::throttle::Policy;
 use crate::services::trace::Tracer;
+use crate::services::waiting::Bins;
 use crate::settings::{Settings, warnings};
 use crate::sys::clock::Clock;
 use crate::sys::memory::OptionalLink;
@@ -39,6 +40,8 @@ pub(crate) struct Runtime {
     pub(super) throttle_policy: OnceLock<Policy>,
     /// Whether the watching thread can tell that another is blocked.
     pub(super) sees_waits: AtomicBool,
+    /// The main thread's run over time.
+    pub(super) bins: std::sync::Mutex<Bins>,
     pub(crate) threads: Threads,
     pub(super) output: Mutex<Output>,
     pub(super) tracer: Option<Tracer>,

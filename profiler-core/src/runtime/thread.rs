@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::sync::Mutex;
 
+use rtau_writer::calls::Kind;
 use rtau_writer::names;
 
 use super::gauge::ThreadGauge;
@@ -22,6 +23,7 @@ use crate::services::messages::MpiCall;
 use crate::services::sampling::{self, Caller, Sampler};
 use crate::services::scheduling::Scheduling;
 use crate::services::trace::ThreadTrace;
+use crate::services::waiting::{Ledger, Place};
 use crate::settings::Settings;
 use crate::sys::clock::Clock;
 use crate::sys::heap;
@@ -47,6 +49,7 @@ pub struct Thread {
     /// Must be the first field: the MPI layer writes the awaited peer through a pointer to the `Thread`.
     pub(crate) mpi_call: MpiCall,
     pub(crate) recorder: Recorder,
+    pub(crate) ledger: Ledger,
     pub(crate) gauge: ThreadGauge,
     pub(crate) sampler: Sampler,
     pub(crate) teams: Teams,
@@ -78,6 +81,21 @@ impl Thread {
     /// Runs the profiler's own work, which gets no timer's time and no samples.
     pub(crate) fn uncharged<R>(&self, work: impl FnOnce() -> R) -> R {
         self.sampler.without_samples(|| self.recorder.uncharged(&self.gauge, work))
+    }
+
+    /// The kind of the MPI call that it is in. Any thread may ask, and it is async-signal-safe.
+    pub(super) fn open_call(&self) -> Option<Kind> {
+        let node = self.mpi_call.is_open().then(|| self.recorder.innermost())?;
+        self.ledger
+            .kind(node.number)
+            .or_else(|| node.timer.site.given().filter(|_| node.timer.site.is_mpi()).map(|it| Kind::of(it.0)))
+    }
+
+    /// Keeps a sample for the step that it falls into, if it is one of that step's work.
+    pub(super) fn hold_sample(&self, place: Place, nanoseconds: u64) {
+        if self.open_call().is_none_or(|kind| !kind.can_wait() && kind != Kind::StartUp) {
+            self.ledger.hold(place, nanoseconds);
+        }
     }
 
     pub(super) fn has_had_timers(&self) -> bool {
@@ -289,6 +307,7 @@ impl Threads {
             gauge,
             sampler: Sampler::default(),
             mpi_call: MpiCall::default(),
+            ledger: Ledger::default(),
             teams: Teams::new(),
             scheduling: Scheduling::new(),
             watched: Mutex::new(None),

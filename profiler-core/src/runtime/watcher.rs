@@ -8,17 +8,21 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
+use rtau_writer::calls::Kind;
+
 use super::control;
+use super::course::Course;
 use super::state::Runtime;
 use super::thread::Thread;
 use super::watched::Watched;
 use crate::record::own_work::Signals;
 use crate::record::table::mix;
 use crate::services::sampling::{self, Walker};
+use crate::services::waiting::Place;
 use crate::settings::warnings;
 use crate::sys::progress::LIMIT;
 use crate::sys::sanitizers::Overlooked;
-use crate::sys::task::{self, State, Task};
+use crate::sys::task::{self, Awaited, State, Task};
 use crate::sys::thread::{self, now};
 use crate::sys::{alarm, os};
 
@@ -83,7 +87,7 @@ extern "C" fn body(_: *mut c_void) -> *mut c_void {
 fn watch(runtime: &Runtime, mut walker: Option<Walker>) {
     let period = sampling::watching_period().unwrap_or(PERIOD);
     let (first, mut before, mut next_refresh, mut cpu_time) = (now(), now(), now(), 0);
-    let (mut quiet_rounds, mut threads) = (0, 1);
+    let (mut quiet_rounds, mut threads, mut course) = (0, 1, Course::new(runtime));
     sampling::note_round(0, walker.is_some());
     while STATE.load(SeqCst) == RUNNING {
         let mean = (period * if quiet_rounds > QUIET_ROUNDS { SLOWER } else { 1 }).max(TIME_PER_THREAD * threads);
@@ -107,8 +111,12 @@ fn watch(runtime: &Runtime, mut walker: Option<Walker>) {
             let Some(id) = id else { continue };
             threads += 1;
             let watched = watched.get_or_insert_with(|| Watched::new(id));
-            if look(thread, watched, walker.as_mut(), weight) {
+            let state = watched.task.state();
+            if look(thread, watched, state, walker.as_mut(), weight) {
                 quiet_rounds = 0;
+            }
+            if thread.number == 0 {
+                course.look(runtime, thread, matches!(state, Some(State::Blocked(_, Awaited::File))));
             }
         }
         let earlier = std::mem::replace(&mut cpu_time, alarm::thread_cpu_time());
@@ -117,8 +125,14 @@ fn watch(runtime: &Runtime, mut walker: Option<Walker>) {
 }
 
 /// True if the thread has blocked anew.
-fn look(thread: &Thread, watched: &mut Watched, walker: Option<&mut Walker>, weight: Duration) -> bool {
-    let (state, charge, nanoseconds) = (watched.task.state(), control::charge(thread), weight.as_nanos() as u64);
+fn look(
+    thread: &Thread,
+    watched: &mut Watched,
+    state: Option<State>,
+    walker: Option<&mut Walker>,
+    weight: Duration,
+) -> bool {
+    let (charge, nanoseconds) = (control::charge(thread), weight.as_nanos() as u64);
     let node = charge.filter(|charge| !charge.is_call).map(|charge| charge.node);
     let blocked = if let Some(State::Blocked(registers, awaited)) = state { Some((registers, awaited)) } else { None };
     if watched.looks.is_multiple_of(LOOKS_PER_BINDING) || watched.looks < 4 {
@@ -126,16 +140,21 @@ fn look(thread: &Thread, watched: &mut Watched, walker: Option<&mut Walker>, wei
     }
     watched.looks = watched.looks.wrapping_add(1);
 
+    let is_at_work = node.is_some() || matches!(thread.open_call(), Some(Kind::Local));
     let times @ [_, delay] = watched.take_times();
-    thread.scheduling.add_times(times, blocked.is_none().then_some(node.is_some()));
+    thread.scheduling.add_times(times, blocked.is_none().then_some(is_at_work));
     watched.fine_clock.follow(&thread.sampler, delay > nanoseconds / 10);
 
+    // A running thread that is sampled holds its own samples.
+    if let Some(charge) = charge.filter(|charge| walker.is_none() || charge.is_call && blocked.is_some()) {
+        thread.hold_sample(Place::Node(charge.node), nanoseconds);
+    }
     let Some((node, blocked @ (_, awaited))) = node.zip(blocked) else { return false };
     if !control::lacks_memory() {
         thread.scheduling.add_wait(node, awaited, nanoseconds);
     }
-    if let Some(walker) = walker {
-        walker.sample(&thread.sampler, &mut watched.latest, blocked, node, weight);
+    if let Some(bin) = walker.and_then(|it| it.sample(&thread.sampler, &mut watched.latest, blocked, node, weight)) {
+        thread.hold_sample(Place::Blocked(bin), nanoseconds);
     }
     let cpu_time = alarm::cpu_time_of(watched.task.id);
     std::mem::replace(&mut watched.blocked_at, cpu_time) != cpu_time

@@ -6,3 +6,4 @@ pub(crate) mod messages;
 pub(crate) mod sampling;
 pub(crate) mod scheduling;
 pub(crate) mod trace;
+pub(crate) mod waiting;

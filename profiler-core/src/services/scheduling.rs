@@ -77,7 +77,7 @@ impl Scheduling {
         let is_lock = match awaited {
             Awaited::Futex { address, value } => is_mutex(address, value),
             Awaited::Events => false,
-            Awaited::Other => return,
+            Awaited::File | Awaited::Other => return,
         };
         let known = self.waits.find(mix(0, node as usize), |waits| waits.node == node);
         let waits = known.unwrap_or_else(|| self.waits.insert(Waits { node, threads: 0.into(), lock: 0.into() }));

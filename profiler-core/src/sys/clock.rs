@@ -51,6 +51,10 @@ impl Clock {
         if self.is_raw { raw_counter() } else { self.start.elapsed().as_nanos() as u64 }
     }
 
+    pub(crate) fn elapsed(&self) -> std::time::Duration {
+        self.start.elapsed()
+    }
+
     /// Nanoseconds on a clock that all processes of a node share, and that is a straight line in the ticks.
     pub(crate) fn node_time(&self) -> u64 {
         let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };

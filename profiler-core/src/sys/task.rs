@@ -32,6 +32,8 @@ pub(crate) enum Awaited {
     },
     /// Any of an event loop's descriptors.
     Events,
+    /// It reads or writes.
+    File,
     Other,
 }
 
@@ -59,6 +61,21 @@ impl Task {
     }
 }
 
+/// The process's resident memory.
+pub(crate) struct Resident(Option<File>);
+
+impl Resident {
+    pub(crate) fn open() -> Self {
+        Self(File::open("/proc/thread-self/statm").ok())
+    }
+
+    pub(crate) fn kilobytes(&self) -> Option<u64> {
+        // SAFETY: it only reads a constant.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
+        read(self.0.as_ref()?, |line| Some(line.split(' ').nth(1)?.parse::<u64>().ok()? * page / 1024))
+    }
+}
+
 fn read<R>(file: &File, parse: impl FnOnce(&str) -> Option<R>) -> Option<R> {
     let mut line = [0; 256];
     let length = file.read_at(&mut line, 0).ok()?;
@@ -77,6 +94,13 @@ fn blocked_state(line: &str) -> Option<State> {
     let (pc, sp) = (numbers.next_back().filter(|&pc| pc != 0)?, numbers.next_back()?);
     let awaited = match call {
         libc::SYS_futex => Awaited::Futex { address: numbers.next()?, value: numbers.nth(1)? as u32 },
+        libc::SYS_read
+        | libc::SYS_pread64
+        | libc::SYS_readv
+        | libc::SYS_write
+        | libc::SYS_pwrite64
+        | libc::SYS_writev => Awaited::File,
+        libc::SYS_openat | libc::SYS_close | libc::SYS_fsync | libc::SYS_fdatasync => Awaited::File,
         _ if EPOLL.contains(&call) => Awaited::Events,
         _ => Awaited::Other,
     };

@@ -4,6 +4,7 @@
 //! MPI gets to report the mistake.
 #![allow(unsafe_code)]
 
+use rtau::__private::mpi::Call;
 use std::ffi::c_int;
 
 /// An argument that points to one value.
@@ -84,6 +85,16 @@ impl Until {
     #[inline]
     pub fn blocks(self) -> bool {
         matches!(self, Self::Done)
+    }
+
+    /// Runs a test or a probe, and says if it has failed.
+    #[inline]
+    pub fn poll(self, call: &Call, real: impl FnOnce() -> c_int) -> c_int {
+        let code = real();
+        if code == mpi_sys::MPI_SUCCESS as c_int && !self.is_done() {
+            call.found_nothing();
+        }
+        code
     }
 
     /// To be asked after the call has succeeded.

@@ -15,6 +15,19 @@ use std::{ffi::c_int, sync::Arc};
 /// The communicators that are known to be alive, with their peers once a message has needed them.
 static ALIVE: Shared<Table<Option<Arc<Peers>>>> = Shared::new(Table::new());
 
+/// All processes, in a program that has one session and no world.
+static OF_SESSION: Shared<Option<Arc<Group>>> = Shared::new(None);
+
+/// Returns whether there was one before.
+pub fn set_only_session(all_processes: Option<Group>) -> bool {
+    OF_SESSION.with(|known| std::mem::replace(known, all_processes.map(Arc::new))).is_some()
+}
+
+fn all_processes() -> Option<Arc<Group>> {
+    let of_world = || HAS_WORLD.load(Relaxed).then(|| Group::of_peers(query::world()))?.map(Arc::new);
+    OF_SESSION.with(|known| known.clone()).or_else(of_world)
+}
+
 /// The ranks that one communicator addresses. A wildcard receive keeps this after the communicator is freed.
 pub struct Peers {
     group: Option<Group>,
@@ -26,7 +39,8 @@ impl Peers {
     #[cold]
     pub fn of(comm: MPI_Comm) -> Arc<Self> {
         ALIVE.with(|alive| alive.get(comm.0.bits())?.clone()).unwrap_or_else(|| {
-            let group = HAS_WORLD.load(Relaxed).then(|| Group::of_peers(comm)).flatten();
+            let can_translate = HAS_WORLD.load(Relaxed) || OF_SESSION.with(|known| known.is_some());
+            let group = can_translate.then(|| Group::of_peers(comm)).flatten();
             let peers = Arc::new(Self { group, world_ranks: Shared::new(FxHashMap::default()) });
             ALIVE.with(|alive| alive.insert(comm.0.bits(), Some(peers.clone())));
             peers
@@ -35,7 +49,7 @@ impl Peers {
 
     pub fn world_rank(&self, rank: c_int) -> u32 {
         self.cached(rank).unwrap_or_else(|| {
-            let translate = |group: &Group| group.translate(rank, &Group::of_peers(query::world())?);
+            let translate = |group: &Group| group.translate(rank, &*all_processes()?);
             let world_rank = self.group.as_ref().and_then(translate).unwrap_or(Message::UNKNOWN_PEER);
             self.world_ranks.with(|ranks| ranks.insert(rank, world_rank));
             world_rank

@@ -46,6 +46,7 @@ pub fn any(
     if until.blocks() {
         announce(call, handles);
     }
+    call.takes_any();
     Batch::around(call, handles, real, |batch, code| {
         if code == SUCCESS
             && until.is_done()
@@ -78,8 +79,12 @@ pub fn some(
     statuses: Statuses,
     real: impl Real,
 ) -> c_int {
+    call.takes_any();
     Batch::around(call, handles, real, |batch, code| {
         if code == SUCCESS || query::is_error_in_status(code) {
+            if completed.get() == Some(0) {
+                call.found_nothing();
+            }
             for nth in 0..position(completed.get()).unwrap_or(0) {
                 if let Some(index) = position(indices.get(nth)) {
                     batch.complete_unless_pending(index, statuses.get(nth), code);

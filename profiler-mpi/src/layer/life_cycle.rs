@@ -1,11 +1,16 @@
 //! The start and the end of MPI.
 
+use super::query::Group;
 use super::shared::HAS_WORLD;
 use super::transport::Ranks;
 use super::{Real, communicators, on_success, query, requests, shared, tracing};
+use mpi_sys::MPI_Group;
 use rtau::__private::mpi::{Ending, World, exit_at_once, host};
 use std::ffi::c_int;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+
+static SESSIONS: AtomicU32 = AtomicU32::new(0);
 
 pub fn init(real: impl Real) -> c_int {
     let real = || around_init(real);
@@ -13,6 +18,7 @@ pub fn init(real: impl Real) -> c_int {
         if HAS_WORLD.swap(true, Relaxed) {
             return;
         }
+        communicators::set_only_session(None);
         shared::set_thread_level(query::allows_concurrent_calls());
         communicators::note_alive(query::comm_self());
         let (rank, size) = (query::rank(query::world()), query::size(query::world()));
@@ -32,11 +38,26 @@ fn around_init(real: impl Real) -> c_int {
     code
 }
 
-/// Each session has a thread level of its own.
+/// Each session has a thread level of its own. `all_processes` makes the session's group of those.
 #[allow(dead_code, reason = "sessions came with MPI 4")]
-pub fn init_session(real: impl Real) -> c_int {
+pub fn init_session(real: impl Real, all_processes: impl FnOnce(&mut MPI_Group) -> c_int) -> c_int {
     shared::set_thread_level(true);
-    around_init(real)
+    on_success(
+        || around_init(real),
+        || {
+            // Groups of two sessions may not be compared.
+            let is_alone = SESSIONS.fetch_add(1, Relaxed) == 0 && !HAS_WORLD.load(Relaxed);
+            communicators::set_only_session(is_alone.then(|| Group::made_by(all_processes)).flatten());
+        },
+    )
+}
+
+#[allow(dead_code, reason = "sessions came with MPI 4")]
+pub fn finalize_session(real: impl Real) -> c_int {
+    if communicators::set_only_session(None) {
+        communicators::forget_all();
+    }
+    on_success(real, || _ = SESSIONS.fetch_sub(1, Relaxed))
 }
 
 /// Saves first, because finalising waits for the other ranks and may never return.

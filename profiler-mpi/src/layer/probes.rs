@@ -23,6 +23,13 @@ pub fn probe(call: &Call, mut from: Envelope, real: impl Real) -> c_int {
     real()
 }
 
+pub fn poll(call: &Call, source: c_int, until: Until, real: impl Real) -> c_int {
+    if source == query::any_source() {
+        call.takes_any();
+    }
+    until.poll(call, real)
+}
+
 pub fn claim(
     call: &Call,
     mut from: Envelope,

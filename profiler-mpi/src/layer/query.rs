@@ -140,10 +140,14 @@ impl Group {
     fn of(comm: MPI_Comm, is_remote: bool) -> Option<Self> {
         let get = if is_remote { PMPI_Comm_remote_group } else { PMPI_Comm_group };
         // SAFETY: the communicator is alive, by the rule of this module, and the output is ours.
-        unsafe {
-            let mut group = RSMPI_GROUP_NULL;
-            (get(comm, &mut group) == SUCCESS).then(|| Self(group))
-        }
+        Self::made_by(|group| unsafe { get(comm, group) })
+    }
+
+    /// `make` is a call of MPI's that gives a new group.
+    pub fn made_by(make: impl FnOnce(&mut MPI_Group) -> c_int) -> Option<Self> {
+        // SAFETY: it is a constant.
+        let mut group = unsafe { RSMPI_GROUP_NULL };
+        (make(&mut group) == SUCCESS).then(|| Self(group))
     }
 
     /// The rank in `other` of this group's `rank`, if there is such a process and it is in both.

@@ -17,7 +17,8 @@ pub struct MpiCalls {
 }
 
 impl MpiCalls {
-    pub fn of(summary: &Summary, load: &Load) -> Self {
+    /// `waiting_in_files` is for late ranks, and no fault of the file system.
+    pub fn of(summary: &Summary, load: &Load, waiting_in_files: f64) -> Self {
         let role = |id| summary.names.class(id).role;
         let mut calls: Vec<_> =
             mpi_calls(&summary.names).filter_map(|id| Some((id, summary.timer(id, load.mpi_scope, 0)?))).collect();
@@ -27,7 +28,11 @@ impl MpiCalls {
         let time = |&(id, row): &(TimerId, RowSummary)| {
             if role(id) == Role::OwnFile { row.inclusive.max } else { row.inclusive.mean }
         };
-        Self { file_time: files.iter().map(time).sum::<f64>().min(load.communication()), files, others }
+        Self {
+            file_time: (files.iter().map(time).sum::<f64>() - waiting_in_files).min(load.communication()).max(0.0),
+            files,
+            others,
+        }
     }
 }
 

@@ -63,7 +63,8 @@ pub fn nodes(summary: &Summary) -> Vec<Node<'_>> {
 }
 
 impl<'a> Crowding<'a> {
-    pub fn find(summary: &'a Summary, load: &Load) -> Option<Self> {
+    /// `unexplained` is the time in MPI that has no other cause.
+    pub fn find(summary: &'a Summary, load: &Load, unexplained: f64) -> Option<Self> {
         let is_notable = |loss: f64| load.matters(loss, THRESHOLD.0) && loss >= THRESHOLD.1;
         summary.ranks.iter().find(|times| is_notable(times.team.delays.all))?;
         let mut nodes = nodes(summary);
@@ -78,8 +79,13 @@ impl<'a> Crowding<'a> {
                 (Cause::Binding(cpus), in_turns(times.run() - times.mpi))
             } else if node.threads > node.cpus && is_busy(node.running, node.cpus) {
                 (Cause::Oversubscribed, in_turns(times.run()))
+            } else if node.threads > node.cpus {
+                // A message then waits for its receiver to get a CPU.
+                let in_mpi =
+                    Some(team.delays.all.min(unexplained)).filter(|&loss| load.matters(loss, 2.0 * THRESHOLD.0));
+                (Cause::Oversubscribed, team.delays.in_work.max(in_mpi.unwrap_or(0.0)))
             } else {
-                (if node.threads > node.cpus { Cause::Oversubscribed } else { Cause::OtherTasks }, team.delays.in_work)
+                (Cause::OtherTasks, team.delays.in_work)
             };
             Some((times, loss, list, at, cause))
         };

@@ -26,6 +26,8 @@ pub struct Load {
     pub worker_mpi: Option<f64>,
     /// The least time that any rank spends in MPI, with its wait in `MPI_Finalize`.
     pub least_mpi: f64,
+    /// Whether any rank waits there for a notable part of that.
+    pub counts_finalize: bool,
     /// The mean time in `MPI_Finalize` beyond that of the quickest rank.
     pub finalize_wait: f64,
     /// The same as `least_mpi` for the rank with the most work.
@@ -48,7 +50,7 @@ impl Load {
 
         // A main thread that leaves MPI to another looks busy for as long as that one waits.
         let workers_communicate = sum(&|times| times.worker_mpi) > 0.05 * sum(&run);
-        let only_workers = workers_communicate && sum(&|times| times.mpi) < 0.01 * sum(&|times| times.worker_mpi);
+        let only_workers = summary.only_workers_communicate();
         let mpi = |times: &RankTimes| (if only_workers { times.worker_mpi } else { times.mpi }).clamp(0.0, run(times));
 
         let has_teams = has_teams && !only_workers;
@@ -75,6 +77,7 @@ impl Load {
             has_mpi: summary.names.timer_ids().any(is_mpi),
             worker_mpi: workers_communicate.then(|| max(&|times| times.worker_mpi)),
             least_mpi: ranks.iter().map(all_mpi).fold(f64::INFINITY, f64::min),
+            counts_finalize: ranks.iter().any(|times| finalize_wait(times) > 0.02 * all_mpi(times)),
             finalize_wait: sum(&finalize_wait) / ranks.len() as f64,
             busiest_mpi,
             flushes: Spread::of(ranks.iter().map(|times| (times.rank, times.flushes))),

@@ -7,6 +7,7 @@ mod efficiency;
 mod ending;
 mod lateness;
 mod load;
+pub mod patterns;
 pub mod slow_ranks;
 mod spot;
 mod traced;
@@ -17,6 +18,7 @@ pub use efficiency::{Efficiency, Factor, ThreadEfficiency};
 pub use ending::{Distortion, Ending, LONG_STAY};
 pub use lateness::{BlindSpot, Diffuse, Laggards, TraceSplit, caused};
 pub use load::Load;
+use patterns::Patterns;
 use slow_ranks::SlowRanks;
 pub use spot::Spot;
 pub use traced::TraceChoice;
@@ -36,6 +38,7 @@ pub struct Evidence<'a> {
     /// `None` if the load is even.
     pub slow: Option<SlowRanks<'a>>,
     pub calls: MpiCalls,
+    pub patterns: Patterns<'a>,
     /// `None` unless the kernel's time was recorded. In `summary` it is part of the timers above it.
     pub kernel: Option<KernelTimes>,
     /// `None` without a trace. Rules go by [`trace`](Self::trace).
@@ -48,12 +51,24 @@ pub struct Evidence<'a> {
 impl<'a> Evidence<'a> {
     pub fn gather(source: &mut Source, summary: &'a Summary, trace: &TraceChoice) -> Result<Self, Error> {
         let (load, kernel) = (Load::of(summary), KernelTimes::read(source, &|_| true)?);
-        let crowding = Crowding::find(summary, &load);
+        let patterns = Patterns::of(summary, &load);
+        let calls = MpiCalls::of(summary, &load, patterns.in_files());
+        let crowding = Crowding::find(summary, &load, patterns.unexplained(&load, calls.file_time));
         let is_explained = crowding.as_ref().is_some_and(|crowding| crowding.explains_imbalance(summary, &load));
-        let slow = if is_explained { None } else { SlowRanks::find(source, summary, &load)? };
-        let calls = MpiCalls::of(summary, &load);
+        let slow = if is_explained { None } else { SlowRanks::find(source, summary, &load, &patterns.dispatchers)? };
         let (waits, trace_caveats) = traced::waits(trace, source.path(), source.keeps_going(), summary)?;
-        Ok(Self { summary, load, crowding, slow, calls, kernel, waits, trace_caveats, ending: Ending::of(summary) })
+        Ok(Self {
+            summary,
+            load,
+            crowding,
+            slow,
+            calls,
+            patterns,
+            kernel,
+            waits,
+            trace_caveats,
+            ending: Ending::of(summary),
+        })
     }
 
     /// The trace's waits, if they can be trusted and there are any.

@@ -14,6 +14,8 @@ pub struct SlowRanks<'a> {
     pub ranks: Vec<u32>,
     /// The time outside MPI.
     pub work: Means,
+    /// What the run would gain if every rank that works had the mean load.
+    pub saving: f64,
     all: &'a Summary,
     /// The others' sums follow from this and `all`.
     slow: Summary,
@@ -39,17 +41,23 @@ pub const EXCLUSIVE: Column = |row| row.exclusive;
 pub const INCLUSIVE: Column = |row| row.inclusive;
 
 impl<'a> SlowRanks<'a> {
-    /// A rank is slow if its work is nearer to the largest than to the mean.
-    pub fn find(source: &mut Source, all: &'a Summary, load: &Load) -> Result<Option<Self>, Error> {
-        if !load.matters(load.imbalance(), IMBALANCE_THRESHOLD) {
+    /// A rank is slow if its work is nearer to the largest than to the mean. Dispatchers are idle by design.
+    pub fn find(
+        source: &mut Source,
+        all: &'a Summary,
+        load: &Load,
+        dispatchers: &[u32],
+    ) -> Result<Option<Self>, Error> {
+        let work = load.work.iter().copied().filter(|(rank, _)| dispatchers.binary_search(rank).is_err());
+        let Spread { mean, max, .. } = Spread::of(work.clone());
+        if !load.matters(max - mean, IMBALANCE_THRESHOLD) {
             return Ok(None);
         }
-        let bar = load.work_spread.mean.midpoint(load.work_spread.max);
-        let (slow, others): (Vec<_>, Vec<_>) = load.work.iter().copied().partition(|&(_, work)| work >= bar);
+        let (slow, others): (Vec<_>, Vec<_>) = work.partition(|&(_, work)| work >= mean.midpoint(max));
         let ranks: Vec<u32> = slow.iter().map(|&(rank, _)| rank).collect();
         let work = Means { slow: Spread::of(slow).mean, others: Spread::of(others).mean };
         let slow = Summary::read_where(source, all.rows, &|id| ranks.binary_search(&id.rank).is_ok())?;
-        Ok(Some(Self { ranks, work, all, slow }))
+        Ok(Some(Self { ranks, work, saving: max - mean, all, slow }))
     }
 
     pub fn contains(&self, rank: u32) -> bool {

@@ -3,18 +3,24 @@
 mod awaiting;
 mod counters;
 mod crowding;
+mod dispatcher;
 mod file_io;
 mod imbalance;
 mod kernel_bound;
 mod late;
 mod lock;
+mod memory;
+mod messages;
+mod moving;
 mod noise;
 mod open_stacks;
 mod serial;
 mod small_regions;
+mod turns;
 mod uneven_threads;
 mod waiting;
 
+use self::messages::{bandwidth, latency};
 use super::claim::Claim;
 use super::evidence::Evidence;
 
@@ -44,12 +50,18 @@ rules! {
     Crowding: crowding, "Threads that are ready to run have to wait for a CPU.";
     Imbalance: imbalance, "Some ranks work longer than the others.";
     Late: late, "A trace shows that some ranks keep the others waiting, which their totals do not.";
-    Waiting: waiting, "Even the busiest rank spends much time in MPI.";
+    MovingImbalance: moving, "Ranks wait for late work that their totals do not show.";
+    Turns: turns, "Ranks run something one after another.";
+    Dispatcher: dispatcher, "A rank only hands out work.";
+    Latency: latency, "Many small messages take much of the run.";
+    Bandwidth: bandwidth, "Large messages do.";
+    Waiting: waiting, "Even the busiest rank spends much time in MPI, for no cause that the profiles show.";
     FileIo: file_io, "Much time goes to `MPI_File_*` calls.";
     UnevenThreads: uneven_threads, "Some threads of a region or a pool work longer than the others.";
     Serial: serial, "The main thread works alone while the others idle.";
     Lock: lock, "Threads wait for a lock or a critical section.";
     SmallRegions: small_regions, "Parallel regions cost about as much to start and end as their work does.";
+    MemoryGrowth: memory, "A rank's memory is still growing when the run ends.";
     Awaiting: awaiting, "The calls of an `async fn` take far longer than their polls.";
     Counters: counters, "Counters give a likely cause for the time of a busy timer.";
     Noise: noise, "Ranks lose their CPU to other tasks.";

@@ -5,6 +5,7 @@
 mod args;
 mod callers;
 mod counters;
+mod course;
 mod events;
 mod kernel;
 mod latency;
@@ -13,6 +14,7 @@ mod metadata;
 mod processes;
 mod run;
 mod samples;
+mod sites;
 mod threads;
 mod timers;
 mod tree;

@@ -33,6 +33,9 @@ views! { |run, source|
     /// One timer with its callers, its callees and its threads; a part of its name is enough
     #[arg(value_name = "NAME", conflicts_with = "sort")]
     timer: Option<String> => callers::section(run, source, run.args.view.timer.as_deref().unwrap_or_default())?,
+    /// The MPI call sites, with their waiting and transfer by message size
+    #[arg(conflicts_with = "sort")]
+    sites: bool => sites::Sites::new(run).context(sites::NONE)?,
     /// Each thread's work, waiting, locks and idling
     #[arg(conflicts_with_all = ["sort", "filter"])]
     threads: bool => threads::Splits::new(run, source)?,
@@ -55,10 +58,12 @@ fn overview<'a>(run: &'a Run, source: &mut Source) -> Result<Sections<'a>> {
     if !run.args.selects_threads() {
         sections.push(Box::new(verdict::Opening::new(run, source)?));
     }
+    sections.extend(course::OverTime::new(run).map(|section| Box::new(section) as _));
     match processes::Processes::new(run, source)? {
         Some(processes) => sections.push(Box::new(processes)),
         None => sections.push(Box::new(timers::section(run))),
     }
+    sections.extend(sites::Sites::new(run).map(|section| Box::new(section) as _));
     sections.extend(latency::Latencies::new(run).map(|section| Box::new(section) as _));
     sections.extend(kernel::Kernel::new(run, source)?.map(|section| Box::new(section) as _));
     sections.extend(samples::Samples::new(run).map(|section| Box::new(section) as _));

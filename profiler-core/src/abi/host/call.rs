@@ -2,9 +2,11 @@
 
 use super::table::Host;
 use super::types::{Handle, RawCall};
+use crate::record::events::UNKNOWN_PEER;
 use crate::record::meter::Counter;
 use crate::record::site::{EventSite, Site};
 use crate::record::trace::Traffic;
+use crate::services::waiting::Ended;
 use crate::sys::registers::frame_pointer;
 use crate::sys::stack::stack_pointer;
 
@@ -76,6 +78,21 @@ impl Call {
     #[inline(always)]
     pub fn waits_for(&self, peer: u32, tag: i32) {
         self.raw.awaited().set(peer, tag);
+        if peer == UNKNOWN_PEER {
+            self.takes_any();
+        }
+    }
+
+    /// Says that this call would take a message from any of several ranks.
+    #[inline(always)]
+    pub fn takes_any(&self) {
+        self.raw.awaited().raise(Ended::FROM_ANY);
+    }
+
+    /// Says that this test or probe has failed.
+    #[inline(always)]
+    pub fn found_nothing(&self) {
+        self.raw.awaited().raise(Ended::FOUND_NOTHING);
     }
 }
 

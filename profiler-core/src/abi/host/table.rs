@@ -312,6 +312,7 @@ table! {
 
     /// Writes the job's merged profile, if that is asked for. Every rank calls it on entering `MPI_Finalize`.
     pub fn merge(job: RawTransport<'a>) {
+        mpi::close_step();
         merging::in_finalize(&job);
     }
 

@@ -123,7 +123,7 @@ impl Work<'_> {
     }
 }
 
-/// The host's thread, while it is in an MPI call. Only its first word is known to the other copies.
+/// The host's thread, while it is in an MPI call. Only its first field is known to the other copies.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(super) struct RawCall(NonNull<Awaited>);
@@ -145,7 +145,7 @@ impl RawCall {
 
     #[inline(always)]
     pub(super) fn awaited(self) -> &'static Awaited {
-        // SAFETY: a thread is never freed, and `repr(C)` puts that word at its start.
+        // SAFETY: a thread is never freed, and `repr(C)` puts that field at its start.
         unsafe { self.0.as_ref() }
     }
 }

@@ -50,7 +50,7 @@ impl Walker {
         Copied::open().map(Self)
     }
 
-    /// Takes a sample of a thread that is blocked at `registers`.
+    /// Takes a sample of a thread that is blocked at `registers`, and returns its bin.
     pub(crate) fn sample(
         &mut self,
         sampler: &Sampler,
@@ -58,11 +58,11 @@ impl Walker {
         (registers, awaited): (Registers, Awaited),
         node: u32,
         weight: Duration,
-    ) {
+    ) -> Option<u32> {
         let id = sampler.owner.load(Relaxed);
         let is_sampled = id != 0 && !sampler.is_left_out.load(Relaxed);
-        let Some(cpu_time) = is_sampled.then(|| alarm::cpu_time_of(id)).flatten() else { return };
-        let Some(histogram) = sampler.blocked.get_or_init(|| Histogram::new(BINS)) else { return };
+        let cpu_time = is_sampled.then(|| alarm::cpu_time_of(id))??;
+        let histogram = sampler.blocked.get_or_init(|| Histogram::new(BINS)).as_ref()?;
         let unchanged = latest.0.filter(|&(earlier, _)| earlier == cpu_time);
         let (_, bin) = *latest.0.insert(unchanged.unwrap_or_else(|| {
             let mut frames = self.walk(sampler, registers);
@@ -75,6 +75,7 @@ impl Walker {
         }));
         histogram.add(bin, weight.as_nanos() as u64);
         sampler.note_latest(bin, true);
+        Some(bin as u32)
     }
 
     fn walk(&mut self, sampler: &Sampler, registers: Registers) -> Frames {

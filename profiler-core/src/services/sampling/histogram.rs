@@ -31,7 +31,7 @@ pub(super) fn mark_of(awaited: Awaited) -> Option<u64> {
     match awaited {
         Awaited::Futex { .. } => Some(ON_FUTEX),
         Awaited::Events => Some(ON_EVENTS),
-        Awaited::Other => None,
+        Awaited::File | Awaited::Other => None,
     }
 }
 
@@ -124,10 +124,11 @@ impl Histogram {
         Spot { node: caller as u32, epoch: (caller >> 32) as u32, frames, wait }
     }
 
-    pub(super) fn read(&self) -> impl Iterator<Item = (Spot, Weight)> {
+    /// Each with its bin.
+    pub(super) fn read(&self) -> impl Iterator<Item = (Spot, Weight, u32)> {
         self.bins[..self.used.get() as usize].iter().enumerate().filter_map(|(bin, [.., samples, sum])| {
             let weight = Weight { samples: samples.load(Acquire), nanoseconds: sum.load(Relaxed) };
-            (weight.samples > 0).then(|| (self.spot(bin), weight))
+            (weight.samples > 0).then(|| (self.spot(bin), weight, bin as u32))
         })
     }
 }
@@ -145,7 +146,7 @@ mod tests {
         (2..5).for_each(|node| add(node, &[3], 100));
 
         let bins: Vec<_> =
-            histogram.read().map(|(spot, it)| (spot.node, spot.frames, it.samples, it.nanoseconds)).collect();
+            histogram.read().map(|(spot, it, _)| (spot.node, spot.frames, it.samples, it.nanoseconds)).collect();
         assert_eq!(bins[3], (1, vec![3, 100], 2, 15));
         assert_eq!(bins[11..], [(1, vec![11, CUT], 1, 10), (1, vec![NO_ROOM], 8, 80), (0, vec![NO_ROOM], 3, 300)]);
     }

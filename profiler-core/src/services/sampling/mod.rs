@@ -31,7 +31,7 @@ pub(crate) use self::blocked::{Latest, Walker};
 pub(crate) use self::call_sites::{CallSite, Caller};
 pub(crate) use self::fine_clock::FineClock;
 use self::naming::Namer;
-pub(crate) use self::report::{Snapshot, add_rows};
+pub(crate) use self::report::{Located, Snapshot, add_rows};
 pub(crate) use self::sampler::{Charge, Sampler, look_at_libraries};
 use self::sampler::{SAMPLING, Sampling};
 use self::source::Source;

@@ -1,5 +1,6 @@
 //! Adds what a thread's sampler holds to its profile.
 
+use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rtau_writer::names::{PATH_SEPARATOR, SMALLER_CALLS};
@@ -16,7 +17,7 @@ use super::waits::Sample;
 use crate::record::NodeRows;
 use crate::settings::warnings;
 use crate::sys::peek::{Memory, Own};
-use crate::sys::sync::lock;
+use crate::sys::sync::{hash_of, lock};
 use crate::sys::{alarm, code, image, os};
 
 /// What the rest of a snapshot has to say.
@@ -32,13 +33,23 @@ pub(crate) struct Snapshot<'a> {
     pub(crate) all: Vec<&'a Sampler>,
 }
 
+/// The flat rows that stacks have come to.
+#[derive(Default)]
+pub(crate) struct Located {
+    /// By the bin, and whether that is one of a blocked thread.
+    pub(crate) bins: HashMap<(u32, bool), usize>,
+    /// By the node of a call, each with a hash of the names in its stack.
+    pub(crate) calls: HashMap<u32, (usize, u64)>,
+}
+
 /// The profile's metrics must be settled.
-pub(crate) fn add_rows(sampler: &Sampler, snapshot: &Snapshot, profile: &mut Profile) {
-    let Some(sampling @ Sampling { source, .. }) = SAMPLING.get() else { return };
+pub(crate) fn add_rows(sampler: &Sampler, snapshot: &Snapshot, profile: &mut Profile) -> Located {
+    let mut located = Located::default();
+    let Some(sampling @ Sampling { source, .. }) = SAMPLING.get() else { return located };
     let mut namer = lock(&sampling.namer);
     sampling.naming_thread.store(os::thread_id(), Relaxed);
     let (started, gap) = (alarm::thread_cpu_time(), sampling.unsampled_time(snapshot.all.len()));
-    let notes = add_stacks(sampling, sampler, snapshot, &mut namer, profile);
+    let notes = add_stacks(sampling, sampler, snapshot, &mut namer, profile, &mut located);
     if !snapshot.all.iter().any(|sampler| sampler.is_of(os::thread_id())) {
         sampling.explained.fetch_add(alarm::thread_cpu_time() - started, Relaxed);
     }
@@ -62,6 +73,7 @@ pub(crate) fn add_rows(sampler: &Sampler, snapshot: &Snapshot, profile: &mut Pro
         [("Samples missing", gap.filter(|_| profile.id.thread == 0)), ("Sample names", doubt_about_names(&namer))];
     let notes = notes.into_iter().chain(more);
     profile.metadata.extend(notes.filter_map(|(topic, note)| Some(warnings::as_metadata(topic, note?))));
+    located
 }
 
 fn add_stacks(
@@ -70,17 +82,28 @@ fn add_stacks(
     snapshot @ Snapshot { nodes, .. }: &Snapshot,
     namer: &mut Namer,
     profile: &mut Profile,
+    located: &mut Located,
 ) -> [(&'static str, Option<String>); 2] {
     let (call_sites, mut stacks) = (sampler.call_sites.all(), Vec::new());
     let call_site = |node: &NodeRows| *call_sites.get((node.stack as usize).checked_sub(1)?)?;
     for (histogram, tip) in [(&sampler.running, Tip::Running as fn(Weight) -> Tip), (&sampler.blocked, Tip::Blocked)] {
         stacks.extend(
-            histogram.get().into_iter().flatten().flat_map(Histogram::read).map(|(spot, it)| (spot, tip(it), None)),
+            histogram
+                .get()
+                .into_iter()
+                .flatten()
+                .flat_map(Histogram::read)
+                .map(|(spot, it, bin)| (spot, tip(it), None, bin)),
         );
     }
-    for (node, site) in nodes.iter().filter_map(|node| Some((node, call_site(node)?))) {
+    for (number, node, site) in (0..).zip(*nodes).filter_map(|(number, node)| Some((number, node, call_site(node)?))) {
         let spot = Spot { node: node.parent, epoch: site.epoch, frames: site.frames.to_vec(), wait: None };
-        stacks.push((spot, Tip::Calls(node.timer, Weight { samples: node.calls, nanoseconds: node.time }), Some(site)));
+        stacks.push((
+            spot,
+            Tip::Calls(node.timer, Weight { samples: node.calls, nanoseconds: node.time }),
+            Some(site),
+            number,
+        ));
     }
     // A node that is younger than the snapshot has no row to stand under.
     stacks.retain(|(spot, ..)| (spot.node as usize) < nodes.len());
@@ -95,7 +118,7 @@ fn add_stacks(
 
     let mut names = namer.names();
     let call = |tip: &Tip| if let Tip::Calls(timer, _) = *tip { profile.timers[timer].name.as_str() } else { "" };
-    let named: Vec<_> = stacks.iter().map(|(spot, tip, _)| names.stack(&spot.frames, spot.epoch, call(tip))).collect();
+    let named: Vec<_> = stacks.iter().map(|(spot, tip, ..)| names.stack(&spot.frames, spot.epoch, call(tip))).collect();
     let open = snapshot.open_node.and_then(|open| nodes.get(open as usize)).filter(|node| node.stack != 0);
     let latest =
         latest.map(|spot| names.stack(&spot.frames, spot.epoch, open.map_or("", |it| &profile.timers[it.timer].name)));
@@ -117,7 +140,7 @@ fn add_stacks(
     let mut rows =
         StackRows::new(profile, (!source.is_time()).then(|| (source.name(), source.period)), snapshot.has_paths);
     let mut counted = vec![false; call_sites.len()];
-    for ((spot, tip, site), stack) in stacks.iter().zip(named) {
+    for ((spot, tip, site, index), stack) in stacks.iter().zip(named) {
         let leaf = if site.is_some() { Leaf::Call } else { Leaf::Sample };
         let lines = pruner.prune(&stack, leaf, is_outlined[spot.node as usize]);
         let is_in_kernel =
@@ -125,7 +148,14 @@ fn add_stacks(
         // A thread that is alone waits for nobody that the profile has.
         let may_wait = leaf == Leaf::Sample && spot.frames.len() > 1 && snapshot.all.len() > 1;
         let wait = may_wait.then(|| Sample { stack: &stack, lines: &lines, awaited: spot.wait, is_in_kernel }.wait());
+        // The directories of one program's sources can differ between its builds, and do not matter here.
+        let names = site
+            .map(|_| hash_of(Vec::from_iter(lines.iter().map(|it| (&it.function, it.source.as_ref().map(|it| it.1))))));
         let row = rows.add(nodes[spot.node as usize], lines, tip, wait.flatten());
+        match names {
+            Some(names) => located.calls.extend(row.map(|row| (*index, (row, names)))),
+            None => located.bins.extend(row.map(|row| ((*index, matches!(tip, Tip::Blocked(_))), row))),
+        }
         match site {
             None if spot.frames.last() == Some(&CUT) => cut += tip.weight().samples,
             None => whole += if spot.frames.len() > 1 { tip.weight().samples } else { 0 },

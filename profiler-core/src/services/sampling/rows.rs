@@ -60,7 +60,8 @@ impl<'a> StackRows<'a> {
         Self { profile, counted, has_paths, timers: HashMap::new(), paths: HashMap::new(), bytes: 0, is_full: false }
     }
 
-    /// `lines` are outermost first, and `wait` is a frame to end them with. Returns the flat row of the tip.
+    /// `lines` are outermost first, and `wait` is a frame to end them with. Returns the flat row of the tip, or for
+    /// a sample that of the program's innermost line.
     pub(super) fn add(&mut self, under: NodeRows, lines: Vec<Line>, tip: &Tip, wait: Option<&str>) -> Option<usize> {
         let (mut lines, mut frames) = (self.within_timers(under, lines), Vec::new());
         let last = wait.or(matches!(tip, Tip::Blocked(_)).then_some(names::NOT_RUNNING));
@@ -86,7 +87,9 @@ impl<'a> StackRows<'a> {
             frames.push(self.timer((name, source), location, group));
         }
         self.count(under, &frames, tip);
-        frames.last().copied()
+        let is_own = |&row: &usize| !groups::has(&self.profile.timers[row].group, groups::LIBRARY);
+        let first_line = usize::from(!matches!(tip, Tip::Calls(..)));
+        frames[first_line..].iter().copied().rfind(is_own).or(Some(under.timer))
     }
 
     fn frames(&self, mut lines: &[Line], tip: &Tip) -> Option<Vec<Frame>> {

@@ -170,9 +170,15 @@ impl Sampler {
     }
 
     /// Runs in the signal handler, on the sampler's thread. There is no charge while measuring is paused.
-    pub(crate) fn take_sample(&self, cause: Cause, registers: &dyn Fn() -> Registers, charge: Option<Charge>) {
-        let Some(Sampling { source, explained, has_stacks, naming_thread, .. }) = SAMPLING.get() else { return };
-        let (Ok(alarm), Some(Some(histogram))) = (self.alarm.try_lock(), self.running.get()) else { return };
+    /// Returns the bin and the nanoseconds of a sample that stands for time, and has its stack if it needs one.
+    pub(crate) fn take_sample(
+        &self,
+        cause: Cause,
+        registers: &dyn Fn() -> Registers,
+        charge: Option<Charge>,
+    ) -> Option<(u32, u64)> {
+        let sampling @ Sampling { source, explained, has_stacks, naming_thread, .. } = SAMPLING.get()?;
+        let (alarm, histogram) = (self.alarm.try_lock().ok()?, self.running.get()?.as_ref()?);
 
         let (started, period) = (now(), source.kernel_period());
         let is_of_fine_clock = source.is_timer() && matches!(cause, Cause::Descriptor(_));
@@ -189,14 +195,16 @@ impl Sampler {
         };
         let weight = weight.filter(|_| !is_left_to_fine_clock());
         let charge = charge.filter(|_| !self.is_left_out.load(Relaxed) && !self.is_of(naming_thread.load(Relaxed)));
-        if let Some((Charge { node, is_call }, nanoseconds)) = charge.zip(weight) {
+        let sample = charge.zip(weight).and_then(|(Charge { node, is_call }, nanoseconds)| {
             let bin = stack::on_spare_stack(|| match *has_stacks && !is_call {
                 true if was_held => histogram.bin_of(node, 0, &[HELD]),
                 true => self.own_bin(histogram, node, registers(), false),
                 false => histogram.bin_of(node, mappings::epoch(), &[registers().pc]),
-            });
-            bin.inspect(|&bin| histogram.add(bin, nanoseconds)).inspect(|&bin| self.note_latest(bin, false));
-        }
+            })?;
+            histogram.add(bin, nanoseconds);
+            self.note_latest(bin, false);
+            Some((bin as u32, nanoseconds))
+        });
         match (&*alarm, cause) {
             (Some(Alarm::Timer(timer)), Cause::Timer) => timer.ring_after(until_next),
             (Some(Alarm::Overflow(overflow)), Cause::Descriptor(descriptor)) => overflow.resume(descriptor),
@@ -204,6 +212,7 @@ impl Sampler {
         }
         // A thread that was preempted meanwhile has not paid for that.
         self.cost.add(((now() - started).as_nanos() as u64).min(period / 10));
+        sample.filter(|_| sampling.watched_process.load(Relaxed) != 0)
     }
 
     fn own_bin(&self, histogram: &Histogram, node: u32, registers: Registers, skips_handler: bool) -> usize {

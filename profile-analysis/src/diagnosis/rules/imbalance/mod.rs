@@ -62,7 +62,7 @@ pub(super) fn find<'a>(evidence @ Evidence { summary, load, .. }: &'a Evidence) 
     let is_sampled = |hotspots: Hotspots| hotspots.timers.iter().any(|context| context.timer == ROOT);
     Some(Imbalance {
         slow,
-        saving: load.imbalance(),
+        saving: slow.saving,
         suspects: culprit::notable(summary, slow, load.mpi_scope),
         flushes: Some(flushes(summary, slow)).filter(|time| time.extra() >= 0.25 * slow.work.extra()),
         has_samples: Hotspots::of(summary, Scope::Main, 0).is_some_and(is_sampled),

@@ -51,7 +51,11 @@ impl Claim for Imbalance<'_> {
                 format!("Most of that is in {place} {}.", code(&caller.name))
             }),
             self.other_functions(evidence),
-            waiting,
+            evidence.patterns.polling().map(|site| {
+                let (time, site) = (duration(site.polling_us), phrases::site(site));
+                format!("They wait for {whom} by polling: on average a rank spends {time} in and between calls of {site}.")
+            }).or(waiting),
+            phrases::rise(evidence),
             self.hosts.as_ref().map(hosts),
             self.trace.as_ref().map(|(waits, check)| trace(waits, check, &who)),
         ];
@@ -66,7 +70,7 @@ impl Claim for Imbalance<'_> {
                 false => format!("Uneven load: {who} {works} for {long}{outside}{each}, {others} for {short}."),
             },
             details: details.into_iter().flatten().collect(),
-            gist: Some(format!("{} {is} slow{why}.", capitalised(&who))),
+            gist: Some(format!("{} {is} slow{why}.{}", capitalised(&who), phrases::rise_in_brief(evidence))),
         }
     }
 }

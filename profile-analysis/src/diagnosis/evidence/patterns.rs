@@ -1,0 +1,139 @@
+//! What the time in MPI is down to, where the profiles have its sites and steps. Times are those of a mean rank.
+
+use rtau_writer::calls::Kind;
+
+use super::load::Load;
+use crate::waiting::blame::{self, Blame};
+use crate::waiting::course::Rise;
+use crate::waiting::sites::{self, Part, Site};
+use crate::{Summary, TimerId};
+
+/// The share of the run that must be lost to late work, beyond what the totals show.
+pub const LATE_WORK: f64 = 0.1;
+/// The same for small or for large messages. Every parallel program spends some time on those.
+pub const MESSAGES: f64 = 0.15;
+/// In bytes. A larger message is bound by bandwidth, and a smaller one by latency.
+const LARGE: f64 = 16_384.0;
+/// A call that takes fewer microseconds than this on average has hardly waited for anyone.
+pub const SHORT_CALL: f64 = 10.0;
+/// The share of the run that a dispatcher waits for at least, and its workers at most.
+const DISPATCHER: (f64, f64) = (0.75, 0.25);
+/// The share of the run that must be lost to taking turns, and how well a function's time has to fit that.
+const TURNS: (f64, f64) = (0.15, 0.2);
+
+pub struct Patterns<'a> {
+    /// The longest first. Empty for files without them.
+    pub sites: Vec<Site<'a>>,
+    /// Ranks that wait for requests from any other, which hardly wait. In ascending order.
+    pub dispatchers: Vec<u32>,
+    /// The calls with small and with large messages at each of `sites`. Their time is what the size costs.
+    pub small: Vec<Part>,
+    pub large: Vec<Part>,
+    /// All other waiting.
+    pub waiting: f64,
+    pub blame: Blame<'a>,
+    pub turns: Option<Turns>,
+    pub rise: Option<Rise>,
+}
+
+/// One rank after another runs a function, while the rest wait.
+pub struct Turns {
+    /// With its time on a rank. `None` if that holds for all their work.
+    pub function: Option<(TimerId, f64)>,
+    pub waiting: f64,
+}
+
+impl<'a> Patterns<'a> {
+    pub fn of(summary: &'a Summary, load: &Load) -> Self {
+        let sites = if load.work.len() > 1 { sites::of(summary) } else { Vec::new() };
+        let dispatchers = dispatchers(summary, load);
+        let is_idle = |site: &Site| !dispatchers.is_empty() && site.from_any_us > 0.5 * site.all.time();
+        let parts = |is_large: bool| {
+            let of_site = |site: &Site| {
+                let is_message = matches!(site.kind, Kind::Post | Kind::Wait | Kind::Rendezvous) && !is_idle(site);
+                let sizes =
+                    site.sizes.iter().filter(|part| is_message && (part.bytes >= LARGE * part.calls) == is_large);
+                sizes
+                    .map(|&part| if is_large { Part { waiting_us: 0.0, ..part } } else { bound_by_latency(part) })
+                    .sum()
+            };
+            sites.iter().map(of_site).collect::<Vec<Part>>()
+        };
+        let (small, large) = (parts(false), parts(true));
+        let waiting = sites
+            .iter()
+            .zip(&small)
+            .filter(|(site, _)| !is_idle(site))
+            .map(|(site, small)| site.all.waiting_us - small.waiting_us)
+            .sum();
+        let blame = if sites.is_empty() { Blame::default() } else { blame::of(summary, waiting) };
+        let rise = summary.course.rise();
+        let mut patterns = Self { sites, dispatchers, small, large, waiting, blame, turns: None, rise };
+        patterns.turns = patterns.find_turns(summary, load);
+        patterns
+    }
+
+    fn find_turns(&self, summary: &Summary, load: &Load) -> Option<Turns> {
+        let (waiting, others) = (self.waiting.min(load.communication()), load.work.len() as f64 - 1.0);
+        (load.matters(waiting, TURNS.0) && self.dispatchers.is_empty()).then_some(())?;
+        // Steps tell which function ranks wait for at a collective. A token that is passed on leaves no rank late.
+        let cause = self.blame.causes.first().filter(|_| self.blame.explained > 0.5 * waiting);
+        let for_messages = self.sites.iter().filter(|site| site.kind == Kind::Wait).map(|site| site.all.waiting_us);
+        (cause.is_some() || self.blame.explained <= 0.5 * waiting && for_messages.sum::<f64>() >= 0.3 * waiting)
+            .then_some(())?;
+        let functions = summary.timers(load.mpi_scope, 0).filter(|&(id, _)| {
+            summary.names.class(id).is_function()
+                && cause.is_none_or(|cause| cause.function == summary.names.timer(id).name)
+        });
+        let times = functions.flat_map(|(id, row)| [(id, row.exclusive), (id, row.inclusive)]);
+        // One rank's share of it can be too small to have any samples.
+        let is_even = |time: &crate::Spread| time.max <= 2.0 * time.mean + 4.0 * summary.sample_us;
+        let misfit = |time: f64| (others * time / waiting - 1.0).abs();
+        let fitting =
+            times.filter(|(_, time)| is_even(time) && misfit(time.mean) <= TURNS.1).map(|(id, time)| (id, time.mean));
+        let function = fitting.min_by(|a, b| misfit(a.1).total_cmp(&misfit(b.1)));
+        let is_one_at_a_time =
+            cause.is_none() && others >= 3.0 && load.work_spread.sum <= 1.2 * load.run && is_even(&load.work_spread);
+        (function.is_some() || is_one_at_a_time).then_some(Turns { function, waiting })
+    }
+
+    /// The site at which most of the waiting is polling.
+    pub fn polling(&self) -> Option<&Site<'a>> {
+        let site = self.sites.iter().max_by(|a, b| a.polling_us.total_cmp(&b.polling_us))?;
+        (site.polling_us > 0.5 * self.waiting).then_some(site)
+    }
+
+    /// Whether late work or either kind of message has a finding of its own.
+    pub fn has_main_cause(&self, load: &Load) -> bool {
+        let costs = [&self.small, &self.large].map(|parts| parts.iter().map(Part::time).sum::<f64>());
+        load.matters(self.blame.explained - load.imbalance(), LATE_WORK)
+            || costs.iter().any(|&cost| load.matters(cost, MESSAGES))
+    }
+
+    /// The part of the explained waiting that is inside collective file calls.
+    pub fn in_files(&self) -> f64 {
+        let in_files = self.sites.iter().filter(|site| site.kind == Kind::SharedFile).map(|site| site.all.waiting_us);
+        in_files.sum::<f64>().min(self.blame.explained)
+    }
+
+    /// What is left of the busiest rank's time in MPI, apart from files, after the late work and the messages' cost.
+    pub fn unexplained(&self, load: &Load, file_time: f64) -> f64 {
+        let of_turns = self.turns.as_ref().filter(|turns| turns.function.is_some()).map_or(0.0, |turns| turns.waiting);
+        let messages: f64 = self.small.iter().chain(&self.large).map(Part::time).sum();
+        load.communication() - file_time - messages - (self.blame.explained - load.imbalance()).max(of_turns)
+    }
+}
+
+/// Short calls wait only for each other's messages to arrive, so all their time is latency.
+fn bound_by_latency(part: Part) -> Part {
+    let is_short = part.time() <= (SHORT_CALL * part.calls).max(2.0 * part.transfer_us);
+    Part { waiting_us: if is_short { part.waiting_us } else { 0.0 }, ..part }
+}
+
+fn dispatchers(summary: &Summary, load: &Load) -> Vec<u32> {
+    let (idle, others): (Vec<&crate::RankTimes>, Vec<_>) =
+        summary.ranks.iter().partition(|times| times.from_any >= DISPATCHER.0 * load.run);
+    let in_mpi = others.iter().map(|times| times.mpi).sum::<f64>() / others.len() as f64;
+    let is_pattern = 2 * idle.len() <= others.len() && in_mpi <= DISPATCHER.1 * load.run;
+    idle.iter().filter(|_| is_pattern).map(|times| times.rank).collect()
+}

@@ -1,0 +1,187 @@
+//! Which functions ran on the late ranks while the others waited.
+//!
+//! For each site, the steps in which ranks waited are set against the late steps of the same length. If the late ones have
+//! that much more work, the waiting is explained, and their samples say which functions have the extra work. A delay also
+//! travels on, to ranks that wait at other sites. That waiting is explained as far as the delays add up to it.
+
+use foldhash::HashMap;
+use rtau_writer::names::{SAMPLE_MARK, UNWIND_MARK};
+use rtau_writer::sort;
+
+use super::tally::{SiteTally, Steps};
+use crate::grouping::{grouped, summed};
+use crate::{Names, Scope, Summary, TimerId};
+
+/// The late steps need this share of the early ones' waiting as extra work, and may be only so many times their length.
+const ENOUGH: f64 = 0.5;
+const LONGEST: f64 = 1.5;
+/// How far beyond its standard error a function's extra work has to be.
+const DEVIATIONS: f64 = 2.5;
+/// The share of the blame from which a function is named, and that from which it is down to one rank.
+const NOTABLE: f64 = 0.1;
+const ONE_RANK: f64 = 0.7;
+
+/// Times are microseconds of a mean rank's waiting.
+#[derive(Default)]
+pub(crate) struct Blame<'a> {
+    /// The waiting that late work explains.
+    pub explained: f64,
+    /// The rows of the calls and the callers at which that work ends, with their parts. The largest comes first.
+    pub sites: Vec<((TimerId, TimerId), f64)>,
+    /// Those that the samples leave no doubt about. The largest comes first.
+    pub causes: Vec<Cause<'a>>,
+}
+
+pub(crate) struct Cause<'a> {
+    pub function: &'a str,
+    /// Its timer, or its line that has the most.
+    pub row: TimerId,
+    pub waiting: f64,
+    /// The late rank, if that is nearly always the same.
+    pub rank: Option<u32>,
+}
+
+/// Some early steps, with the late ones that they waited for.
+struct Pair<'a> {
+    early: &'a Steps,
+    late: &'a Steps,
+    /// The late ones' extra work, for one step.
+    extra: f64,
+}
+
+/// What one site adds to a function.
+struct Part {
+    row: TimerId,
+    waiting: f64,
+    variance: f64,
+    rank: Option<u32>,
+}
+
+pub(crate) fn of(summary: &Summary, all_waiting: f64) -> Blame<'_> {
+    let (names, ranks) = (&summary.names, summary.rank_count(Scope::All) as f64);
+    let sites = summary.ledgers().sites().into_iter().map(|(call, caller, site)| ((call, caller), site, pairs(site)));
+    let sites: Vec<_> = sites.filter(|(.., pairs)| !pairs.is_empty()).collect();
+    let direct = |pairs: &[Pair]| {
+        pairs.iter().map(|pair| pair.early.waiting.min(pair.early.count * pair.extra / ENOUGH)).sum::<f64>() / ranks
+    };
+    let beyond = |(_, site, pairs): &(_, &SiteTally, Vec<Pair>)| (delay(site, pairs, ranks) - direct(pairs)).max(0.0);
+    let all_direct: f64 = sites.iter().map(|(.., pairs)| direct(pairs)).sum();
+    let passed_on =
+        ((all_waiting - all_direct) / sites.iter().map(beyond).sum::<f64>().max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
+
+    let (mut blame, mut parts) = (Blame::default(), Vec::new());
+    for site @ (rows, _, pairs) in &sites {
+        let waiting = direct(pairs) + passed_on * beyond(site);
+        blame.explained += waiting;
+        blame.sites.push((*rows, waiting));
+        parts.extend(share_out(waiting, pairs, names));
+    }
+    blame.sites = summed(blame.sites.into_iter());
+    sort::largest_first(&mut blame.sites, |&(_, waiting)| waiting);
+    let causes = grouped(parts.into_iter().map(|part| (function_of(names, part.row), part))).into_iter();
+    blame.causes = causes.filter_map(|((function, _), parts)| cause(function, &parts, blame.explained)).collect();
+    sort::largest_first(&mut blame.causes, |cause| cause.waiting);
+    blame
+}
+
+fn pairs(site: &SiteTally) -> Vec<Pair<'_>> {
+    let mut all: Vec<_> = site.steps.iter().filter(|(_, steps)| steps.count > 0.0).collect();
+    sort::by_key(&mut all, |(key, _)| **key);
+    let side = |is_late| all.iter().filter(move |((_, late), _)| *late == is_late).map(|(_, steps)| *steps);
+    let pair = |early| {
+        let &Steps { count, work, waiting, .. } = early;
+        let (work, waiting) = (work / count, waiting / count);
+        let pairs = side(true).map(|late| Pair { early, late, extra: late.work / late.count - work });
+        let fitting = pairs.filter(|it| {
+            it.extra > 0.0 && it.extra >= ENOUGH * waiting && it.extra + work <= LONGEST * (work + waiting)
+        });
+        fitting.min_by(|a, b| (a.extra - waiting).abs().total_cmp(&(b.extra - waiting).abs()))
+    };
+    side(false).filter_map(pair).collect()
+}
+
+/// By how much the late steps lengthen the run at most. Ranks that are late in the same step do so only once.
+fn delay(site: &SiteTally, pairs: &[Pair], ranks: f64) -> f64 {
+    let by_late = grouped(pairs.iter().map(|pair| (std::ptr::from_ref(pair.late), pair)));
+    let delay = |(_, pairs): &(_, Vec<&Pair>)| {
+        let early: f64 = pairs.iter().map(|pair| pair.early.count).sum();
+        let extra = pairs.iter().map(|pair| pair.early.count * pair.extra).sum::<f64>() / early;
+        (pairs[0].late.count.min(early), extra)
+    };
+    let (count, time) =
+        by_late.iter().map(delay).fold((0.0, 0.0), |sum, (count, extra)| (sum.0 + count, sum.1 + count * extra));
+    time * (site.steps.values().map(|steps| steps.count).sum::<f64>() / ranks / count).min(1.0)
+}
+
+/// A function and its file, for the row of a timer or of a sampled line.
+fn function_of(names: &Names, row: TimerId) -> (&str, Option<&str>) {
+    let timer = names.timer(row);
+    let name = [SAMPLE_MARK, UNWIND_MARK].iter().find_map(|mark| timer.name.strip_prefix(mark)).unwrap_or(&timer.name);
+    (name, timer.location.as_ref().and_then(|(file, _)| file.rsplit('/').next()))
+}
+
+/// The mean step of one side of a site's pairs.
+struct Side {
+    work: f64,
+    samples: f64,
+    /// Each row's share of the work.
+    shares: HashMap<TimerId, f64>,
+}
+
+impl Side {
+    /// Each pair weighs as much as the steps that its waiting comes to.
+    fn of<'a>(pairs: &[Pair<'a>], steps_of: fn(&Pair<'a>) -> &'a Steps) -> Self {
+        let weighted = || pairs.iter().map(|pair| (steps_of(pair), pair.early.waiting / pair.extra));
+        let work_of = |(steps, weight): (&Steps, f64)| weight * steps.work / steps.count;
+        let work = weighted().map(work_of).sum::<f64>() / weighted().map(|(_, weight)| weight).sum::<f64>();
+        let sampled = || weighted().filter(|(steps, _)| !steps.shares.is_empty() && steps.samples > 0.0);
+        let all = sampled().map(work_of).sum::<f64>().max(f64::MIN_POSITIVE);
+        let (mut shares, mut squares) = (HashMap::<TimerId, f64>::default(), 0.0);
+        for (_, same) in grouped(sampled().map(|it| (std::ptr::from_ref(it.0), it))) {
+            let (steps, part) = (same[0].0, same.into_iter().map(work_of).sum::<f64>() / all);
+            let total: f64 = steps.shares.values().sum();
+            steps.shares.iter().for_each(|(&row, weight)| *shares.entry(row).or_default() += part * weight / total);
+            squares += part * part / steps.samples;
+        }
+        Self { work, samples: if squares > 0.0 { 1.0 / squares } else { 0.0 }, shares }
+    }
+
+    /// The variance of a function's time in that step. Without samples, it could have all of it or none.
+    fn variance(&self, share: f64) -> f64 {
+        let likely = (share * self.samples + 0.5) / (self.samples + 1.0);
+        self.work * self.work * likely * (1.0 - likely) / self.samples.max(1.0)
+    }
+}
+
+fn share_out(waiting: f64, pairs: &[Pair], names: &Names) -> Vec<Part> {
+    let (late, early) = (Side::of(pairs, |pair| pair.late), Side::of(pairs, |pair| pair.early));
+    let scale = waiting / (late.work - early.work);
+    let of_ranks = pairs.iter().map(|pair| (pair.late.most.0, pair.early.waiting * pair.late.most.1 / pair.late.count));
+    let all: f64 = pairs.iter().map(|pair| pair.early.waiting).sum();
+    let rank = summed(of_ranks).into_iter().find(|&(_, part)| part >= ONE_RANK * all).map(|(rank, _)| rank);
+
+    let mut rows: Vec<TimerId> = late.shares.keys().chain(early.shares.keys()).copied().collect();
+    rows.sort_unstable();
+    rows.dedup();
+    let part = |(_, rows): (_, Vec<TimerId>)| {
+        let of = |side: &Side, row| side.shares.get(row).copied().unwrap_or(0.0);
+        let [in_late, in_early] = [&late, &early].map(|side| rows.iter().map(|row| of(side, row)).sum::<f64>());
+        let extra = |row| late.work * of(&late, row) - early.work * of(&early, row);
+        Part {
+            row: *rows.iter().max_by(|a, b| extra(a).total_cmp(&extra(b))).unwrap_or(&rows[0]),
+            waiting: scale * (late.work * in_late - early.work * in_early),
+            variance: scale * scale * (late.variance(in_late) + early.variance(in_early)),
+            rank,
+        }
+    };
+    grouped(rows.into_iter().map(|row| (function_of(names, row), row))).into_iter().map(part).collect()
+}
+
+fn cause<'a>(function: &'a str, parts: &[Part], explained: f64) -> Option<Cause<'a>> {
+    let (waiting, variance) = parts.iter().fold((0.0, 0.0), |sum, part| (sum.0 + part.waiting, sum.1 + part.variance));
+    let of_ranks = summed(parts.iter().filter_map(|part| Some((part.rank?, part.waiting))));
+    let rank = of_ranks.into_iter().find(|&(_, part)| part >= ONE_RANK * waiting).map(|(rank, _)| rank);
+    let row = parts.iter().max_by(|a, b| a.waiting.total_cmp(&b.waiting))?.row;
+    let is_sure = waiting >= NOTABLE * explained && waiting > DEVIATIONS * f64::sqrt(variance);
+    is_sure.then_some(Cause { function, row, waiting: waiting.min(explained), rank })
+}

@@ -1,0 +1,64 @@
+//! The MPI call sites, with their waiting and transfer.
+
+use std::io::{self, Write};
+
+use rtau_analysis::waiting::sites::{self, Part, Site};
+use rtau_analysis::words::{self, duration};
+
+use super::run::Run;
+use super::{Section, write_remark, write_title};
+use crate::table::Table;
+
+pub const NONE: &str =
+    "these profiles have no MPI call sites with wall time; TAU and earlier releases of rtau record none";
+
+pub struct Sites<'a> {
+    run: &'a Run<'a>,
+    rows: Vec<Site<'a>>,
+    left_out: usize,
+}
+
+impl<'a> Sites<'a> {
+    pub fn new(run: &'a Run) -> Option<Self> {
+        let mut rows = Some(sites::of(&run.summary)).filter(|rows| !rows.is_empty() && run.metric().is_wall_clock())?;
+        rows.retain(|site| run.args.passes_filter(site.call) || run.args.passes_filter(site.caller));
+        let left_out = run.args.limit(&mut rows, if run.args.view.sites { 30 } else { 5 });
+        Some(Self { run, rows, left_out })
+    }
+}
+
+fn figures(part: &Part) -> [String; 5] {
+    let size = if part.bytes > 0.0 { words::bytes(part.bytes / part.calls) } else { "-".to_owned() };
+    [duration(part.time()), duration(part.waiting_us), duration(part.transfer_us), words::count(part.calls), size]
+}
+
+impl Section for Sites<'_> {
+    fn write_text(&self, mut out: &mut dyn Write) -> io::Result<()> {
+        let mean = if self.run.has_several_ranks() { "mean over the ranks; " } else { "" };
+        write_title(out, "MPI call sites", &format!("{mean}the split is an estimate"))?;
+        let mut table = Table::new(["time", "waiting", "transfer", "calls", "size", "call"]);
+        for site in &self.rows {
+            let place = site.place.as_ref().map(|place| format!(" [{place}]")).unwrap_or_default();
+            let caller = if site.lacks_caller() { String::new() } else { format!(" in {}{place}", site.caller) };
+            table.row(figures(&site.all), &format!("{}{caller}", site.call.trim_end_matches("()")));
+            let sizes = site.sizes.iter().filter(|_| self.run.args.view.sites && site.sizes.len() > 1);
+            let notable = sizes.filter(|part| self.run.args.all || part.time() >= 0.05 * site.all.time());
+            notable.for_each(|part| table.tree_row(figures(part), "└ ", "of this size"));
+        }
+        table.write(&mut out)?;
+        if self.rows.iter().any(|site| site.polling_us > 0.0) {
+            write_remark(out, "The time of a test or a probe includes the idling between those that fail.")?;
+        }
+        if self.left_out > 0 {
+            write_remark(
+                out,
+                &format!("{} not shown; --sites --all lists every one.", words::counted(self.left_out, "more site")),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>) {
+        ("call_sites", Box::new(&self.rows))
+    }
+}
