@@ -64,7 +64,7 @@ records! {
 
     /// The steps of about one length whose work ends at a site. The row is the call's.
     Steps {
-        /// Four times the binary logarithm of their length.
+        /// Tells apart the steps of other lengths, and the late ones with another share of work.
         class,
         /// 1 for those that hardly waited, as when this rank was the late one. Otherwise 0.
         is_late,

@@ -14,13 +14,14 @@ pub const US: Time = 1000;
 pub const MS: Time = 1000 * US;
 
 /// The timers, whose indices are their nodes and their rows. A call has one for each of its sites.
-pub const TIMERS: [&str; 13] = [
+pub const TIMERS: [&str; 14] = [
     ROOT,
     "flux",
     "chemistry",
     "radiation",
     "output",
     "MPI_Allreduce()",
+    "MPI_Allgather()",
     "MPI_Barrier()",
     "MPI_Sendrecv()",
     "MPI_Waitall()",

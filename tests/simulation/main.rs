@@ -25,10 +25,13 @@ fn is_right(fault: Fault, finding: &Finding) -> bool {
         Fault::Steady => kind == FindingKind::Imbalance && timer == "chemistry",
         Fault::Moving | Fault::Rare => kind == FindingKind::MovingImbalance && timer == "chemistry",
         Fault::Cancelling => {
-            let names = |function: &str| finding.details.iter().any(|detail| detail.starts_with(function));
-            kind == FindingKind::MovingImbalance && names("`chemistry`") && names("`radiation`")
+            let names = |function: &str| finding.details.iter().any(|detail| detail.contains(function));
+            // Between neighbours the two delays can overlap, and then the totals show all that is lost.
+            matches!(kind, FindingKind::MovingImbalance | FindingKind::Imbalance)
+                && names("`chemistry`")
+                && names("`radiation`")
         }
-        Fault::SmallMessages => kind == FindingKind::Latency && timer == "MPI_Allreduce()",
+        Fault::SmallMessages => kind == FindingKind::Latency && timer == "MPI_Allgather()",
         Fault::LargeMessages => kind == FindingKind::Bandwidth && timer == "MPI_Waitall()",
         Fault::Turns => kind == FindingKind::Turns && timer == "output",
         Fault::Dispatcher => kind == FindingKind::Dispatcher && finding.ranks == [0],
@@ -52,9 +55,18 @@ fn judge(program: &Program) -> Outcome {
         _ => Outcome::Wrong,
     };
     if outcome != Outcome::Right {
+        if std::env::var("V").is_ok() {
+            println!("{:#?}", findings.iter().map(|it| (&it.headline, &it.details)).collect::<Vec<_>>());
+        }
         let first = findings.first().map(|it| (it.kind, &it.timer, it.saving_us.map(|saving| saving / run)));
         println!("{outcome:?}: {program:.0?}\n    loses {:.3}, and the verdict has {first:.3?}", saving / run);
     }
+    let is_invented = |it: &&Finding| {
+        it.kind == FindingKind::MovingImbalance
+            && it.timer.as_deref().is_some_and(|name| name != "chemistry")
+            && program.fault != Fault::Cancelling
+    };
+    findings.iter().skip(1).filter(is_invented).for_each(|it| println!("Invented {:?} {program:.0?}", it.timer));
     outcome
 }
 

@@ -174,7 +174,7 @@ impl Program {
     fn send_small_messages(&self, machine: &mut Machine, time: f64) {
         const CALLS: u64 = 100;
         machine.latency = (time as Time / CALLS / u64::from(self.ranks.ilog2())).max(1);
-        (0..CALLS).for_each(|_| machine.collective(node("Allreduce"), 8));
+        (0..CALLS).for_each(|_| machine.collective(node("Allgather"), 8));
         machine.latency = self.latency;
     }
 
@@ -191,10 +191,10 @@ impl Program {
 
     /// Rank 0 answers whichever worker asks next. Cured, it works too.
     fn dispatch(&self, machine: &mut Machine, is_cured: bool) {
-        let (each, tasks) = (self.times.iter().sum::<f64>().max(MS as f64), self.steps.min(60) * (self.ranks - 1));
+        let (each, rounds) = (self.times.iter().sum::<f64>().max(MS as f64), self.steps.min(60));
         let mut idle: std::collections::BinaryHeap<_> =
             (1..self.ranks).map(|rank| std::cmp::Reverse((0, rank))).collect();
-        for _ in (0..tasks).filter(|_| !is_cured) {
+        for _ in (0..rounds * (self.ranks - 1)).filter(|_| !is_cured) {
             let std::cmp::Reverse((_, worker)) = idle.pop().unwrap();
             machine.message(worker, 0, Ended::FROM_ANY);
             machine.message(0, worker, 0);
@@ -203,7 +203,8 @@ impl Program {
         }
         for rank in 0..self.ranks {
             match is_cured {
-                true => machine.work(rank, node("chemistry"), each * tasks as f64 / self.ranks as f64),
+                true => (0..rounds)
+                    .for_each(|_| machine.work(rank, node("chemistry"), each * (1.0 - 1.0 / self.ranks as f64))),
                 false if rank > 0 => machine.message(rank, 0, Ended::FROM_ANY),
                 false => {}
             }

@@ -163,3 +163,9 @@ pub(super) fn unexplained(waits: &Waits, blind_spot: &BlindSpot) -> String {
     };
     format!("{} does not explain the waiting{why}.", the_trace(waits))
 }
+
+/// A function that steps have samples in. `row` is its timer, or one of its lines.
+pub fn work_at(names: &Names, function: &str, row: TimerId) -> String {
+    let place = names.timer(row).short_place().map(|place| format!(" ({place})")).unwrap_or_default();
+    if function == crate::ROOT { "the code outside every timer".to_owned() } else { code(function) + &place }
+}

@@ -5,10 +5,12 @@ use foldhash::HashSet;
 use super::member::{Delays, Member, Part};
 use super::team::{Share, Team};
 use crate::grouping::{grouped, summed};
-use crate::{Names, TimerId};
+use crate::{Activity, Names, TimerId};
 
 /// The share of its rank's time for which a thread outside every team has to run to count. One that logs does not.
 const HELPER: f64 = 0.05;
+/// The same where the teams leave it no CPU.
+const RIVAL: f64 = 0.3;
 /// The same for all the work of a pool.
 const POOL: f64 = 0.01;
 
@@ -59,7 +61,10 @@ pub(super) fn judge<'a>(members: &'a [Member], outside_mpi: f64, names: &Names) 
     let pool = (!has_regions).then(|| pool(main, workers, outside_mpi, names)).flatten();
     let all_shares = || regions.iter().chain(&pool).flat_map(|(_, shares)| shares);
     let in_teams: HashSet<u32> = all_shares().map(|share| share.0).collect();
-    let counts = |member: &&Member| in_teams.contains(&member.number) || member.running() >= HELPER * outside_mpi;
+    let cpus = super::union_of(members.iter().filter_map(|member| member.cpus.as_deref())).len();
+    // Such as those of a BLAS library, which run now and then beside a team that has every CPU.
+    let least = if (1..=in_teams.len()).contains(&cpus) { RIVAL } else { HELPER };
+    let counts = |member: &&Member| in_teams.contains(&member.number) || member.running() >= least * outside_mpi;
     let mut counted: Vec<&Member> = workers.iter().filter(counts).collect();
 
     let shared: HashSet<_> =
@@ -88,13 +93,19 @@ pub(super) fn judge<'a>(members: &'a [Member], outside_mpi: f64, names: &Names) 
         let own = if member.is_main { 0.0 } else { serial };
         member.split.work_us + own - member.delays.map_or(0.0, |delays| delays.in_work)
     };
+    // No sharing out makes more of the CPUs than all of them.
+    let unused = outside_mpi - delays().map(|it| it.running).sum::<f64>() / cpus.max(1) as f64;
     let times = ThreadTimes {
         count: count as u32,
         is_known: has_regions || counted.iter().all(|member| member.is_watched),
         work: work / count,
         serial,
         overhead: if teams.is_empty() { lock } else { weighted },
-        uneven: sum(&Team::notable_unevenness),
+        uneven: sum(&Team::notable_unevenness).min(if has_regions || cpus == 0 {
+            f64::INFINITY
+        } else {
+            unused.max(0.0)
+        }),
         lock,
         small: sum(&|team| team.losses.small),
         delays: Delays {
@@ -130,7 +141,27 @@ fn pool<'a>(
     let entries =
         workers.iter().flat_map(|member| &member.parts).filter_map(|part| Some((part.entry?, part.split.work_us)));
     let (entry, work) = summed(entries).into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
-    let is_member = |member: &&Member| member.parts.iter().any(|part| part.entry == Some(entry));
+    let from_entry = |member: &'a Member| {
+        member.parts.iter().filter(move |part| part.entry == Some(entry) && part.split.work_us > 0.0)
+    };
+    let work_of = |member: &'a Member| from_entry(member).map(|part| part.split.work_us).sum::<f64>();
+    // Many programs start threads of every kind in one function. Those of a pool also call the same one from there,
+    // and not only to read or write for the others.
+    let task = |part: &Part| {
+        let path = std::iter::successors(part.path, |&path| names.parent(path)).map(|path| names.leaf(path));
+        let is_file = path.clone().any(|timer| names.class(timer).activity == Activity::File);
+        (path.take_while(|&timer| timer != entry).filter(|&timer| names.class(timer).is_function()).last(), is_file)
+    };
+    let busiest = workers.iter().max_by(|a, b| work_of(a).total_cmp(&work_of(b)))?;
+    let tasks = summed(from_entry(busiest).map(|part| (task(part), part.split.work_us))).into_iter();
+    let tasks: HashSet<_> = tasks
+        .filter(|&((_, is_file), work)| !is_file || work >= 0.2 * work_of(busiest))
+        .map(|(task, _)| task)
+        .collect();
+    let is_member = |member: &&'a Member| {
+        let alike = from_entry(member).filter(|part| tasks.contains(&task(part))).map(|part| part.split.work_us);
+        alike.sum::<f64>() > 0.5 * work_of(member)
+    };
     let mut shares: Vec<Share> =
         workers.iter().filter(is_member).map(|it| (it.number, it.parts.iter().collect())).collect();
 

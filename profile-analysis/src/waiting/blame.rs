@@ -26,6 +26,8 @@ const ONE_RANK: f64 = 0.7;
 pub(crate) struct Blame<'a> {
     /// The waiting that late work explains.
     pub explained: f64,
+    /// The part of it in steps in which one rank works, and the others do next to nothing.
+    pub for_one: f64,
     /// The rows of the calls and the callers at which that work ends, with their parts. The largest comes first.
     pub sites: Vec<((TimerId, TimerId), f64)>,
     /// Those that the samples leave no doubt about. The largest comes first.
@@ -47,6 +49,15 @@ struct Pair<'a> {
     late: &'a Steps,
     /// The late ones' extra work, for one step.
     extra: f64,
+}
+
+impl Pair<'_> {
+    fn is_for_one(&self, ranks: f64) -> bool {
+        let is_shared = ranks < 3.0 || self.late.most.1 < ONE_RANK * self.late.count;
+        is_shared
+            && self.early.work <= 0.05 * self.early.waiting
+            && self.late.count * (ranks - 1.0) <= LONGEST * self.early.count
+    }
 }
 
 /// What one site adds to a function.
@@ -73,6 +84,8 @@ pub(crate) fn of(summary: &Summary, all_waiting: f64) -> Blame<'_> {
     for site @ (rows, _, pairs) in &sites {
         let waiting = direct(pairs) + passed_on * beyond(site);
         blame.explained += waiting;
+        blame.for_one +=
+            pairs.iter().filter(|pair| pair.is_for_one(ranks)).map(|pair| pair.early.waiting).sum::<f64>() / ranks;
         blame.sites.push((*rows, waiting));
         parts.extend(share_out(waiting, pairs, names));
     }
@@ -114,7 +127,7 @@ fn delay(site: &SiteTally, pairs: &[Pair], ranks: f64) -> f64 {
 }
 
 /// A function and its file, for the row of a timer or of a sampled line.
-fn function_of(names: &Names, row: TimerId) -> (&str, Option<&str>) {
+pub(super) fn function_of(names: &Names, row: TimerId) -> (&str, Option<&str>) {
     let timer = names.timer(row);
     let name = [SAMPLE_MARK, UNWIND_MARK].iter().find_map(|mark| timer.name.strip_prefix(mark)).unwrap_or(&timer.name);
     (name, timer.location.as_ref().and_then(|(file, _)| file.rsplit('/').next()))

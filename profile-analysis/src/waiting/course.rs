@@ -183,33 +183,26 @@ impl Course {
         let mean = |values: &mut dyn Iterator<Item = f64>| values.sum::<f64>() / count as f64;
         let level = mean(&mut bins.iter().map(|&(_, share)| share));
         let fit = |(start, is_gradual): (usize, bool)| {
-            let ramp = |at: usize| (at + 1 - start) as f64 / (count - start) as f64;
-            let shape = |at: usize| {
-                if at < start {
-                    0.0
-                } else if is_gradual {
-                    ramp(at)
-                } else {
-                    1.0
-                }
-            };
+            let ramp = |at: usize| (at + 1).saturating_sub(start) as f64 / (count - start) as f64;
+            let shape = |at: usize| if is_gradual { ramp(at) } else { f64::from(u8::from(at >= start)) };
             let middle = mean(&mut (0..count).map(shape));
             let variance = mean(&mut (0..count).map(|at| (shape(at) - middle).powi(2)));
             let height = mean(&mut (0..count).map(|at| (shape(at) - middle) * bins[at].1)) / variance;
             let before = level - height * middle;
             let at_us = if start == 0 { 0.0 } else { bins[start].0 - self.bin_us() / 2.0 };
-            (
-                height * height * variance,
-                Rise { at_us, is_gradual, before: before.max(0.0), after: (before + height).min(1.0) },
-            )
+            // Bins that are shorter than a step go up and down with it, which evens out over a few of them.
+            let misfits: Vec<f64> = (0..count).map(|at| bins[at].1 - before - height * shape(at)).collect();
+            let noise = mean(&mut misfits.windows(4).map(|few| few.iter().sum::<f64>().powi(2) / 4.0));
+            let rise = Rise { at_us, is_gradual, before: before.max(0.0), after: (before + height).min(1.0) };
+            (height * height * variance, noise, rise)
         };
         let shapes = (0..count - count / 8)
             .flat_map(|start| [(start, true), (start, false)])
             .filter(|&(start, is_gradual)| is_gradual || start >= count / 8);
-        let (explained, rise) = shapes.map(fit).max_by(|a, b| a.0.total_cmp(&b.0))?;
-        // Bins that are shorter than a step go up and down with it.
-        let noise = mean(&mut bins.iter().map(|(_, share)| (share - level).powi(2))) - explained;
-        let is_plain = explained * count as f64 >= 12.0 * noise;
-        (is_plain && rise.after >= rise.before + RISE && rise.after >= 2.0 * rise.before).then_some(rise)
+        let (explained, noise, rise) = shapes.map(fit).max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let (Rise { before, after, .. }, is_plain) = (rise, explained * count as f64 >= 12.0 * noise);
+        // For the same work, there is twice the waiting.
+        let has_doubled = after * (1.0 - before) >= 2.0 * before * (1.0 - after);
+        (is_plain && after >= before + RISE && has_doubled).then_some(rise)
     }
 }

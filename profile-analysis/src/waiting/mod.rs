@@ -6,5 +6,6 @@ pub(crate) mod blame;
 pub mod course;
 pub mod sites;
 mod tally;
+pub(crate) mod turns;
 
 pub(crate) use self::tally::{Tallies, polled};

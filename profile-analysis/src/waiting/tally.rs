@@ -17,6 +17,8 @@ pub(super) struct SiteTally {
     pub caller: Option<TimerId>,
     /// By the class of the size, and by that of each rank's shortest call.
     pub sizes: HashMap<(u64, u32), Calls>,
+    /// The most time that one thread spends in the calls of one size.
+    pub most_time: f64,
     pub polls: f64,
     pub in_polls: f64,
     pub between_polls: f64,
@@ -71,7 +73,9 @@ impl Tallies {
                 Datum::Site(key) => self.0.entry(key).or_default().caller = Some(row),
                 Datum::Sizes(it) if it.calls > 0 => {
                     let half_octaves = (2.0 * (it.shortest.max(1) as f64).log2()) as u32;
-                    let sum = self.of_call(it.site, row).sizes.entry((it.class, half_octaves)).or_default();
+                    let site = self.of_call(it.site, row);
+                    site.most_time = site.most_time.max(microseconds(it.time));
+                    let sum = site.sizes.entry((it.class, half_octaves)).or_default();
                     sum.shortest =
                         if sum.calls > 0.0 { sum.shortest } else { f64::INFINITY }.min(microseconds(it.shortest));
                     sum.calls += it.calls as f64;

@@ -222,7 +222,7 @@ fn ranks_that_share_cpus_are_pointed_out() {
     assert_eq!(caveats(["0", "1", "0-1,4"]), [""; 0]);
     assert_eq!(
         caveats(["0", "1", "0-1"]),
-        ["3 ranks share 2 CPUs on `n`. Taking turns looks like waiting, and like imbalance."]
+        ["3 ranks share 2 CPUs on `n`. Lacking a CPU looks like waiting, and like imbalance."]
     );
 }
 

@@ -307,9 +307,12 @@ pub(crate) fn after_naming_thread() {
     }
 }
 
-fn on_sampling_signal(cause: Option<Cause>, registers: &dyn Fn() -> Registers) {
-    let Some(cause) = cause else { return signals::dump_if_asked_by(alarm::SIGNAL) };
+fn on_sampling_signal(cause: Cause, registers: &dyn Fn() -> Registers) {
     match (cause, Runtime::sampled_thread(rtau_perf::kernel::this_thread_in_handler())) {
+        (Cause::Sent { is_kept }, thread) => {
+            thread.inspect(|thread| thread.sampler.set_silent(is_kept));
+            signals::dump_if_asked_by(alarm::SIGNAL);
+        }
         (Cause::RollCall, None) => _ = record(|_| ()),
         (Cause::RollCall, Some(_)) | (_, None) => {}
         (_, Some(thread)) => {

@@ -14,12 +14,21 @@ use crate::record::NodeRows;
 use crate::record::phases::phase_rows;
 use crate::record::site::Timer;
 use crate::record::tree::Bounds;
-use crate::services::kernel::Bookings;
+use crate::services::kernel::{Bookings, KernelSamples};
 use crate::services::sampling::{self, Located};
 use crate::services::waiting;
 use crate::settings::warnings::{self, Metadata};
 use crate::sys::clock::Rate;
 use crate::sys::sync::{hash_of, lock};
+
+/// A profile whose samples have no names yet.
+struct Draft {
+    profile: Profile,
+    nodes: Vec<NodeRows>,
+    in_kernel: KernelSamples,
+    depth: u32,
+    by_phase: bool,
+}
 
 impl Runtime {
     /// One at a time, to bound the memory. Thread 0 comes last, with the messages of all threads, because ParaProf's
@@ -28,8 +37,14 @@ impl Runtime {
         let threads = self.threads.all();
         let shared = metadata::of_process(self, place, ending, threads.len());
         let (rank, mut matrix) = (place.rank, BTreeMap::new());
-        threads.into_iter().rev().map(move |thread| {
-            let mut profile = self.profile_of(thread, rank, shared.clone(), &mut matrix);
+        // Naming and writing take time, which the open timers of the threads that come later must not get.
+        let early = |thread: &&Thread| {
+            thread.ended_generation().is_none().then(|| self.draft_of(thread, rank, shared.clone(), &mut matrix))
+        };
+        let drafts: Vec<_> = threads.iter().map(early).collect();
+        threads.into_iter().zip(drafts).rev().map(move |(thread, draft)| {
+            let draft = draft.unwrap_or_else(|| self.draft_of(thread, rank, shared.clone(), &mut matrix));
+            let mut profile = self.finish(thread, draft);
             if thread.number == 0 {
                 profile.events.extend(std::mem::take(&mut matrix).into_values());
             }
@@ -41,9 +56,13 @@ impl Runtime {
         &self,
         thread: &Thread,
         rank: u32,
-        mut metadata: Metadata,
+        metadata: Metadata,
         matrix: &mut BTreeMap<u32, Event>,
     ) -> Profile {
+        self.finish(thread, self.draft_of(thread, rank, metadata, matrix))
+    }
+
+    fn draft_of(&self, thread: &Thread, rank: u32, mut metadata: Metadata, matrix: &mut BTreeMap<u32, Event>) -> Draft {
         let Thread { recorder, gauge, .. } = thread;
         let rate = self.clock.rate();
         let to_metrics = |totals: &[u64]| gauge.to_metrics(rate, totals);
@@ -97,15 +116,20 @@ impl Runtime {
         };
         gauge.probe.finish(&mut profile);
         thread.scheduling.add_to(&rows.of_nodes, &mut profile);
+        Draft { profile, nodes: rows.of_nodes, in_kernel: kernel_samples, depth, by_phase }
+    }
+
+    fn finish(&self, thread: &Thread, Draft { mut profile, nodes, in_kernel, depth, by_phase }: Draft) -> Profile {
         let snapshot = sampling::Snapshot {
-            nodes: &rows.of_nodes,
-            in_kernel: &kernel_samples,
+            nodes: &nodes,
+            in_kernel: &in_kernel,
             has_paths: depth > 1,
-            open_node: (thread.ended_generation().is_none() && !ending::is_normal()).then(|| recorder.innermost_node()),
+            open_node: (thread.ended_generation().is_none() && !ending::is_normal())
+                .then(|| thread.recorder.innermost_node()),
             all: self.threads.iter().map(|thread| &thread.sampler).collect(),
         };
         let located = sampling::add_rows(&thread.sampler, &snapshot, &mut profile);
-        add_ledger(thread, &rows.of_nodes, &located, rate, &mut profile);
+        add_ledger(thread, &nodes, &located, self.clock.rate(), &mut profile);
         if by_phase {
             profile.shares.extend(phase_rows(&profile.timers, &profile.paths));
             profile.paths.retain(|_| self.settings.callpath);

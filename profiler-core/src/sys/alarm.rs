@@ -21,10 +21,14 @@ pub(crate) enum Cause {
     Descriptor(c_int),
     /// [`call_other_threads`].
     RollCall,
+    /// Somebody else. If the thread believes the signal blocked, that comes true, and it is kept pending.
+    Sent {
+        is_kept: bool,
+    },
 }
 
-/// Gets the cause, or `None` if somebody has sent the signal, and a way to the thread's registers.
-pub(crate) type OnSignal = fn(Option<Cause>, &dyn Fn() -> Registers);
+/// Also gets a way to the thread's registers.
+pub(crate) type OnSignal = fn(Cause, &dyn Fn() -> Registers);
 
 static HANDLER: OnceLock<OnSignal> = OnceLock::new();
 
@@ -45,34 +49,38 @@ unsafe extern "C" fn entry(_: c_int, info: *mut libc::siginfo_t, context: *mut c
     const POLL_CODES: std::ops::RangeInclusive<c_int> = 1..=6;
     // SAFETY: with `SA_SIGINFO` the kernel fills both in, and the code says what `info` holds. `errno` is the thread's.
     unsafe {
-        let cause = match info.as_ref().map(|info| info.si_code) {
-            Some(libc::SI_TIMER) if !(*info).si_value().sival_ptr.is_null() => Some(Cause::RollCall),
-            Some(libc::SI_TIMER) => Some(Cause::Timer),
-            Some(code) if POLL_CODES.contains(&code) => Some(Cause::Descriptor((*info.cast::<PollInfo>()).descriptor)),
-            _ => None,
-        };
         let (errno, context) = (*libc::__errno_location(), context.cast::<libc::ucontext_t>());
+        let cause = match info.as_ref().map(|info| info.si_code) {
+            Some(libc::SI_TIMER) if !(*info).si_value().sival_ptr.is_null() => Cause::RollCall,
+            Some(libc::SI_TIMER) => Cause::Timer,
+            Some(code) if POLL_CODES.contains(&code) => Cause::Descriptor((*info.cast::<PollInfo>()).descriptor),
+            _ => Cause::Sent {
+                is_kept: info
+                    .as_ref()
+                    .zip(context.as_mut())
+                    .is_some_and(|(info, it)| keep_pending(info, &mut it.uc_sigmask)),
+            },
+        };
         HANDLER
             .get()
             .inspect(|handle| handle(cause, &|| context.as_ref().map_or(Registers::new(0, 0), Registers::of_context)));
-        if let (None, Some(info), Some(context)) = (cause, info.as_ref(), context.as_mut()) {
-            keep_pending(info, &mut context.uc_sigmask);
-        }
         *libc::__errno_location() = errno;
     }
 }
 
-/// For a signal that somebody has sent. If the thread believes it blocked, that comes true, and it is sent again.
-fn keep_pending(info: &libc::siginfo_t, mask: &mut libc::sigset_t) {
-    // SAFETY: the set is valid, and sending touches no memory.
+/// If the thread believes the signal blocked, makes that true and sends it again.
+fn keep_pending(info: &libc::siginfo_t, mask: &mut libc::sigset_t) -> bool {
+    // SAFETY: the set and `info` are valid, and sending only reads that.
     unsafe {
-        if libc::sigismember(mask, WITNESS) == 1 && libc::sigaddset(mask, SIGNAL) == 0 {
-            if info.si_code == libc::SI_TKILL {
-                libc::raise(SIGNAL)
-            } else {
-                libc::kill(libc::getpid(), SIGNAL)
-            };
+        let is_kept = libc::sigismember(mask, WITNESS) == 1 && libc::sigaddset(mask, SIGNAL) == 0;
+        let (process, copy) = (libc::getpid(), std::ptr::from_ref(info));
+        if is_kept && info.si_code == libc::SI_TKILL {
+            libc::syscall(libc::SYS_rt_tgsigqueueinfo, process, libc::syscall(libc::SYS_gettid), SIGNAL, copy);
+        } else if is_kept && libc::syscall(libc::SYS_rt_sigqueueinfo, process, SIGNAL, copy) != 0 {
+            // Only the main thread may repeat the sender of a `kill`.
+            libc::kill(process, SIGNAL);
         }
+        is_kept
     }
 }
 
@@ -193,9 +201,17 @@ impl CpuTimer {
 
     /// Once only, so that a program which takes the signal over gets at most one from each thread.
     pub(crate) fn ring_after(&self, nanoseconds: u64) {
+        self.set(nanoseconds.max(1));
+    }
+
+    pub(crate) fn stop(&self) {
+        self.set(0);
+    }
+
+    fn set(&self, nanoseconds: u64) {
         let time =
             |total: u64| libc::timespec { tv_sec: (total / 1_000_000_000) as _, tv_nsec: (total % 1_000_000_000) as _ };
-        let schedule = libc::itimerspec { it_interval: time(0), it_value: time(nanoseconds.max(1)) };
+        let schedule = libc::itimerspec { it_interval: time(0), it_value: time(nanoseconds) };
         // SAFETY: the schedule is valid.
         unsafe { libc::syscall(libc::SYS_timer_settime, self.0, 0, &raw const schedule, null::<c_void>()) };
     }

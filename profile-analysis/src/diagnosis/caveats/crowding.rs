@@ -12,5 +12,5 @@ pub(super) fn note(summary: &Summary) -> Option<String> {
         hosts => format!(", and it is alike on {}", words::counted(hosts, "more node")),
     };
     let (ranks, cpus, host) = (words::counted(node.ranks, "rank"), words::counted(node.cpus, "CPU"), code(node.host));
-    Some(format!("{ranks} share {cpus} on {host}{more}. Taking turns looks like waiting, and like imbalance."))
+    Some(format!("{ranks} share {cpus} on {host}{more}. Lacking a CPU looks like waiting, and like imbalance."))
 }

@@ -93,7 +93,14 @@ impl<'a> Crowding<'a> {
         let &(worst, loss, cpus, at, cause) = all.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
         // A rank that would have waited for the others anyway loses the run nothing.
         let longest = summary.ranks.iter().map(|times| times.team.undelayed).fold(0.0, f64::max);
-        let saving = Some(loss.min(load.run - longest)).filter(|&saving| is_notable(saving))?;
+        let most = load.run - longest;
+        // Threads that share a CPU also sleep at barriers while the other runs, which is no delay to the scheduler.
+        let saving = if matches!(cause, Cause::Binding(_)) {
+            most.min(load.work_spread.max - longest).max(loss.min(most))
+        } else {
+            loss.min(most)
+        };
+        is_notable(loss.min(most)).then_some(())?;
         let ranks = all.iter().filter(|it| it.1 >= loss / 2.0).map(|it| it.0.rank).collect();
         Some(Self { saving, ranks, worst, loss, cpus, node: nodes.swap_remove(at), cause })
     }

@@ -3,10 +3,11 @@
 use rtau_writer::calls::Kind;
 
 use super::load::Load;
+use crate::Summary;
 use crate::waiting::blame::{self, Blame};
 use crate::waiting::course::Rise;
 use crate::waiting::sites::{self, Part, Site};
-use crate::{Summary, TimerId};
+use crate::waiting::turns::{self, Turns};
 
 /// The share of the run that must be lost to late work, beyond what the totals show.
 pub const LATE_WORK: f64 = 0.1;
@@ -18,8 +19,8 @@ const LARGE: f64 = 16_384.0;
 pub const SHORT_CALL: f64 = 10.0;
 /// The share of the run that a dispatcher waits for at least, and its workers at most.
 const DISPATCHER: (f64, f64) = (0.75, 0.25);
-/// The share of the run that must be lost to taking turns, and how well a function's time has to fit that.
-const TURNS: (f64, f64) = (0.15, 0.2);
+/// The share of the run that must be lost to taking turns.
+const TURNS: f64 = 0.15;
 
 pub struct Patterns<'a> {
     /// The longest first. Empty for files without them.
@@ -32,15 +33,8 @@ pub struct Patterns<'a> {
     /// All other waiting.
     pub waiting: f64,
     pub blame: Blame<'a>,
-    pub turns: Option<Turns>,
+    pub turns: Option<Turns<'a>>,
     pub rise: Option<Rise>,
-}
-
-/// One rank after another runs a function, while the rest wait.
-pub struct Turns {
-    /// With its time on a rank. `None` if that holds for all their work.
-    pub function: Option<(TimerId, f64)>,
-    pub waiting: f64,
 }
 
 impl<'a> Patterns<'a> {
@@ -68,33 +62,10 @@ impl<'a> Patterns<'a> {
             .sum();
         let blame = if sites.is_empty() { Blame::default() } else { blame::of(summary, waiting) };
         let rise = summary.course.rise();
-        let mut patterns = Self { sites, dispatchers, small, large, waiting, blame, turns: None, rise };
-        patterns.turns = patterns.find_turns(summary, load);
-        patterns
-    }
-
-    fn find_turns(&self, summary: &Summary, load: &Load) -> Option<Turns> {
-        let (waiting, others) = (self.waiting.min(load.communication()), load.work.len() as f64 - 1.0);
-        (load.matters(waiting, TURNS.0) && self.dispatchers.is_empty()).then_some(())?;
-        // Steps tell which function ranks wait for at a collective. A token that is passed on leaves no rank late.
-        let cause = self.blame.causes.first().filter(|_| self.blame.explained > 0.5 * waiting);
-        let for_messages = self.sites.iter().filter(|site| site.kind == Kind::Wait).map(|site| site.all.waiting_us);
-        (cause.is_some() || self.blame.explained <= 0.5 * waiting && for_messages.sum::<f64>() >= 0.3 * waiting)
-            .then_some(())?;
-        let functions = summary.timers(load.mpi_scope, 0).filter(|&(id, _)| {
-            summary.names.class(id).is_function()
-                && cause.is_none_or(|cause| cause.function == summary.names.timer(id).name)
-        });
-        let times = functions.flat_map(|(id, row)| [(id, row.exclusive), (id, row.inclusive)]);
-        // One rank's share of it can be too small to have any samples.
-        let is_even = |time: &crate::Spread| time.max <= 2.0 * time.mean + 4.0 * summary.sample_us;
-        let misfit = |time: f64| (others * time / waiting - 1.0).abs();
-        let fitting =
-            times.filter(|(_, time)| is_even(time) && misfit(time.mean) <= TURNS.1).map(|(id, time)| (id, time.mean));
-        let function = fitting.min_by(|a, b| misfit(a.1).total_cmp(&misfit(b.1)));
-        let is_one_at_a_time =
-            cause.is_none() && others >= 3.0 && load.work_spread.sum <= 1.2 * load.run && is_even(&load.work_spread);
-        (function.is_some() || is_one_at_a_time).then_some(Turns { function, waiting })
+        let of_all = f64::min(waiting, load.communication());
+        let may_take_turns = load.matters(of_all, TURNS) && dispatchers.is_empty();
+        let turns = may_take_turns.then(|| turns::of(summary, &blame, of_all)).flatten();
+        Self { sites, dispatchers, small, large, waiting, blame, turns, rise }
     }
 
     /// The site at which most of the waiting is polling.
@@ -118,7 +89,7 @@ impl<'a> Patterns<'a> {
 
     /// What is left of the busiest rank's time in MPI, apart from files, after the late work and the messages' cost.
     pub fn unexplained(&self, load: &Load, file_time: f64) -> f64 {
-        let of_turns = self.turns.as_ref().filter(|turns| turns.function.is_some()).map_or(0.0, |turns| turns.waiting);
+        let of_turns = self.turns.as_ref().map_or(0.0, |turns| turns.waiting);
         let messages: f64 = self.small.iter().chain(&self.large).map(Part::time).sum();
         load.communication() - file_time - messages - (self.blame.explained - load.imbalance()).max(of_turns)
     }

@@ -19,7 +19,10 @@ pub(super) fn find<'a>(Evidence { summary, load, .. }: &'a Evidence) -> Option<A
     let polled =
         summary.completed.keys().filter_map(|&id| summary.timer(id, Scope::All, 0)).map(|row| row.inclusive.sum);
     let threads = summary.ranks.iter().map(|times| f64::from(times.team.count.max(1))).sum::<f64>();
-    let is_busy = polled.fold(0.0, f64::max) >= 0.8 * load.run * threads;
+    let polled = polled.fold(0.0, f64::max);
+    // It may also wait for work that it has handed to other threads, which is then what is slow.
+    let running = summary.ranks.iter().map(|times| times.team.delays.running).sum::<f64>();
+    let is_busy = polled >= 0.8 * load.run * threads || running - polled >= 0.5 * load.run * summary.ranks.len() as f64;
     let mostly_waits = latency.own_waiting_us >= 0.5 * latency.completed.total_us;
     (!is_busy && mostly_waits && load.matters(latency.own_waiting_us / summary.ranks.len() as f64, THRESHOLD))
         .then_some(Awaiting(latency))

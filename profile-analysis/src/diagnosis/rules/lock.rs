@@ -3,7 +3,7 @@
 use rtau_writer::names::WAITING_FOR_GIL;
 
 use crate::diagnosis::claim::{Blamed, Claim, Subject, Words};
-use crate::diagnosis::evidence::{Evidence, Spot};
+use crate::diagnosis::evidence::{Evidence, LONG_STAY, Spot};
 use crate::diagnosis::phrases;
 use crate::words::{code, duration, percent};
 use crate::{Activity, Scope, TimerId};
@@ -21,9 +21,11 @@ pub(super) struct Lock {
     /// `None` if they are not counted.
     calls: Option<f64>,
     spot: Option<Spot>,
+    /// For how long no thread has moved on, at the end of the run.
+    stuck: Option<f64>,
 }
 
-pub(super) fn find(Evidence { summary, load, .. }: &Evidence) -> Option<Lock> {
+pub(super) fn find(Evidence { summary, load, ending, .. }: &Evidence) -> Option<Lock> {
     let (saving, ranks) = load.saving_of_threads(|team| team.lock);
     (load.matters(saving, THRESHOLD.0) && saving >= THRESHOLD.1).then_some(())?;
     let rows = summary.timers(Scope::All, 0).filter(|&(id, _)| summary.names.class(id).activity == Activity::Lock);
@@ -31,7 +33,10 @@ pub(super) fn find(Evidence { summary, load, .. }: &Evidence) -> Option<Lock> {
     let within = summary.threading.locks.iter().map(|(&id, &time)| (id, time, None));
     let (timer, time, calls) = rows.chain(within).max_by(|a, b| a.1.total_cmp(&b.1))?;
     let spot = Spot::of_all(summary, timer, Scope::All).filter(|_| summary.names.class(timer).is_threading());
-    Some(Lock { saving, ranks, timer, time, calls, spot })
+    let stays = ending.iter().flat_map(|ending| &ending.groups).map(|group| group.open_for_us.unwrap_or(0.0));
+    let is_idle = |stay: f64| summary.ranks.iter().all(|times| times.team.work <= load.run - 0.9 * stay);
+    let stuck = stays.reduce(f64::min).filter(|&stay| stay >= LONG_STAY && is_idle(stay));
+    Some(Lock { saving, ranks, timer, time, calls, spot, stuck })
 }
 
 impl Claim for Lock {
@@ -40,7 +45,7 @@ impl Claim for Lock {
     }
 
     fn saving_us(&self) -> Option<f64> {
-        Some(self.saving)
+        self.stuck.is_none().then_some(self.saving)
     }
 
     fn ranks(&self) -> Vec<u32> {
@@ -65,12 +70,22 @@ impl Claim for Lock {
             None if timer.class.is_threading() => String::new(),
             None => format!(" in {}", phrases::located(names, self.timer)),
         };
+        if let Some(time) = self.stuck.map(duration) {
+            return Words {
+                headline: format!("Stuck: threads wait for {what}{site}, and none has moved on for {time} or more."),
+                details: vec![
+                    "Check that all of them take their locks in the same order, and give each one back.".to_owned(),
+                ],
+                gist: Some("That looks like a deadlock.".to_owned()),
+            };
+        }
         let each = self.calls.map(|calls| format!(", {} each time", duration(self.time / calls))).unwrap_or_default();
         let details = [
             self.spot
                 .filter(|spot| spot.share < 0.8)
                 .map(|spot| format!("That line has {} of the waiting.", percent(spot.share))),
-            (summary.sample_us == 0.0).then(|| "With TAU_SAMPLING=1, the next run gives its line.".to_owned()),
+            (summary.sample_us == 0.0 && self.spot.is_none())
+                .then(|| "With TAU_SAMPLING=1, the next run gives its line.".to_owned()),
             Some(match &*timer.name {
                 WAITING_FOR_GIL => "Use processes, or move the work into code that releases the lock.".to_owned(),
                 _ => "Do less while holding it, or give each thread a copy of the data and combine those at the end."

@@ -13,6 +13,8 @@ const NOTABLE: f64 = 0.15;
 pub(super) struct Messages<'a> {
     are_large: bool,
     saving: f64,
+    /// The part of it that is waiting for transfers which take longer.
+    stragglers: f64,
     /// The longest first. Never empty.
     sites: Vec<(&'a Site<'a>, Part)>,
 }
@@ -34,10 +36,12 @@ fn find<'a>(Evidence { patterns, load, .. }: &'a Evidence, are_large: bool) -> O
     let all: f64 = parts.iter().map(Part::time).sum();
     // Ranks that would have waited anyway lose nothing by it.
     let saving = Some(all.min(load.communication())).filter(|&saving| load.matters(saving, MESSAGES))?;
+    let unexplained = (patterns.waiting - patterns.blame.explained).min(load.communication() - saving);
+    let stragglers = if are_large && patterns.turns.is_none() { unexplained.clamp(0.0, saving) } else { 0.0 };
     let mut sites: Vec<_> = patterns.sites.iter().zip(parts.iter().copied()).collect();
     rtau_writer::sort::largest_first(&mut sites, |(_, part)| part.time());
     sites.truncate(sites.partition_point(|(_, part)| part.time() >= NOTABLE * all).clamp(1, 3));
-    Some(Messages { are_large, saving, sites })
+    Some(Messages { are_large, saving: saving + stragglers, stragglers, sites })
 }
 
 impl Claim for Messages<'_> {
@@ -77,10 +81,17 @@ impl Claim for Messages<'_> {
                 phrases::site(site)
             )
         };
-        let (time, share) = (duration(self.saving), percent(self.saving / load.run));
+        let cost = self.saving - self.stragglers;
+        let (time, share) = (duration(cost), percent(cost / load.run));
+        let stragglers = (self.stragglers >= NOTABLE * cost).then(|| {
+            format!(
+                "Another {} is waiting that no late work explains, as when some transfers take longer than others.",
+                duration(self.stragglers)
+            )
+        });
         Words {
             headline: format!("Bound by {bound}: {messages} cost {time}, {share} of the run."),
-            details: self.sites.iter().map(describe).chain([advice.to_owned()]).collect(),
+            details: self.sites.iter().map(describe).chain(stragglers).chain([advice.to_owned()]).collect(),
             gist: Some(format!(
                 "The ranks spend {share} of the run on {messages}, most of all in {}.",
                 phrases::site(self.sites[0].0)

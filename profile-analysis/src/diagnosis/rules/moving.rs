@@ -1,12 +1,12 @@
 //! Imbalance that moves from rank to rank, or that cancels in the ranks' totals.
 
+use crate::ROOT;
 use crate::diagnosis::claim::{Blamed, Claim, Subject, Words};
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::evidence::patterns::LATE_WORK;
 use crate::diagnosis::phrases;
 use crate::waiting::blame::{Blame, Cause};
-use crate::words::{self, code, duration, percent};
-use crate::{Names, ROOT};
+use crate::words::{self, duration, percent};
 
 pub(super) struct Moving<'a> {
     blame: &'a Blame<'a>,
@@ -18,11 +18,6 @@ pub(super) fn find<'a>(Evidence { patterns, load, slow, .. }: &'a Evidence) -> O
     let saving = blame.explained.min(load.run - load.work_spread.mean);
     let hidden = saving - slow.as_ref().map_or(0.0, |slow| slow.saving);
     (load.matters(hidden, LATE_WORK) && patterns.turns.is_none()).then_some(Moving { blame, saving })
-}
-
-fn located(names: &Names, cause: &Cause) -> String {
-    let place = names.timer(cause.row).short_place().map(|place| format!(" ({place})")).unwrap_or_default();
-    if cause.function == ROOT { "the code outside every timer".to_owned() } else { code(cause.function) + &place }
 }
 
 impl Claim for Moving<'_> {
@@ -51,6 +46,7 @@ impl Claim for Moving<'_> {
 
     fn words(&self, evidence @ Evidence { summary, load, patterns, .. }: &Evidence) -> Words {
         let (names, causes) = (&summary.names, &self.blame.causes);
+        let located = |cause: &Cause| phrases::work_at(names, cause.function, cause.row);
         let after = patterns
             .sites
             .iter()
@@ -59,14 +55,14 @@ impl Claim for Moving<'_> {
             .unwrap_or_default();
         let what = match &causes[..] {
             [] => format!("the work before {after}"),
-            _ => words::list(causes.iter().map(|cause| located(names, cause)), 3),
+            _ => words::list(causes.iter().map(located), 3),
         };
         let mut details = Vec::from_iter(causes.iter().take(4).map(|cause| {
             let who =
                 cause.rank.map_or("The late rank changes".to_owned(), |rank| format!("Rank {rank} is the late one"));
             format!(
                 "{} causes {} of that. {who}.",
-                words::capitalised(&located(names, cause)),
+                words::capitalised(&located(cause)),
                 duration(cause.waiting.min(self.saving))
             )
         }));

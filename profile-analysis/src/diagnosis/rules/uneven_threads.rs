@@ -22,7 +22,8 @@ pub(super) struct UnevenThreads<'a> {
 
 pub(super) fn find<'a>(Evidence { summary, load, .. }: &'a Evidence) -> Option<UnevenThreads<'a>> {
     let (saving, ranks) = load.saving_of_threads(|team| team.uneven);
-    let mut teams: Vec<_> = summary.threading.teams.values().filter(|tally| tally.uneven > 0.0).collect();
+    let mut teams: Vec<_> =
+        summary.threading.teams.values().filter(|tally| load.matters(tally.worst.notable_unevenness(), 0.0)).collect();
     sort::by(&mut teams, |a, b| b.uneven.total_cmp(&a.uneven).then(a.worst.timer.cmp(&b.worst.timer)));
     let of_first = teams.first()?.worst.notable_unevenness().min(saving);
     let matters = load.matters(of_first, THRESHOLDS.0) || load.matters(saving, THRESHOLDS.1);
@@ -98,7 +99,7 @@ impl Claim for UnevenThreads<'_> {
             details.push(format!("That loses {loss}. Also uneven: {}.", words::list(others, 3)));
         }
         details.push(match team.is_region {
-            true => "Try schedule(dynamic) or schedule(guided) on its loops, or share out what one thread does alone there.",
+            true => "If it has loops, try schedule(dynamic) or schedule(guided). Otherwise share out what one thread does alone there.",
             false => "Cut the work into smaller pieces, which each thread takes when it is free.",
         }.to_owned());
         let gist = format!(

@@ -11,7 +11,8 @@ use super::run::{Run, Threads};
 use super::{Section, write_left_out, write_remark, write_title};
 use crate::table::Table;
 
-pub const NONE: &str = "these profiles have no samples; use `rtau run` or TAU_SAMPLING=1";
+pub const NONE: &str =
+    "these profiles have no samples; use `rtau run` or TAU_SAMPLING=1, on a run that computes for long enough";
 /// Unless all is asked for, the tree leaves out what has less than this share of the samples.
 const SMALLEST_SHARE: f64 = 0.01;
 

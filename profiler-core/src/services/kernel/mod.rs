@@ -17,7 +17,7 @@ use std::sync::OnceLock;
 
 use rtau_perf::kernel::{Sources, Symbols};
 
-pub(crate) use self::rows::Bookings;
+pub(crate) use self::rows::{Bookings, KernelSamples};
 pub(crate) use self::watch::{Watch, start_drainers};
 use crate::settings::{Extent, Settings, warnings};
 

@@ -160,6 +160,13 @@ impl Sampler {
         }
     }
 
+    /// Runs in the signal handler. While the signal is truly blocked, the timer's would join one that is kept pending.
+    pub(crate) fn set_silent(&self, is_silent: bool) {
+        if let (Some(sampling), Ok(Some(Alarm::Timer(timer)))) = (SAMPLING.get(), self.alarm.try_lock().as_deref()) {
+            if is_silent { timer.stop() } else { timer.ring_after(sampling.source.kernel_period()) }
+        }
+    }
+
     /// All that was used since the latest sample. That can be far more than the period, as timers go by the tick.
     fn take_cpu_time(&self) -> u64 {
         let now = alarm::thread_cpu_time();

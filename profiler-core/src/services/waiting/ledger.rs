@@ -19,7 +19,7 @@ const SHORTEST_STEP: u64 = 20;
 /// In microseconds. A shorter gap between two polls holds no work to speak of.
 const SPIN: u64 = 2;
 /// Calls belong to one step, as those of a halo exchange do, until the work between them is one part in so many of its own.
-const CLUSTER: u64 = 4;
+const CLUSTER: u64 = 16;
 /// What a file keeps, the heaviest first.
 const WRITTEN_STEPS: usize = 512;
 const WRITTEN_SHARES: usize = 1024;
@@ -364,19 +364,19 @@ mod tests {
         for (work, wait) in [(1000, 1), (200, 801), (1000, 1)] {
             script.0.hold(Place::Node(work as u32), 10_000_000);
             script.call(2, (0, work, 1), 0, 0);
-            script.call(3, (0, 10, wait), 0, 0);
-            script.call(1, (0, 30, 1), 0, 0);
+            script.call(3, (0, 4, wait), 0, 0);
+            script.call(1, (0, 6, 1), 0, 0);
         }
         let steps: Vec<_> =
             script.data().into_iter().filter(|it| it.starts_with("steps") || it.starts_with("share")).collect();
-        // Each is 1.043 ms long, which is 2 to the power of 79.97 / 4 nanoseconds.
+        // Each is 1.013 ms long, which is 2 to the power of 79.8 / 4 nanoseconds, and 79 times 8 is 632.
         assert_eq!(
             steps,
             [
-                "share 2 79 0 100 @200",
-                "share 2 79 1 200 @1000",
-                "steps 2 79 0 1 240 800 1 @0",
-                "steps 2 79 1 2 2080 0 2 @0"
+                "share 2 632 0 100 @200",
+                "share 2 639 1 200 @1000",
+                "steps 2 632 0 1 210 800 1 @0",
+                "steps 2 639 1 2 2020 0 2 @0"
             ]
         );
     }

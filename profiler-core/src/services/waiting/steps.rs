@@ -101,7 +101,10 @@ impl Steps {
         let since = |index: usize, ticks: u64| ticks.saturating_sub(self.start[index].get());
         let (work, waiting) = (since(0, end.work), since(2, end.waiting));
         let length = work + since(1, end.calls);
-        let (class, is_late) = (class_of(length as f64 * 1e6 / ticks_per_ms as f64), LATE * waiting < length);
+        let is_late = LATE * waiting < length;
+        // A thread that has never been late takes its waiting for transfer. Such steps have less work than truly late ones.
+        let eighths = if is_late { (8 * work / length.max(1)).min(7) as u32 } else { 0 };
+        let class = 8 * class_of(length as f64 * 1e6 / ticks_per_ms as f64) + eighths;
 
         let known = self
             .kinds

@@ -53,7 +53,7 @@ impl Claim for Imbalance<'_> {
             self.other_functions(evidence),
             evidence.patterns.polling().map(|site| {
                 let (time, site) = (duration(site.polling_us), phrases::site(site));
-                format!("They wait for {whom} by polling: on average a rank spends {time} in and between calls of {site}.")
+                format!("The wait for {whom} is by polling: on average a rank spends {time} in and between calls of {site}.")
             }).or(waiting),
             phrases::rise(evidence),
             self.hosts.as_ref().map(hosts),

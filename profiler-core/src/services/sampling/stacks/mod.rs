@@ -20,6 +20,7 @@ pub(super) const MAX_FRAMES: usize = 512;
 /// In place of the outermost frames of a stack, if they were not found.
 pub(super) const CUT: u64 = u64::MAX - 1;
 const SEARCHED_BYTES: u64 = 64 << 10;
+const LONGEST_ASSEMBLY: u64 = 256 << 10;
 const SEARCHES: usize = 8;
 /// Arm keeps a signature above these.
 const ADDRESS_BITS: u64 = (1 << 48) - 1;
@@ -99,8 +100,11 @@ impl<'a> Walk<'a> {
             let caller = stepped.or_else(|| {
                 searches += 1;
                 let from = resumed_at.take().unwrap_or(sp);
-                let found = (is_possible && searches <= SEARCHES)
-                    .then(|| self.search(from..sp + SEARCHED_BYTES, rules.as_ref(), &state))??;
+                (is_possible && searches <= SEARCHES).then_some(())?;
+                let mut search = |home| self.search(from..sp + SEARCHED_BYTES, rules.as_ref(), home, &state);
+                // Assembly is nearly always called from its own library, and its frame can be full of others' old words.
+                let home = object.as_ref().filter(|_| rules.is_none()).map(|object| &object.code);
+                let found = home.and_then(|_| search(home)).or_else(|| search(None))?;
                 fork.get_or_insert((cursor, before, found.sources[RA] + 8));
                 Some(found)
             });
@@ -129,13 +133,23 @@ impl<'a> Walk<'a> {
         (return_address > 4096 && (caller_sp, return_address) != (sp, state.registers.pc)).then_some(caller)
     }
 
-    fn search(&mut self, words: Range<u64>, rules: Option<&Rules>, state: &State) -> Option<State> {
+    /// With a `home`, the caller has to be in that code.
+    fn search(
+        &mut self,
+        words: Range<u64>,
+        rules: Option<&Rules>,
+        home: Option<&Range<u64>>,
+        state: &State,
+    ) -> Option<State> {
         let offset = rules.and_then(Rules::return_address_offset);
-        let function = rules.filter(|_| offset.is_some()).map(|rules| &rules.function);
+        let near = state.registers.pc.saturating_sub(LONGEST_ASSEMBLY)..state.registers.pc + 1;
+        let function = rules.filter(|_| offset.is_some()).map(|rules| &rules.function).or(home.and(Some(&near)));
         for slot in (words.start.next_multiple_of(8)..words.end).step_by(8) {
             let word = self.memory.word(slot)?;
             let address = word & ADDRESS_BITS;
-            if objects::at(address, self.memory).is_none() || !calls::can_have_called(address, function, self.memory) {
+            let is_code =
+                home.map_or_else(|| objects::at(address, self.memory).is_some(), |home| home.contains(&address));
+            if !is_code || !calls::can_have_called(address, function, self.memory) {
                 continue;
             }
             let mut caller = match rules.zip(offset) {
