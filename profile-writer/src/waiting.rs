@@ -64,7 +64,7 @@ records! {
 
     /// The steps of about one length whose work ends at a site. The row is the call's.
     Steps {
-        /// Tells apart the steps of other lengths, and the late ones with another share of work.
+        /// Tells apart the steps of other lengths, or with another share of work.
         class,
         /// 1 for those that hardly waited, as when this rank was the late one. Otherwise 0.
         is_late,
@@ -72,7 +72,9 @@ records! {
         count,
         /// The sum of their work.
         work,
-        /// The sum of their waiting.
+        /// The sum of their time in calls that can wait.
+        in_calls,
+        /// The part of that which seemed to be waiting, by this thread's own calls.
         waiting,
         /// How many samples fell into their work.
         samples,

@@ -34,5 +34,6 @@ mod threads;
 mod timeline;
 mod torture;
 mod traces;
+mod waiting;
 
 const SCENARIOS: &str = env!("CARGO_BIN_EXE_serial-scenarios");

@@ -234,6 +234,7 @@ fn the_programs_own_signals_stay_its_own() {
     assert_eq!(outcome.stdout, "1\n");
     Sampled::main(&sandbox).assert_milliseconds("longer", 200.0);
 
+    assert_eq!(sandbox.shell("rtau run ./app pending").run_cleanly().stdout, "7\n");
     assert_eq!(sandbox.shell("rtau run --sample ./app sigurg").run_cleanly().stdout, "1\n");
     assert!(Sampled::main(&sandbox).metadata("rtau Note: Samples missing").unwrap().contains("took over SIGURG"));
 }

@@ -103,7 +103,7 @@ impl Program {
         let mut machine = Machine::new(self.ranks, self.seed, self.latency, 5.0, self.noise);
         let random = &mut Rng::with_seed(self.seed + 1);
         if self.fault == Fault::Dispatcher {
-            self.dispatch(&mut machine, is_cured);
+            self.dispatch(&mut machine);
             return machine;
         }
         let count = (self.ranks / random.usize(4..=64)).max(1);
@@ -189,25 +189,18 @@ impl Program {
         machine.collective(node("Barrier"), 0);
     }
 
-    /// Rank 0 answers whichever worker asks next. Cured, it works too.
-    fn dispatch(&self, machine: &mut Machine, is_cured: bool) {
+    /// Rank 0 answers whichever worker asks next.
+    fn dispatch(&self, machine: &mut Machine) {
         let (each, rounds) = (self.times.iter().sum::<f64>().max(MS as f64), self.steps.min(60));
         let mut idle: std::collections::BinaryHeap<_> =
             (1..self.ranks).map(|rank| std::cmp::Reverse((0, rank))).collect();
-        for _ in (0..rounds * (self.ranks - 1)).filter(|_| !is_cured) {
+        for _ in 0..rounds * (self.ranks - 1) {
             let std::cmp::Reverse((_, worker)) = idle.pop().unwrap();
             machine.message(worker, 0, Ended::FROM_ANY);
             machine.message(0, worker, 0);
             machine.work(worker, node("chemistry"), each);
             idle.push(std::cmp::Reverse((machine.now(worker), worker)));
         }
-        for rank in 0..self.ranks {
-            match is_cured {
-                true => (0..rounds)
-                    .for_each(|_| machine.work(rank, node("chemistry"), each * (1.0 - 1.0 / self.ranks as f64))),
-                false if rank > 0 => machine.message(rank, 0, Ended::FROM_ANY),
-                false => {}
-            }
-        }
+        (1..self.ranks).for_each(|rank| machine.message(rank, 0, Ended::FROM_ANY));
     }
 }

@@ -66,11 +66,15 @@ struct Part {
     waiting: f64,
     variance: f64,
     rank: Option<u32>,
+    /// Whether the other early steps have it about as often as the late ones. Then the pairs are a coincidence.
+    is_usual: bool,
 }
 
 pub(crate) fn of(summary: &Summary, all_waiting: f64) -> Blame<'_> {
     let (names, ranks) = (&summary.names, summary.rank_count(Scope::All) as f64);
-    let sites = summary.ledgers().sites().into_iter().map(|(call, caller, site)| ((call, caller), site, pairs(site)));
+    let sites = summary.ledgers().sites().into_iter();
+    let sites: Vec<_> = sites.map(|(call, caller, site)| ((call, caller), site, by_lateness(site))).collect();
+    let sites = sites.iter().map(|(rows, site, steps)| (*rows, *site, pairs(steps)));
     let sites: Vec<_> = sites.filter(|(.., pairs)| !pairs.is_empty()).collect();
     let direct = |pairs: &[Pair]| {
         pairs.iter().map(|pair| pair.early.waiting.min(pair.early.count * pair.extra / ENOUGH)).sum::<f64>() / ranks
@@ -81,13 +85,15 @@ pub(crate) fn of(summary: &Summary, all_waiting: f64) -> Blame<'_> {
         ((all_waiting - all_direct) / sites.iter().map(beyond).sum::<f64>().max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
 
     let (mut blame, mut parts) = (Blame::default(), Vec::new());
-    for site @ (rows, _, pairs) in &sites {
-        let waiting = direct(pairs) + passed_on * beyond(site);
+    for all @ (rows, site, pairs) in &sites {
+        let waiting = direct(pairs) * (all_waiting / all_direct).min(1.0) + passed_on * beyond(all);
+        let (usual, own): (Vec<Part>, Vec<_>) = share_out(waiting, pairs, site, names).into_iter().partition(|part| part.is_usual);
+        let waiting = (waiting - usual.iter().map(|part| part.waiting.max(0.0)).sum::<f64>()).max(0.0);
         blame.explained += waiting;
         blame.for_one +=
             pairs.iter().filter(|pair| pair.is_for_one(ranks)).map(|pair| pair.early.waiting).sum::<f64>() / ranks;
         blame.sites.push((*rows, waiting));
-        parts.extend(share_out(waiting, pairs, names));
+        parts.extend(own);
     }
     blame.sites = summed(blame.sites.into_iter());
     sort::largest_first(&mut blame.sites, |&(_, waiting)| waiting);
@@ -97,20 +103,44 @@ pub(crate) fn of(summary: &Summary, all_waiting: f64) -> Blame<'_> {
     blame
 }
 
-fn pairs(site: &SiteTally) -> Vec<Pair<'_>> {
+/// The early steps and the late ones. A rank that is always early takes its waiting for transfer, until it is compared.
+fn by_lateness(site: &SiteTally) -> [Vec<Steps>; 2] {
     let mut all: Vec<_> = site.steps.iter().filter(|(_, steps)| steps.count > 0.0).collect();
     sort::by_key(&mut all, |(key, _)| **key);
-    let side = |is_late| all.iter().filter(move |((_, late), _)| *late == is_late).map(|(_, steps)| *steps);
+    let in_calls = |steps: &Steps| steps.in_calls / steps.count;
+    let least = all.iter().map(|(_, steps)| in_calls(steps)).fold(f64::INFINITY, f64::min);
+    let mut sides = [Vec::new(), Vec::new()];
+    for (&(_, was_late), steps) in all {
+        let beyond = steps.in_calls - 2.0 * least * steps.count;
+        let is_late = was_late && beyond < (steps.work + steps.in_calls) / 8.0;
+        let waiting = if is_late == was_late { steps.waiting } else { steps.in_calls - least * steps.count };
+        sides[usize::from(is_late)].push(Steps { waiting, ..steps.clone() });
+    }
+    sides
+}
+
+fn pairs([early, late]: &[Vec<Steps>; 2]) -> Vec<Pair<'_>> {
+    let count = |side: &[Steps], work: Option<f64>| {
+        let is_alike = |steps: &&Steps| work.is_none_or(|work| (steps.work / steps.count / work - 1.0).abs() <= 0.1);
+        side.iter().filter(is_alike).map(|steps| steps.count).sum::<f64>()
+    };
+    // Work that early steps have about as often, such as all ranks' output in every tenth, is not what makes a rank late.
+    let usual = (count(early, None) / count(late, None)).max(1.0);
+    let is_special = |steps: &&Steps| {
+        let work = Some(steps.work / steps.count);
+        2.0 * count(early, work) < usual * count(late, work)
+    };
+    let special: Vec<_> = late.iter().filter(is_special).collect();
     let pair = |early| {
         let &Steps { count, work, waiting, .. } = early;
         let (work, waiting) = (work / count, waiting / count);
-        let pairs = side(true).map(|late| Pair { early, late, extra: late.work / late.count - work });
+        let pairs = special.iter().map(|&late| Pair { early, late, extra: late.work / late.count - work });
         let fitting = pairs.filter(|it| {
             it.extra > 0.0 && it.extra >= ENOUGH * waiting && it.extra + work <= LONGEST * (work + waiting)
         });
         fitting.min_by(|a, b| (a.extra - waiting).abs().total_cmp(&(b.extra - waiting).abs()))
     };
-    side(false).filter_map(pair).collect()
+    early.iter().filter_map(pair).collect()
 }
 
 /// By how much the late steps lengthen the run at most. Ranks that are late in the same step do so only once.
@@ -166,7 +196,14 @@ impl Side {
     }
 }
 
-fn share_out(waiting: f64, pairs: &[Pair], names: &Names) -> Vec<Part> {
+/// The share that some rows have of the samples in all late steps, or in all early ones.
+fn overall_share(site: &SiteTally, is_late: bool, rows: &[TimerId]) -> f64 {
+    let side = || site.steps.iter().filter(|((_, late), _)| *late == is_late).map(|(_, steps)| &steps.shares);
+    let of_rows: f64 = side().flat_map(|shares| rows.iter().filter_map(|row| shares.get(row))).sum();
+    of_rows / side().flat_map(|shares| shares.values()).sum::<f64>()
+}
+
+fn share_out(waiting: f64, pairs: &[Pair], site: &SiteTally, names: &Names) -> Vec<Part> {
     let (late, early) = (Side::of(pairs, |pair| pair.late), Side::of(pairs, |pair| pair.early));
     let scale = waiting / (late.work - early.work);
     let of_ranks = pairs.iter().map(|pair| (pair.late.most.0, pair.early.waiting * pair.late.most.1 / pair.late.count));
@@ -180,7 +217,9 @@ fn share_out(waiting: f64, pairs: &[Pair], names: &Names) -> Vec<Part> {
         let of = |side: &Side, row| side.shares.get(row).copied().unwrap_or(0.0);
         let [in_late, in_early] = [&late, &early].map(|side| rows.iter().map(|row| of(side, row)).sum::<f64>());
         let extra = |row| late.work * of(&late, row) - early.work * of(&early, row);
+        let [all_late, all_early] = [true, false].map(|is_late| overall_share(site, is_late, &rows));
         Part {
+            is_usual: in_early < 0.5 * all_early && all_early >= 0.4 * all_late,
             row: *rows.iter().max_by(|a, b| extra(a).total_cmp(&extra(b))).unwrap_or(&rows[0]),
             waiting: scale * (late.work * in_late - early.work * in_early),
             variance: scale * scale * (late.variance(in_late) + early.variance(in_early)),

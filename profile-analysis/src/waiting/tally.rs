@@ -41,6 +41,7 @@ pub(super) struct Calls {
 pub(super) struct Steps {
     pub count: f64,
     pub work: f64,
+    pub in_calls: f64,
     pub waiting: f64,
     pub samples: f64,
     /// The weight of each row's samples.
@@ -95,6 +96,7 @@ impl Tallies {
                     let sum = self.of_call(it.site, row).steps.entry((it.class, it.is_late != 0)).or_default();
                     sum.count += it.count as f64;
                     sum.work += microseconds(it.work);
+                    sum.in_calls += microseconds(it.in_calls);
                     sum.waiting += microseconds(it.waiting);
                     sum.samples += it.samples as f64;
                     if it.count as f64 > sum.most.1 {

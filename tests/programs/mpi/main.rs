@@ -16,6 +16,7 @@ mod messages;
 mod mpi4;
 mod storage;
 mod traced;
+mod waits;
 
 use mpi::{Threading, traits::Communicator};
 use rtau_mpi as _;
@@ -33,6 +34,7 @@ fn main() {
         "truncated" => traced::truncated,
         "partitions" => mpi4::partitions,
         "paced" => traced::paced,
+        "moving" => waits::moving,
         "barriers" => jobs::barriers,
         "spawn" => jobs::spawn,
         "spawn-twice" => jobs::spawn_twice,

@@ -113,6 +113,15 @@ int main(int argc, char **argv) {
         signal(SIGURG, count);
         longer((void *)200);
         printf("%d\n", signals);
+    } else if (!strcmp(scenario, "pending")) {
+        sigset_t only;
+        siginfo_t info;
+        sigemptyset(&only);
+        sigaddset(&only, SIGURG);
+        block_all();
+        sigqueue(getpid(), SIGURG, (union sigval){7});
+        longer((void *)200);
+        while (sigtimedwait(&only, &info, &(struct timespec){0, 0}) > 0) printf("%d\n", info.si_value.sival_int);
     } else if (!strcmp(scenario, "raise")) {
         longer((void *)200);
         raise(atoi(argv[2]));

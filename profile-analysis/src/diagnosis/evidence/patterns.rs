@@ -68,6 +68,13 @@ impl<'a> Patterns<'a> {
         Self { sites, dispatchers, small, large, waiting, blame, turns, rise }
     }
 
+    /// The waiting that no late work explains, as far as large transfers that take longer than others can.
+    pub fn stragglers(&self, load: &Load) -> f64 {
+        let cost = self.large.iter().map(Part::time).sum::<f64>().min(load.communication());
+        let unexplained = (self.waiting - self.blame.explained).min(load.communication() - cost);
+        if load.matters(cost, MESSAGES) && self.turns.is_none() { unexplained.clamp(0.0, 2.0 * cost) } else { 0.0 }
+    }
+
     /// The site at which most of the waiting is polling.
     pub fn polling(&self) -> Option<&Site<'a>> {
         let site = self.sites.iter().max_by(|a, b| a.polling_us.total_cmp(&b.polling_us))?;
@@ -91,7 +98,11 @@ impl<'a> Patterns<'a> {
     pub fn unexplained(&self, load: &Load, file_time: f64) -> f64 {
         let of_turns = self.turns.as_ref().map_or(0.0, |turns| turns.waiting);
         let messages: f64 = self.small.iter().chain(&self.large).map(Part::time).sum();
-        load.communication() - file_time - messages - (self.blame.explained - load.imbalance()).max(of_turns)
+        load.communication()
+            - file_time
+            - messages
+            - self.stragglers(load)
+            - (self.blame.explained - load.imbalance()).max(of_turns)
     }
 }
 

@@ -36,8 +36,7 @@ fn find<'a>(Evidence { patterns, load, .. }: &'a Evidence, are_large: bool) -> O
     let all: f64 = parts.iter().map(Part::time).sum();
     // Ranks that would have waited anyway lose nothing by it.
     let saving = Some(all.min(load.communication())).filter(|&saving| load.matters(saving, MESSAGES))?;
-    let unexplained = (patterns.waiting - patterns.blame.explained).min(load.communication() - saving);
-    let stragglers = if are_large && patterns.turns.is_none() { unexplained.clamp(0.0, saving) } else { 0.0 };
+    let stragglers = if are_large { patterns.stragglers(load) } else { 0.0 };
     let mut sites: Vec<_> = patterns.sites.iter().zip(parts.iter().copied()).collect();
     rtau_writer::sort::largest_first(&mut sites, |(_, part)| part.time());
     sites.truncate(sites.partition_point(|(_, part)| part.time() >= NOTABLE * all).clamp(1, 3));

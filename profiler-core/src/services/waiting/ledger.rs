@@ -215,6 +215,10 @@ impl Ledger {
             Kind::Rendezvous => self.close_step(),
             _ => {}
         }
+        // What follows a long wait is no part of the exchange: it may be this rank's turn.
+        if self.steps.is_open() && 4 * waiting >= self.steps.work_until(self.clocks()) {
+            self.step_limit.set(self.step_limit.get().min(self.clocks().work + self.shortest_step.get()));
+        }
     }
 
     /// Whether the thread has only spun or slept since a poll that failed. One that computes meanwhile is not waiting.
@@ -373,10 +377,10 @@ mod tests {
         assert_eq!(
             steps,
             [
-                "share 2 632 0 100 @200",
+                "share 2 633 0 100 @200",
                 "share 2 639 1 200 @1000",
-                "steps 2 632 0 1 210 800 1 @0",
-                "steps 2 639 1 2 2020 0 2 @0"
+                "steps 2 633 0 1 210 803 800 1 @0",
+                "steps 2 639 1 2 2020 6 0 2 @0"
             ]
         );
     }

@@ -39,6 +39,7 @@ pub(super) struct Kind {
     is_late: bool,
     count: Counter,
     work: Counter,
+    in_calls: Counter,
     waiting: Counter,
     samples: Counter,
 }
@@ -90,6 +91,11 @@ impl Steps {
         self.held.clear();
     }
 
+    /// That of the step that is open, up to these clocks.
+    pub(super) fn work_until(&self, now: Clocks) -> u64 {
+        now.work.saturating_sub(self.start[0].get())
+    }
+
     /// For the step that is open.
     pub(super) fn add_samples(&self, samples: &Held) {
         samples.iter().for_each(|(place, weight)| self.held.add(place, weight));
@@ -102,19 +108,20 @@ impl Steps {
         let (work, waiting) = (since(0, end.work), since(2, end.waiting));
         let length = work + since(1, end.calls);
         let is_late = LATE * waiting < length;
-        // A thread that has never been late takes its waiting for transfer. Such steps have less work than truly late ones.
-        let eighths = if is_late { (8 * work / length.max(1)).min(7) as u32 } else { 0 };
+        // Steps with other work are kept apart. So are those in which a thread takes its waiting for transfer.
+        let eighths = (8 * work / length.max(1)).min(7) as u32;
         let class = 8 * class_of(length as f64 * 1e6 / ticks_per_ms as f64) + eighths;
 
         let known = self
             .kinds
             .find(hash_of_kind(node, class, is_late), |it| (it.node, it.class, it.is_late) == (node, class, is_late));
         let kind = known.or_else(|| {
-            let [count, work, waiting, samples] = Default::default();
+            let [count, work, in_calls, waiting, samples] = Default::default();
             (self.kinds.len() < MAX_KINDS)
-                .then(|| self.kinds.insert(Kind { node, class, is_late, count, work, waiting, samples }))
+                .then(|| self.kinds.insert(Kind { node, class, is_late, count, work, in_calls, waiting, samples }))
         })?;
         kind.work.add(work);
+        kind.in_calls.add(length - work);
         kind.waiting.add(waiting);
         kind.count.add(1);
         for (place, weight) in self.held.iter() {
@@ -135,12 +142,22 @@ fn class_of(nanoseconds: f64) -> u32 {
 
 impl Kind {
     pub(super) fn length(&self) -> u64 {
-        self.work.get() + self.waiting.get()
+        self.work.get() + self.in_calls.get()
     }
 
     pub(super) fn record(&self, site: u64, nanoseconds: &dyn Fn(u64) -> u64) -> waiting::Steps {
-        let [work, waiting] = [&self.work, &self.waiting].map(|ticks| nanoseconds(ticks.get()));
+        let [work, in_calls, waiting] =
+            [&self.work, &self.in_calls, &self.waiting].map(|ticks| nanoseconds(ticks.get()));
         let (class, is_late) = (self.class.into(), self.is_late.into());
-        waiting::Steps { site, class, is_late, count: self.count.get(), work, waiting, samples: self.samples.get() }
+        waiting::Steps {
+            site,
+            class,
+            is_late,
+            count: self.count.get(),
+            work,
+            in_calls,
+            waiting,
+            samples: self.samples.get(),
+        }
     }
 }
