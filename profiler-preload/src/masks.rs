@@ -24,9 +24,11 @@ unsafe fn set_mask(real: SetMask, how: c_int, new: *const sigset_t, old: *mut si
         if let Some(set) = copy.as_mut().filter(|_| how != libc::SIG_UNBLOCK) {
             spared(set).map(|signal| libc::sigdelset(set, signal));
         }
+        let mut unwanted: sigset_t = std::mem::zeroed();
+        let old = if old.is_null() { &raw mut unwanted } else { old };
         let status = real(how, copy.as_ref().map_or(new, std::ptr::from_ref), old);
-        if let Some(set) = old.as_mut().filter(|_| status == 0) {
-            spared(set).map(|signal| libc::sigaddset(set, signal));
+        if status == 0 {
+            spared(&*old).map(|signal| libc::sigaddset(old, signal));
         }
         status
     }

@@ -60,7 +60,7 @@ pub fn is_on() -> bool {
 }
 
 fn entry(descriptor: c_int) -> Option<&'static Descriptor> {
-    DESCRIPTORS.get(usize::try_from(descriptor).ok()?)
+    DESCRIPTORS.get(usize::try_from(descriptor).ok()?).filter(|_| !settled_host().has_own_descriptors())
 }
 
 fn is_regular(descriptor: c_int) -> bool {

@@ -39,6 +39,15 @@ fn stream_calls_are_timed_with_their_bytes_and_behave_as_ever() {
 }
 
 #[test]
+fn the_profilers_own_descriptors_are_not_taken_for_the_programs() {
+    let sandbox = Sandbox::new();
+    let source = r#"#include <stdio.h>\n#include <unistd.h>\nint main(void) { sleep(2); puts("abc"); }"#;
+    sandbox.compile(&format!("printf '{source}' | cc -x c -"));
+    sandbox.shell("RTAU_SNAPSHOT_INTERVAL=1 rtau run ./a.out >log").run_cleanly();
+    assert_eq!(sandbox.profile(0, 0).total(WRITTEN), (1, 4));
+}
+
+#[test]
 fn the_output_of_cpp_and_fortran_is_counted_once() {
     let sandbox = Sandbox::new();
     for (compiler, source) in [("c++", "streams.cpp"), ("gfortran", "streams.f90")] {

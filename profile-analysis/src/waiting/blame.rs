@@ -87,7 +87,8 @@ pub(crate) fn of(summary: &Summary, all_waiting: f64) -> Blame<'_> {
     let (mut blame, mut parts) = (Blame::default(), Vec::new());
     for all @ (rows, site, pairs) in &sites {
         let waiting = direct(pairs) * (all_waiting / all_direct).min(1.0) + passed_on * beyond(all);
-        let (usual, own): (Vec<Part>, Vec<_>) = share_out(waiting, pairs, site, names).into_iter().partition(|part| part.is_usual);
+        let (usual, own): (Vec<Part>, Vec<_>) =
+            share_out(waiting, pairs, site, names).into_iter().partition(|part| part.is_usual);
         let waiting = (waiting - usual.iter().map(|part| part.waiting.max(0.0)).sum::<f64>()).max(0.0);
         blame.explained += waiting;
         blame.for_one +=
@@ -143,7 +144,7 @@ fn pairs([early, late]: &[Vec<Steps>; 2]) -> Vec<Pair<'_>> {
     early.iter().filter_map(pair).collect()
 }
 
-/// By how much the late steps lengthen the run at most. Ranks that are late in the same step do so only once.
+/// The most that the late steps can make a mean rank wait. Ranks that are late in the same step do so only once.
 fn delay(site: &SiteTally, pairs: &[Pair], ranks: f64) -> f64 {
     let by_late = grouped(pairs.iter().map(|pair| (std::ptr::from_ref(pair.late), pair)));
     let delay = |(_, pairs): &(_, Vec<&Pair>)| {
@@ -153,7 +154,7 @@ fn delay(site: &SiteTally, pairs: &[Pair], ranks: f64) -> f64 {
     };
     let (count, time) =
         by_late.iter().map(delay).fold((0.0, 0.0), |sum, (count, extra)| (sum.0 + count, sum.1 + count * extra));
-    time * (site.steps.values().map(|steps| steps.count).sum::<f64>() / ranks / count).min(1.0)
+    time * (site.steps.values().map(|steps| steps.count).sum::<f64>() / ranks / count).min(1.0) * (1.0 - 1.0 / ranks)
 }
 
 /// A function and its file, for the row of a timer or of a sampled line.

@@ -80,8 +80,8 @@ fn taus_own_trace_is_split_into_parts_that_add_up_to_its_profiles() {
     std::os::unix::fs::symlink(fixture("ring-traced"), folder.path("ring")).unwrap();
     for trace in ["", "--trace ring/merged"] {
         let verdict = &folder.rtau(&format!("report ring --json {trace}")).json()["verdict"];
-        // From the records' times. The profiles have 10,038 µs in these calls.
-        assert_eq!((split(verdict), kinds(verdict)), ([0.758, 0.0, 0.166, 9.096, 0.018], vec!["waiting"]));
+        // From the records' times. The profiles have 10,020 µs in these calls, without the local ones.
+        assert_eq!((split(verdict), kinds(verdict)), ([0.758, 0.0, 0.166, 9.096, 0.0], vec!["waiting"]));
     }
 }
 

@@ -57,8 +57,16 @@ pub(crate) fn has_only_own_threads(own: u32) -> bool {
     fields.next() == Some(b"Z") && fields.nth(FIELDS_FROM_STATE_TO_THREADS) == Some(&[b'1' + own as u8])
 }
 
+thread_local!(static HAS_OWN_DESCRIPTORS: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+
+/// Whether the calling thread has [left](leave_descriptors) the program's.
+pub(crate) fn has_own_descriptors() -> bool {
+    HAS_OWN_DESCRIPTORS.get()
+}
+
 /// Gives the calling thread an empty table of descriptors of its own. False if the system refuses.
 pub(crate) fn leave_descriptors() -> bool {
+    HAS_OWN_DESCRIPTORS.set(true);
     // SAFETY: each descriptor that is closed is a copy in the new table.
     unsafe {
         libc::syscall(libc::SYS_close_range, 0, u32::MAX, libc::CLOSE_RANGE_UNSHARE) == 0

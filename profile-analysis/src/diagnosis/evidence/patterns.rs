@@ -75,7 +75,7 @@ impl<'a> Patterns<'a> {
         if load.matters(cost, MESSAGES) && self.turns.is_none() { unexplained.clamp(0.0, 2.0 * cost) } else { 0.0 }
     }
 
-    /// The site at which most of the waiting is polling.
+    /// The site at which most of the waiting is polling, for whatever reason.
     pub fn polling(&self) -> Option<&Site<'a>> {
         let site = self.sites.iter().max_by(|a, b| a.polling_us.total_cmp(&b.polling_us))?;
         (site.polling_us > 0.5 * self.waiting).then_some(site)

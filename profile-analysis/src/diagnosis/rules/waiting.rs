@@ -38,6 +38,8 @@ enum Guess {
     ShortCalls(f64),
     /// Sites give a mean rank's waiting and transfer, and steps the part of the waiting that is for late work.
     Split([f64; 3]),
+    /// A mean rank has so many polls that fail at this site, with this time in and between them.
+    Polling(String, f64, f64),
     Unknown,
 }
 
@@ -80,7 +82,10 @@ impl Guess {
         timers.retain(|(_, time)| load.matters(time.max - time.mean, UNEVEN));
         sort::by(&mut timers, |(_, a), (_, b)| (b.max - b.mean).total_cmp(&(a.max - a.mean)));
         timers.truncate(3);
-        if slow.is_none() && !timers.is_empty() {
+        if let Some(site) = patterns.polling() {
+            let failed = site.all.calls - site.sizes.iter().map(|part| part.calls).sum::<f64>();
+            Self::Polling(phrases::site(site), failed, site.polling_us)
+        } else if slow.is_none() && !timers.is_empty() {
             Self::Cancelling(timers)
         } else if !patterns.sites.is_empty() {
             let all: Part = patterns.sites.iter().map(|site| site.all).sum();
@@ -112,6 +117,12 @@ impl Guess {
                      the same step. The profiles cannot tell the cause of the rest; a run with TAU_TRACE=1 can."
                 )
             }
+            Self::Polling(site, calls, time) => format!(
+                "It polls: {} calls of {site} find nothing, with {} in and between them. If it works between them, poll less \
+                 often. If it only waits, a run with TAU_TRACE=1 can show for whom.",
+                words::count(*calls),
+                duration(*time)
+            ),
             Self::Unknown => {
                 format!("This may be the cost of the messages themselves, or {MOVING}, which totals cannot show.")
             }

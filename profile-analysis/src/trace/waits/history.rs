@@ -87,6 +87,11 @@ impl History {
         recent.iter().chain(&open).filter(|stretch| stretch.start < to && stretch.end > from).for_each(&mut visit);
     }
 
+    /// When the thread last entered a blocking call between two times.
+    pub fn last_blocked(&self, from: u64, to: u64) -> Option<u64> {
+        self.stretches.iter().rev().map(|stretch| stretch.end).find(|&end| end <= to).filter(|&end| end > from)
+    }
+
     /// The nanoseconds outside blocking calls between two times.
     pub fn work(&self, from: u64, to: u64) -> f64 {
         let mut work = 0.0;

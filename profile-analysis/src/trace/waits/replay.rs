@@ -182,8 +182,14 @@ impl<'a> Replay<'a> {
     fn meet_receiver(&mut self, send: &MessageEnd, receive: &MessageEnd) {
         let [Some(id), _] = send.calls else { return };
         let call = self.tally.get(id);
-        if receive.time <= call.start.time || call.end.is_some_and(|end| end <= receive.arrival.time) {
+        if receive.time <= call.start.time {
             self.tally.release(id);
+        } else if let Some(end) = call.end.filter(|&end| end <= receive.arrival.time) {
+            // A receive that was posted earlier takes its message in whichever call comes next.
+            match self.tally.histories[receive.arrival.lane].last_blocked(call.start.time, end) {
+                Some(time) => self.tally.meet(id, Arrival { time, ..receive.arrival }, Part::LateReceiver),
+                None => self.tally.release(id),
+            }
         } else if receive.is_blocked {
             self.tally.meet(id, receive.arrival, Part::LateReceiver);
         } else {

@@ -225,8 +225,14 @@ table! {
         signals::after_sigaction(signal, old, has_changed);
     }
 
-    /// The signal that takes samples, if one does, and otherwise 0.
+    /// Whether this is a thread of rtau's, whose descriptors have nothing to do with the program's of the same numbers.
+    pub fn has_own_descriptors() -> bool {
+        crate::sys::os::has_own_descriptors()
+    }
+
+    /// The signal that takes samples, if one does, and otherwise 0. To be asked after a full mask is replaced, too.
     pub fn sampling_signal() -> i32 {
+        crate::runtime::thread::current().inspect(|thread| thread.sampler.resume_if_unblocked());
         if sampling::is_on() && alarm::handler_is_ours() { alarm::SIGNAL } else { 0 }
     }
 

@@ -103,6 +103,7 @@ pub(crate) struct Sampler {
     pub(super) cost: Counter,
     pub(super) is_left_out: AtomicBool,
     is_held: AtomicBool,
+    is_silent: AtomicBool,
 }
 
 impl Sampler {
@@ -160,8 +161,16 @@ impl Sampler {
         }
     }
 
-    /// Runs in the signal handler. While the signal is truly blocked, the timer's would join one that is kept pending.
+    /// To be called on the owner's thread.
+    pub(crate) fn resume_if_unblocked(&self) {
+        if self.is_silent.load(Relaxed) && signal::blocked().all(|signal| signal != alarm::SIGNAL) {
+            signal::with_all_blocked(|| self.set_silent(false));
+        }
+    }
+
+    /// Runs with signals blocked. While the signal is truly blocked, the timer's would join one that is kept pending.
     pub(crate) fn set_silent(&self, is_silent: bool) {
+        self.is_silent.store(is_silent, Relaxed);
         if let (Some(sampling), Ok(Some(Alarm::Timer(timer)))) = (SAMPLING.get(), self.alarm.try_lock().as_deref()) {
             if is_silent { timer.stop() } else { timer.ring_after(sampling.source.kernel_period()) }
         }

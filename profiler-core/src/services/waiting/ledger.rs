@@ -16,8 +16,8 @@ use crate::sys::memory::{Link, OptionalLink, leak, leak_slice};
 
 /// In microseconds. Shorter steps are not booked, and only a longer gap between two polls is asked whether it was a sleep.
 const SHORTEST_STEP: u64 = 20;
-/// In microseconds. A shorter gap between two polls holds no work to speak of.
-const SPIN: u64 = 2;
+/// In nanoseconds. A shorter gap between two polls holds no work to speak of.
+const SPIN: u64 = 400;
 /// Calls belong to one step, as those of a halo exchange do, until the work between them is one part in so many of its own.
 const CLUSTER: u64 = 16;
 /// What a file keeps, the heaviest first.
@@ -225,7 +225,7 @@ impl Ledger {
     fn was_idle(&self, gap: u64, now: u64, has_failed: bool, cpu_time: fn() -> u64) -> bool {
         let (was_polling, ticks_per_ms) = (self.is_polling.get() != 0, self.ticks_per_ms.get());
         if gap < self.shortest_step.get() || !(was_polling || has_failed) {
-            return was_polling && gap < SPIN * ticks_per_ms / 1000;
+            return was_polling && gap < SPIN * ticks_per_ms / 1_000_000;
         }
         let ([marked_at, marked_time], time) = (&self.cpu_mark, cpu_time());
         let on_cpu = (time.saturating_sub(marked_time.get()) as f64 * 1e-6 * ticks_per_ms as f64) as u64;
@@ -388,12 +388,12 @@ mod tests {
     #[test]
     fn sleeping_and_spinning_between_polls_are_waiting_but_computing_is_not() {
         let script = Script::default();
-        [(0, 500), (300, 5), (0, 1), (0, 300), (0, 10)]
+        [(0, 500), (300, 5), (0, 0), (0, 300), (0, 10)]
             .into_iter()
             .for_each(|(asleep, work)| script.call(2, (asleep, work, 1), 0, Ended::FOUND_NOTHING));
         script.call(2, (300, 0, 1), 0, 0);
         script.call(2, (300, 0, 1), 0, 0);
-        let polls = Polls { site: 2, calls: 2, time: 2, between: 606, from_any: 0 };
+        let polls = Polls { site: 2, calls: 2, time: 2, between: 605, from_any: 0 };
         assert_eq!(script.data()[0], format!("polls {polls} @0"));
     }
 

@@ -51,7 +51,7 @@ impl Claim for Imbalance<'_> {
                 format!("Most of that is in {place} {}.", code(&caller.name))
             }),
             self.other_functions(evidence),
-            evidence.patterns.polling().map(|site| {
+            evidence.patterns.polling().filter(|site| site.polling_us > evidence.load.communication()).map(|site| {
                 let (time, site) = (duration(site.polling_us), phrases::site(site));
                 format!("The wait for {whom} is by polling: on average a rank spends {time} in and between calls of {site}.")
             }).or(waiting),
