@@ -93,6 +93,19 @@ fn a_loop_with_short_sleeps_on_a_busy_cpu_does_not_fall_into_step_with_the_sampl
 }
 
 #[test]
+fn an_old_return_address_is_not_taken_for_the_caller_of_assembly() {
+    let sandbox = Sandbox::new();
+    let build = r#"gcc -O2 -g -shared -fPIC -DLIBRARY "$P/planted/assembly.c" -o libkernel.so
+                   gcc -O2 -g -Wl,-z,now "$P/planted/assembly.c" ./libkernel.so -o app"#;
+    if sandbox.has("GCC for x86-64", build) {
+        sandbox.shell("rtau run ./app").run_cleanly();
+        let profile = sandbox.profile(0, 0);
+        let has = |function| profile.of_stacks.iter().any(|row| row.full_name.contains(function));
+        assert_eq!([has("] multiply "), has("] earlier ")], [true, false]);
+    }
+}
+
+#[test]
 fn faults_in_cpp_and_fortran_are_named() {
     let sandbox = Sandbox::new();
     let fortran = mpicc().replace("mpicc", "mpif90");

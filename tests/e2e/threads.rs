@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::support::run::{Run, SERIAL, Sandbox};
-use crate::support::verdict::{assert_finds, assert_finds_nothing, place, report};
+use crate::support::verdict::{assert_finds, assert_finds_nothing, findings, place, report};
 
 fn verdict(sandbox: &Sandbox, command: &str) -> Value {
     sandbox.shell(command).run_cleanly();
@@ -19,6 +19,11 @@ fn faults_in_a_pool_of_pthreads_are_named() {
         assert_finds(&verdict("pool-serial"), "serial", &[&place(file, "prepare")], Some(750.0));
         assert_finds(&verdict("pool-mutex"), "lock", &[&format!("`share` ({})", place(file, "mutex"))], Some(1200.0));
         assert_finds_nothing(&verdict("pool-even"));
+        assert_finds_nothing(&verdict("roles"));
+        sandbox.shell("timeout 4 rtau run ./app deadlock").run();
+        let verdict = report(&sandbox, "")["verdict"].take();
+        let lock = findings(&verdict).find(|finding| finding["kind"] == "lock").map(|it| it["headline"].to_string());
+        assert!(lock.is_some_and(|headline| headline.contains("Stuck: ")), "{verdict:#}");
     }
 }
 
@@ -53,4 +58,7 @@ fn a_slow_wait_is_named_and_its_row_keeps_the_time_of_its_polls() {
     let [total, waiting] = ["total_us", "waiting_us"].map(|key| first[key].as_f64().unwrap());
     assert!(total >= 20.0 * 500_000.0 && (total - waiting - polled).abs() < 0.01, "{polled}: {first}");
     assert_finds_nothing(&self::verdict(&sandbox, &format!("{SERIAL} no-wait")));
+    // Naming the workers' samples takes long, and is no serial work of the main thread's.
+    let sampled = self::verdict(&sandbox, &format!("TAU_SAMPLING=1 {SERIAL} pool-even"));
+    assert!(sampled["efficiency"]["threads"]["serial"].as_f64().unwrap() > 0.85, "{sampled:#}");
 }

@@ -200,6 +200,9 @@ fn a_wait_for_a_send_lasts_until_its_receiver_comes() {
     for (scripts, expected) in cases {
         assert_eq!(split(&verdict(&traced(OWN, scripts))), expected.map(f64::from), "{scripts:?}");
     }
+    // A posted receive takes its message in an earlier call than the one that completes it.
+    let posted = ["(MPI_Send >1 @31 )", "(f @30 ) (MPI_Wait @32 ) (MPI_Wait @33 <0 )"];
+    assert_eq!(split(&verdict(&traced(OWN, &posted)))[1], 30.0);
     let scripts = ["(MPI_Isend >1 ) (MPI_Wait @201 !1 )", "(slow @200 ) (MPI_Recv @201 <0 )"];
     traced(OWN, &scripts).rtau("report").says("The trace agrees: rank 1 is late");
 }

@@ -16,6 +16,7 @@ pub(crate) struct Task {
 }
 
 #[derive(Clone, Copy)]
+#[expect(clippy::large_enum_variant, reason = "it lives on the stack for one look, which must not allocate")]
 pub(crate) enum State {
     /// It runs, or waits for a CPU.
     Runnable,

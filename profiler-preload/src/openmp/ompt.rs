@@ -91,7 +91,8 @@ extern "C" fn parallel_end(region: Region) {
 
 extern "C" fn implicit_task(endpoint: c_int, region: *const Option<Handle<Team>>, _: Task, size: c_uint) {
     // SAFETY: at the start, the word is that of a region which lasts for as long as this task.
-    if_on(|| unsafe { *(endpoint == BEGIN).then(|| region.as_ref())?? }.map(|team| host().take_part(team, size)));
+    let team = || if endpoint == BEGIN { unsafe { *region.as_ref()? } } else { None };
+    if_on(|| team().map(|team| host().take_part(team, size)));
 }
 
 extern "C" fn sync_region_wait(kind: c_int, endpoint: c_int) {

@@ -72,7 +72,12 @@ impl<'a> Patterns<'a> {
     pub fn stragglers(&self, load: &Load) -> f64 {
         let cost = self.large.iter().map(Part::time).sum::<f64>().min(load.communication());
         let unexplained = (self.waiting - self.blame.explained).min(load.communication() - cost);
-        if load.matters(cost, MESSAGES) && self.turns.is_none() { unexplained.clamp(0.0, 2.0 * cost) } else { 0.0 }
+        // One rank's long transfer can hold up all the others. The quick ones differ too.
+        let parts = self.sites.iter().flat_map(|site| &site.sizes).filter(|part| part.bytes >= LARGE * part.calls);
+        let overruns =
+            parts.filter(|part| part.waiting_us <= part.transfer_us).map(|part| part.waiting_us).sum::<f64>();
+        let most = (cost / 4.0 + overruns * load.work.len() as f64).min(2.0 * cost);
+        if load.matters(cost, MESSAGES) && self.turns.is_none() { unexplained.clamp(0.0, most) } else { 0.0 }
     }
 
     /// The site at which most of the waiting is polling, for whatever reason.

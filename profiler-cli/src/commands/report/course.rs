@@ -39,7 +39,8 @@ impl Section for OverTime {
         let most = self.bins.iter().map(|bin| bin.resident_bytes).fold(1.0, f64::max);
         let (mean, any) = if self.has_several_ranks { (" of the mean rank", " on any") } else { ("", "") };
         write_title(out, "Over time", &format!("shares{mean}, and memory up to {}{any}", bytes(most)))?;
-        let rows: [(&str, &dyn Fn(&Bin) -> f64); 5] = [
+        type Share<'a> = &'a dyn Fn(&Bin) -> f64;
+        let rows: [(&str, Share); 5] = [
             ("work", &|bin| bin.work),
             ("waiting", &|bin| bin.waiting),
             ("transfer", &|bin| bin.transfer),

@@ -155,6 +155,31 @@ CALLED void pool(long first, long others) {
     for (int i = 0; i < 4; i++) pthread_join(threads[i], NULL);
 }
 
+CALLED void log_progress(void) { usleep(50000); sink++; }
+
+/* Threads of two kinds start here. */
+CALLED void *launch(void *is_logger) {
+    is_logger ? log_progress() : row(1000);
+    sink++;
+    return NULL;
+}
+
+CALLED void roles(void) {
+    pthread_t threads[3];
+    for (long i = 0; i < 3; i++) pthread_create(&threads[i], NULL, launch, (void *)(long)(i == 0));
+    for (int i = 0; i < 3; i++) pthread_join(threads[i], NULL);
+}
+
+CALLED void deadlock(void) {
+    omp_lock_t locks[2];
+    omp_init_lock(&locks[0]), omp_init_lock(&locks[1]);
+#pragma omp parallel num_threads(2)
+    for (int turn = 0; turn < 2; turn++) {
+        omp_set_lock(&locks[turn ^ omp_get_thread_num()]);
+#pragma omp barrier
+    }
+}
+
 int main(int argc, char **argv) {
     omp_set_num_threads(4);
     if (HAS("serial") || HAS("pool-serial")) prepare();
@@ -169,5 +194,7 @@ int main(int argc, char **argv) {
     if (HAS("pool-skewed")) pool(1400, 600);
     if (HAS("pool-even") || HAS("pool-serial")) pool(800, 800);
     if (HAS("pool-mutex")) pool(0, 0);
+    if (HAS("roles")) roles();
+    if (HAS("deadlock")) deadlock();
     return argc != 2;
 }
