@@ -27,6 +27,7 @@ fn imbalance_that_moves_or_cancels_is_named_by_its_functions() {
     assert_finds(&run("moving").1, "moving_imbalance", &words, Some(1440.0));
     let words = [&*at("react"), &at("radiate"), "Rank 1 is the late one", "Rank 2 is the late one"];
     assert_finds(&run("cancelling").1, "moving_imbalance", &words, Some(1800.0));
+    assert_finds(&run("one-way").1, "moving_imbalance", &[&at("react")], Some(960.0));
     assert_finds_nothing(&run("even").1);
 }
 

@@ -90,7 +90,7 @@ pub(super) fn rise(evidence: &Evidence) -> Option<String> {
             "The waiting grows from {at} after the start on: from about {before} of the time to {after} at the end."
         ),
         false => format!(
-            "The waiting sets in {at} after the start: it is about {before} of the time before that, and {after} after."
+            "The waiting rises {at} after the start: it is about {before} of the time before that, and {after} after."
         ),
     })
 }
@@ -99,6 +99,9 @@ pub(super) fn rise(evidence: &Evidence) -> Option<String> {
 pub(super) fn rise_in_brief(evidence: &Evidence) -> String {
     match evidence.patterns.rise {
         Some(Rise { is_gradual: true, .. }) => " That gets worse as the run goes on.".to_owned(),
+        Some(Rise { at_us, before, after, .. }) if 3.0 * before >= after => {
+            format!(" That gets worse {} into the run.", duration(at_us))
+        }
         Some(Rise { at_us, .. }) => format!(" That starts {} into the run.", duration(at_us)),
         None => String::new(),
     }

@@ -5,11 +5,13 @@
 //! travels on, to ranks that wait at other sites. That waiting is explained as far as the delays add up to it.
 
 use foldhash::HashMap;
+use rtau_writer::calls::Kind;
 use rtau_writer::names::{SAMPLE_MARK, UNWIND_MARK};
 use rtau_writer::sort;
 
 use super::tally::{SiteTally, Steps};
 use crate::grouping::{grouped, summed};
+use crate::names::Role;
 use crate::{Names, Scope, Summary, TimerId};
 
 /// The late steps need this share of the early ones' waiting as extra work, and may be only so many times their length.
@@ -74,7 +76,13 @@ pub(crate) fn of(summary: &Summary, all_waiting: f64) -> Blame<'_> {
     let (names, ranks) = (&summary.names, summary.rank_count(Scope::All) as f64);
     let sites = summary.ledgers().sites().into_iter();
     let sites: Vec<_> = sites.map(|(call, caller, site)| ((call, caller), site, by_lateness(site))).collect();
-    let sites = sites.iter().map(|(rows, site, steps)| (*rows, *site, pairs(steps)));
+    let is_send = |call| names.class(call).role == Role::Send;
+    let senders: Vec<&[Steps]> =
+        sites.iter().filter(|((call, _), ..)| is_send(*call)).map(|(.., [_, late])| &late[..]).collect();
+    let sites = sites.iter().map(|(rows @ (call, _), site, [early, late])| {
+        let is_receive = Kind::of(&names.timer(*call).name) == Kind::Wait && !is_send(*call);
+        (*rows, *site, best_pairs(early, late, if is_receive { &senders } else { &[] }))
+    });
     let sites: Vec<_> = sites.filter(|(.., pairs)| !pairs.is_empty()).collect();
     let direct = |pairs: &[Pair]| {
         pairs.iter().map(|pair| pair.early.waiting.min(pair.early.count * pair.extra / ENOUGH)).sum::<f64>() / ranks
@@ -100,6 +108,9 @@ pub(crate) fn of(summary: &Summary, all_waiting: f64) -> Blame<'_> {
     sort::largest_first(&mut blame.sites, |&(_, waiting)| waiting);
     let causes = grouped(parts.into_iter().map(|part| (function_of(names, part.row), part))).into_iter();
     blame.causes = causes.filter_map(|((function, _), parts)| cause(function, &parts, blame.explained)).collect();
+    // The late ranks can also have less of some function.
+    let scale = (blame.explained / blame.causes.iter().map(|cause| cause.waiting).sum::<f64>()).min(1.0);
+    blame.causes.iter_mut().for_each(|cause| cause.waiting *= scale);
     sort::largest_first(&mut blame.causes, |cause| cause.waiting);
     blame
 }
@@ -120,7 +131,23 @@ fn by_lateness(site: &SiteTally) -> [Vec<Steps>; 2] {
     sides
 }
 
-fn pairs([early, late]: &[Vec<Steps>; 2]) -> Vec<Pair<'_>> {
+/// With messages that go one way, the late rank's step ends at its send, which is another site. Any site could have steps of
+/// the right length by chance, so those have to fit closely, and be about as many.
+fn best_pairs<'a>(early: &'a [Steps], late: &'a [Steps], senders: &[&'a [Steps]]) -> Vec<Pair<'a>> {
+    let waiting = |pairs: &[Pair]| pairs.iter().map(|pair| pair.early.waiting).sum::<f64>();
+    let (own, half) = (pairs(early, late), early.iter().map(|steps| steps.waiting).sum::<f64>() / 2.0);
+    let count = |side: &[Steps]| side.iter().map(|steps| steps.count).sum::<f64>();
+    let of_sender = |late: &&'a [Steps]| {
+        let mut pairs = pairs(early, late);
+        pairs.retain(|pair| (pair.extra * pair.early.count / pair.early.waiting - 1.0).abs() <= 0.25);
+        Some(pairs).filter(|pairs| waiting(pairs) > half)
+    };
+    let alike =
+        senders.iter().filter(|late| waiting(&own) < half && (0.5..=2.0).contains(&(count(late) / count(early))));
+    alike.filter_map(of_sender).max_by(|a, b| waiting(a).total_cmp(&waiting(b))).unwrap_or(own)
+}
+
+fn pairs<'a>(early: &'a [Steps], late: &'a [Steps]) -> Vec<Pair<'a>> {
     let count = |side: &[Steps], work: Option<f64>| {
         let is_alike = |steps: &&Steps| work.is_none_or(|work| (steps.work / steps.count / work - 1.0).abs() <= 0.1);
         side.iter().filter(is_alike).map(|steps| steps.count).sum::<f64>()
@@ -236,5 +263,5 @@ fn cause<'a>(function: &'a str, parts: &[Part], explained: f64) -> Option<Cause<
     let rank = of_ranks.into_iter().find(|&(_, part)| part >= ONE_RANK * waiting).map(|(rank, _)| rank);
     let row = parts.iter().max_by(|a, b| a.waiting.total_cmp(&b.waiting))?.row;
     let is_sure = waiting >= NOTABLE * explained && waiting > DEVIATIONS * f64::sqrt(variance);
-    is_sure.then_some(Cause { function, row, waiting: waiting.min(explained), rank })
+    is_sure.then_some(Cause { function, row, waiting, rank })
 }

@@ -3,8 +3,8 @@
 use rtau_writer::waiting::BINS_KEY;
 use serde::Serialize;
 
-use crate::Thread;
 use crate::grouping::grouped;
+use crate::{Summary, Thread};
 
 /// The most bins that a job has. Its ranks do not all start together.
 const MAX_BINS: u64 = 72;
@@ -58,6 +58,19 @@ pub struct Course {
     sums: Vec<Bin>,
     ranks: f64,
     pub(crate) growths: Vec<Growth>,
+}
+
+/// From the start of the job. Empty if the profiles have none.
+///
+/// A rank that is always early takes its waiting for transfer. So the bins keep only as much of that as the sites have.
+pub fn bins(summary: &Summary) -> Vec<Bin> {
+    let mut bins = summary.course.bins();
+    let of_sites: f64 = super::sites::of(summary).iter().map(|site| site.all.transfer_us).sum();
+    let kept = (of_sites / (bins.iter().map(|bin| bin.transfer).sum::<f64>() * summary.course.bin_us())).min(1.0);
+    for bin in &mut bins {
+        (bin.waiting, bin.transfer) = (bin.waiting + (1.0 - kept) * bin.transfer, kept * bin.transfer);
+    }
+    bins
 }
 
 impl Bin {
@@ -147,8 +160,7 @@ impl Course {
         self.width as f64 / 1000.0
     }
 
-    /// From the start of the job. Empty if the profiles have none.
-    pub fn bins(&self) -> Vec<Bin> {
+    fn bins(&self) -> Vec<Bin> {
         let mean = |sum: &Bin| {
             let mut mean = Bin::default();
             mean.add(sum, 1.0 / self.ranks);
@@ -176,12 +188,15 @@ impl Course {
         is_growing.then_some(Growth { rank, from: bins[start], to: bins[last] })
     }
 
-    /// Fits a step and a ramp to the share of waiting, from each moment on, and takes the best.
+    /// Fits a step and a ramp to the share of time in MPI, from each moment on, and takes the best. The split of that
+    /// time will not do: it changes when a rank first sees a short call.
     pub(crate) fn rise(&self) -> Option<Rise> {
-        let bins: Vec<_> = self.of_run().into_iter().map(|(time, bin)| (time, bin.waiting / bin.run())).collect();
+        let bins: Vec<_> =
+            self.of_run().into_iter().map(|(time, bin)| (time, (bin.waiting + bin.transfer) / bin.run())).collect();
         let count = Some(bins.len()).filter(|&count| count >= 12)?;
         let mean = |values: &mut dyn Iterator<Item = f64>| values.sum::<f64>() / count as f64;
         let level = mean(&mut bins.iter().map(|&(_, share)| share));
+        let highest = bins.windows(4).map(|few| few.iter().map(|it| it.1).sum::<f64>() / 4.0).fold(0.0, f64::max);
         let fit = |(start, is_gradual): (usize, bool)| {
             let ramp = |at: usize| (at + 1).saturating_sub(start) as f64 / (count - start) as f64;
             let shape = |at: usize| if is_gradual { ramp(at) } else { f64::from(u8::from(at >= start)) };
@@ -193,7 +208,7 @@ impl Course {
             // Bins that are shorter than a step go up and down with it, which evens out over a few of them.
             let misfits: Vec<f64> = (0..count).map(|at| bins[at].1 - before - height * shape(at)).collect();
             let noise = mean(&mut misfits.windows(4).map(|few| few.iter().sum::<f64>().powi(2) / 4.0));
-            let rise = Rise { at_us, is_gradual, before: before.max(0.0), after: (before + height).min(1.0) };
+            let rise = Rise { at_us, is_gradual, before: before.max(0.0), after: (before + height).min(highest) };
             (height * height * variance, noise, rise)
         };
         let shapes = (0..count - count / 8)

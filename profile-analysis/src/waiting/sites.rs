@@ -16,6 +16,9 @@ use crate::{Origin, ROOT, Scope, Summary, TimerId};
 /// ranks talk across the network and others do not.
 const SPREAD: (f64, f64) = (2.0, 8.0);
 
+/// In microseconds. No small message within one node takes longer every time.
+const LOCAL_LATENCY: f64 = 8.0;
+
 /// The calls from one line, or from one timer. The numbers are means over the ranks.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Site<'a> {
@@ -41,6 +44,9 @@ pub struct Site<'a> {
     pub all: Part,
     /// The part of the waiting that is in and between tests or probes that failed.
     pub polling_us: f64,
+    /// The part of that which is in the calls.
+    #[serde(skip)]
+    pub in_polls_us: f64,
     /// The time in calls that take a message from any rank.
     #[serde(skip)]
     pub from_any_us: f64,
@@ -86,11 +92,10 @@ pub fn of(summary: &Summary) -> Vec<Site<'_>> {
     let site = |(rows @ (call, caller), tallies): ((TimerId, TimerId), Vec<&SiteTally>)| {
         let (call, caller) = (&*names.timer(call).name, names.timer(caller));
         let kind = Kind::of(call);
-        let spread = if is_one_node || kind != Kind::Wait { SPREAD.0 } else { SPREAD.1 };
         let of_stacks = tallies
             .iter()
             .flat_map(|tally| grouped(tally.sizes.iter().map(|(&(size, speed), &calls)| (size, (speed, calls)))));
-        let parts = grouped(of_stacks.map(|(size, calls)| (size, split(calls, kind, spread, ranks))));
+        let parts = grouped(of_stacks.map(|(size, calls)| (size, split(calls, kind, is_one_node, ranks))));
         let sizes: Vec<Part> = parts.into_iter().map(|(_, parts)| parts.into_iter().sum()).collect();
         let mean = |part: fn(&SiteTally) -> f64| tallies.iter().map(|tally| part(tally)).sum::<f64>() / ranks;
         let polling = Part {
@@ -111,6 +116,7 @@ pub fn of(summary: &Summary) -> Vec<Site<'_>> {
             kind,
             all: sizes.iter().copied().chain([polling]).sum(),
             polling_us: polling.waiting_us,
+            in_polls_us: mean(|it| it.in_polls),
             from_any_us: mean(|it| it.from_any),
             sizes,
         }
@@ -122,13 +128,15 @@ pub fn of(summary: &Summary) -> Vec<Site<'_>> {
 }
 
 /// The calls of one size, in groups of ranks whose shortest calls are alike.
-fn split(mut groups: Vec<(u32, Calls)>, kind: Kind, spread: f64, ranks: f64) -> Part {
+fn split(mut groups: Vec<(u32, Calls)>, kind: Kind, is_one_node: bool, ranks: f64) -> Part {
+    let spread = if is_one_node || kind != Kind::Wait { SPREAD.0 } else { SPREAD.1 };
     sort::by_key(&mut groups, |&(speed, _)| speed);
     let (best, usual) =
         (groups[0].1, |calls: &Calls| (calls.quick_time / calls.quick_calls.max(1.0)).max(calls.shortest));
+    let longest = |bytes: f64| kind.longest_transfer(bytes as u64) as f64 / 1000.0;
+    let without_network = if is_one_node && kind == Kind::Wait { longest(0.0) - LOCAL_LATENCY } else { 0.0 };
     // The last rank to enter a rendezvous waits for nobody, however long it takes.
-    let is_seen = kind == Kind::Rendezvous
-        || 1000.0 * best.shortest <= kind.longest_transfer((best.bytes / best.calls) as u64) as f64;
+    let is_seen = kind == Kind::Rendezvous || best.shortest <= longest(best.bytes / best.calls) - without_network;
     let part = |(_, calls): &(u32, Calls)| {
         let transfer = match () {
             () if !kind.can_wait() => calls.time,

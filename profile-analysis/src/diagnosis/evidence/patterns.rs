@@ -15,8 +15,6 @@ pub const LATE_WORK: f64 = 0.1;
 pub const MESSAGES: f64 = 0.15;
 /// In bytes. A larger message is bound by bandwidth, and a smaller one by latency.
 const LARGE: f64 = 16_384.0;
-/// A call that takes fewer microseconds than this on average has hardly waited for anyone.
-pub const SHORT_CALL: f64 = 10.0;
 /// The share of the run that a dispatcher waits for at least, and its workers at most.
 const DISPATCHER: (f64, f64) = (0.75, 0.25);
 /// The share of the run that must be lost to taking turns.
@@ -61,7 +59,9 @@ impl<'a> Patterns<'a> {
             .map(|(site, small)| site.all.waiting_us - small.waiting_us)
             .sum();
         let blame = if sites.is_empty() { Blame::default() } else { blame::of(summary, waiting) };
-        let rise = summary.course.rise();
+        // A rank that runs ahead does all its waiting in one call at the end, however steady the cause.
+        let most = sites.iter().max_by(|a, b| a.all.waiting_us.total_cmp(&b.all.waiting_us));
+        let rise = summary.course.rise().filter(|_| most.is_some_and(|site| site.all.calls >= 4.0));
         let of_all = f64::min(waiting, load.communication());
         let may_take_turns = load.matters(of_all, TURNS) && dispatchers.is_empty();
         let turns = may_take_turns.then(|| turns::of(summary, &blame, of_all)).flatten();
@@ -80,7 +80,7 @@ impl<'a> Patterns<'a> {
         if load.matters(cost, MESSAGES) && self.turns.is_none() { unexplained.clamp(0.0, most) } else { 0.0 }
     }
 
-    /// The site at which most of the waiting is polling, for whatever reason.
+    /// The site at which most of the waiting is polling.
     pub fn polling(&self) -> Option<&Site<'a>> {
         let site = self.sites.iter().max_by(|a, b| a.polling_us.total_cmp(&b.polling_us))?;
         (site.polling_us > 0.5 * self.waiting).then_some(site)
@@ -111,9 +111,9 @@ impl<'a> Patterns<'a> {
     }
 }
 
-/// Short calls wait only for each other's messages to arrive, so all their time is latency.
+/// Calls that hardly wait do so for each other's messages to arrive, so all their time is latency.
 fn bound_by_latency(part: Part) -> Part {
-    let is_short = part.time() <= (SHORT_CALL * part.calls).max(2.0 * part.transfer_us);
+    let is_short = part.waiting_us <= 2.0 * part.transfer_us;
     Part { waiting_us: if is_short { part.waiting_us } else { 0.0 }, ..part }
 }
 

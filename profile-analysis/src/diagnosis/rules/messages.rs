@@ -75,7 +75,7 @@ impl Claim for Messages<'_> {
                 false => format!("{} calls/s of the run", words::count((1e6 * part.calls / load.run).round())),
             };
             format!(
-                "On average a rank spends {} in {}: {calls} calls of {size}, {each} each, at {rate}.",
+                "On average a rank spends {} in {}: {calls} calls that each move {size} in {each}, at {rate}.",
                 duration(part.time()),
                 phrases::site(site)
             )

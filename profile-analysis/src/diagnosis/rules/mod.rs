@@ -14,6 +14,7 @@ mod messages;
 mod moving;
 mod noise;
 mod open_stacks;
+mod polling;
 mod serial;
 mod small_regions;
 mod turns;
@@ -56,6 +57,7 @@ rules! {
     Latency: latency, "Many small messages take much of the run.";
     Bandwidth: bandwidth, "Large messages do.";
     Waiting: waiting, "Even the busiest rank spends much time in MPI, for no cause that the profiles show.";
+    Polling: polling, "All ranks spend much time on tests or probes that fail.";
     FileIo: file_io, "Much time goes to `MPI_File_*` calls.";
     UnevenThreads: uneven_threads, "Some threads of a region or a pool work longer than the others.";
     Serial: serial, "The main thread works alone while the others idle.";

@@ -47,12 +47,8 @@ impl Claim for Moving<'_> {
     fn words(&self, evidence @ Evidence { summary, load, patterns, .. }: &Evidence) -> Words {
         let (names, causes) = (&summary.names, &self.blame.causes);
         let located = |cause: &Cause| phrases::work_at(names, cause.function, cause.row);
-        let after = patterns
-            .sites
-            .iter()
-            .find(|site| site.rows == self.blame.sites[0].0)
-            .map(phrases::site)
-            .unwrap_or_default();
+        let own = patterns.sites.iter().find(|site| site.rows == self.blame.sites[0].0);
+        let after = own.map(phrases::site).unwrap_or_default();
         let what = match &causes[..] {
             [] => format!("the work before {after}"),
             _ => words::list(causes.iter().map(located), 3),
@@ -63,7 +59,7 @@ impl Claim for Moving<'_> {
             format!(
                 "{} causes {} of that. {who}.",
                 words::capitalised(&located(cause)),
-                duration(cause.waiting.min(self.saving))
+                duration(cause.waiting * self.saving / self.blame.explained)
             )
         }));
         if causes.is_empty() {
@@ -72,6 +68,7 @@ impl Claim for Moving<'_> {
             );
         }
         let most = patterns.sites.iter().max_by(|a, b| a.all.waiting_us.total_cmp(&b.all.waiting_us));
+        let most = own.filter(|site| site.all.waiting_us >= 0.5 * self.saving).or(most);
         details.extend(most.map(|site| match () {
             () if site.polling_us > 0.5 * site.all.waiting_us => {
                 format!("They wait by polling, in and between calls of {}.", phrases::site(site))
@@ -79,7 +76,7 @@ impl Claim for Moving<'_> {
             () if patterns.in_files() > 0.5 * self.saving => {
                 format!("They wait inside {}, through no fault of the file system.", phrases::site(site))
             }
-            () => format!("They wait most in {}.", phrases::site(site)),
+            () => format!("They wait in {}.", phrases::site(site)),
         }));
         details.extend(phrases::rise(evidence));
         details.push(

@@ -5,7 +5,7 @@ use crate::diagnosis::claim::{Blamed, Claim, Subject, Words};
 use crate::diagnosis::evidence::Evidence;
 use crate::diagnosis::phrases;
 use crate::waiting::turns::Turns;
-use crate::words::{duration, percent};
+use crate::words::{self, duration, percent};
 
 pub(super) fn find<'a>(evidence: &'a Evidence) -> Option<&'a Turns<'a>> {
     evidence.patterns.turns.as_ref()
@@ -21,19 +21,18 @@ impl Claim for &Turns<'_> {
     }
 
     fn timer(&self) -> Option<Blamed> {
-        self.function.filter(|&(name, _)| name != ROOT).map(|(name, _)| Blamed::Named(name.to_owned()))
+        self.functions.first().filter(|&&(name, _)| name != ROOT).map(|&(name, _)| Blamed::Named(name.to_owned()))
     }
 
     fn words(&self, Evidence { summary, load, patterns, .. }: &Evidence) -> Words {
         let (ranks, time, share) = (load.work.len(), duration(self.waiting), percent(self.waiting / load.run));
-        let place = self
-            .function
-            .map(|(name, row)| format!(" in {}", phrases::work_at(&summary.names, name, row)))
-            .unwrap_or_default();
+        let functions =
+            words::list(self.functions.iter().map(|&(name, row)| phrases::work_at(&summary.names, name, row)), 3);
+        let place = if self.functions.is_empty() { String::new() } else { format!(" in {functions}") };
         let most = patterns.sites.iter().max_by(|a, b| a.all.waiting_us.total_cmp(&b.all.waiting_us));
         let details = [
             most.map(|site| format!("They wait most in {}.", phrases::site(site))),
-            self.function.is_none().then(|| {
+            self.functions.is_empty().then(|| {
                 "The samples cannot name the function. A run with TAU_TRACE=1 would show its timer.".to_owned()
             }),
             Some(

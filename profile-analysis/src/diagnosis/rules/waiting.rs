@@ -3,7 +3,6 @@
 use rtau_writer::sort;
 
 use crate::diagnosis::claim::{Blamed, Claim, Subject, Words};
-use crate::diagnosis::evidence::patterns::SHORT_CALL;
 use crate::diagnosis::evidence::slow_ranks::DEVIATIONS;
 use crate::diagnosis::evidence::{BlindSpot, CallSite, Evidence, TraceSplit};
 use crate::diagnosis::phrases;
@@ -16,6 +15,8 @@ use crate::{Names, Spread, TimerId};
 const THRESHOLD: f64 = 0.2;
 /// The share of the run at which a difference between ranks is worth naming.
 const UNEVEN: f64 = 0.05;
+/// A call that takes fewer microseconds than this on average has hardly waited for anyone.
+const SHORT_CALL: f64 = 10.0;
 
 pub(super) struct Waiting<'a> {
     loss: f64,
@@ -38,8 +39,6 @@ enum Guess {
     ShortCalls(f64),
     /// Sites give a mean rank's waiting and transfer, and steps the part of the waiting that is for late work.
     Split([f64; 3]),
-    /// A mean rank has so many polls that fail at this site, with this time in and between them.
-    Polling(String, f64, f64),
     Unknown,
 }
 
@@ -50,7 +49,8 @@ pub(super) fn find<'a>(
     // Several causes can each be too small for a finding of their own.
     let is_open =
         load.matters(unexplained, THRESHOLD) || load.matters(loss, THRESHOLD) && !patterns.has_main_cause(load);
-    let (_, top) = calls.others.first().filter(|_| load.work.len() > 1 && is_open && patterns.turns.is_none())?;
+    let has_own_rule = patterns.turns.is_some() || patterns.polling().is_some();
+    let (_, top) = calls.others.first().filter(|_| load.work.len() > 1 && is_open && !has_own_rule)?;
     let is_even = evidence.slow.is_none() && load.work_spread.mean >= 0.9 * load.work_spread.max;
     let trace = evidence.trace().map(|waits| match waits.whole && waits.split.mpi_us < 0.25 * loss {
         true => (waits, Err(BlindSpot::of(waits, load, loss))),
@@ -82,10 +82,7 @@ impl Guess {
         timers.retain(|(_, time)| load.matters(time.max - time.mean, UNEVEN));
         sort::by(&mut timers, |(_, a), (_, b)| (b.max - b.mean).total_cmp(&(a.max - a.mean)));
         timers.truncate(3);
-        if let Some(site) = patterns.polling() {
-            let failed = site.all.calls - site.sizes.iter().map(|part| part.calls).sum::<f64>();
-            Self::Polling(phrases::site(site), failed, site.polling_us)
-        } else if slow.is_none() && !timers.is_empty() {
+        if slow.is_none() && !timers.is_empty() {
             Self::Cancelling(timers)
         } else if !patterns.sites.is_empty() {
             let all: Part = patterns.sites.iter().map(|site| site.all).sum();
@@ -117,12 +114,6 @@ impl Guess {
                      the same step. The profiles cannot tell the cause of the rest; a run with TAU_TRACE=1 can."
                 )
             }
-            Self::Polling(site, calls, time) => format!(
-                "It polls: {} calls of {site} find nothing, with {} in and between them. If it works between them, poll less \
-                 often. If it only waits, a run with TAU_TRACE=1 can show for whom.",
-                words::count(*calls),
-                duration(*time)
-            ),
             Self::Unknown => {
                 format!("This may be the cost of the messages themselves, or {MOVING}, which totals cannot show.")
             }

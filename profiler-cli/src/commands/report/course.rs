@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use console::style;
-use rtau_analysis::waiting::course::Bin;
+use rtau_analysis::waiting::course::{self, Bin};
 use rtau_analysis::words::{bytes, duration};
 use serde::Serialize;
 
@@ -25,7 +25,7 @@ pub struct OverTime {
 impl OverTime {
     pub fn new(run: &Run) -> Option<Self> {
         let (course, has_several_ranks) = (&run.summary.course, run.has_several_ranks());
-        let bins = Some(course.bins()).filter(|bins| !bins.is_empty() && run.metric().is_wall_clock())?;
+        let bins = Some(course::bins(&run.summary)).filter(|bins| !bins.is_empty() && run.metric().is_wall_clock())?;
         // A program that only works has a flat line.
         let is_telling = run.args.json || bins.iter().any(|bin| bin.waiting + bin.transfer + bin.file > 0.05);
         is_telling.then_some(Self { bin_us: course.bin_us(), bins, has_several_ranks })

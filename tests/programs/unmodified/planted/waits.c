@@ -34,6 +34,11 @@ CALLED void take_turn(void) {
     if (rank < size - 1) MPI_Send(&token, 1, MPI_INT, rank + 1, 0, WORLD);
 }
 
+CALLED void send_or_receive(int is_sender) {
+    if (is_sender) react(80), MPI_Send(&token, 1, MPI_INT, rank ^ 1, 0, WORLD);
+    if (!is_sender) MPI_Recv(&token, 1, MPI_INT, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
 CALLED void dispatch(void) {
     MPI_Status status;
     for (int left = 60, workers = size - 1; workers > 0; workers -= --left < 0) {
@@ -71,6 +76,7 @@ int main(int argc, char **argv) {
         if (HAS("later") && rank == 2) kept = memset(malloc(4 << 20), 1, 4 << 20);
         if (HAS("cancelling")) react(rank == 1 ? 60 : 10), MPI_Barrier(WORLD), radiate(rank == 2 ? 60 : 10);
         if (HAS("turns")) react(20), take_turn();
+        if (HAS("one-way")) radiate(20), send_or_receive((rank + step) % 2);
         if (HAS("polling")) react(rank == 1 ? 100 : 20), poll_for_all();
         if (HAS("write")) MPI_File_write_at_all(file, 4 * rank, &step, 1, MPI_INT, MPI_STATUS_IGNORE);
         MPI_Barrier(WORLD); /* meets */
