@@ -68,8 +68,8 @@ fn judge(program: &Program) -> Outcome {
 #[test]
 fn the_first_finding_is_right_and_healthy_programs_get_none() {
     let full = std::env::var("SIMULATED_PROGRAMS").ok().map(|count| count.parse::<u64>().unwrap());
-    // The thresholds were chosen on the first two thousand.
-    let (seeds, most_ranks) = full.map_or((0..100, 32), |count| (2000..2000 + count, 1024));
+    // The thresholds were chosen on the first three thousand.
+    let (seeds, most_ranks) = full.map_or((0..100, 32), |count| (3000..3000 + count, 1024));
     let mut outcomes = BTreeMap::<Fault, [usize; 3]>::new();
     for program in seeds.map(|seed| Program::new(seed, most_ranks)) {
         outcomes.entry(program.fault).or_default()[judge(&program) as usize] += 1;

@@ -68,7 +68,7 @@ struct Part {
     waiting: f64,
     variance: f64,
     rank: Option<u32>,
-    /// Whether the other early steps have it about as often as the late ones. Then the pairs are a coincidence.
+    /// Whether only some steps have it, and early ones about as often as late ones. Then the pairs are a coincidence.
     is_usual: bool,
 }
 
@@ -95,12 +95,14 @@ pub(crate) fn of(summary: &Summary, all_waiting: f64) -> Blame<'_> {
     let (mut blame, mut parts) = (Blame::default(), Vec::new());
     for all @ (rows, site, pairs) in &sites {
         let waiting = direct(pairs) * (all_waiting / all_direct).min(1.0) + passed_on * beyond(all);
-        let (usual, own): (Vec<Part>, Vec<_>) =
-            share_out(waiting, pairs, site, names).into_iter().partition(|part| part.is_usual);
+        let for_one =
+            pairs.iter().filter(|pair| pair.is_for_one(ranks)).map(|pair| pair.early.waiting).sum::<f64>() / ranks;
+        let (usual, own): (Vec<Part>, Vec<_>) = share_out(waiting, pairs, site, names)
+            .into_iter()
+            .partition(|part| part.is_usual && for_one < waiting / 2.0);
         let waiting = (waiting - usual.iter().map(|part| part.waiting.max(0.0)).sum::<f64>()).max(0.0);
         blame.explained += waiting;
-        blame.for_one +=
-            pairs.iter().filter(|pair| pair.is_for_one(ranks)).map(|pair| pair.early.waiting).sum::<f64>() / ranks;
+        blame.for_one += for_one;
         blame.sites.push((*rows, waiting));
         parts.extend(own);
     }
@@ -224,11 +226,12 @@ impl Side {
     }
 }
 
-/// The share that some rows have of the samples in all late steps, or in all early ones.
-fn overall_share(site: &SiteTally, is_late: bool, rows: &[TimerId]) -> f64 {
-    let side = || site.steps.iter().filter(|((_, late), _)| *late == is_late).map(|(_, steps)| &steps.shares);
-    let of_rows: f64 = side().flat_map(|shares| rows.iter().filter_map(|row| shares.get(row))).sum();
-    of_rows / side().flat_map(|shares| shares.values()).sum::<f64>()
+/// The time of some rows in all late steps or in all early ones, and the number of those steps.
+fn overall(site: &SiteTally, is_late: bool, rows: &[TimerId]) -> (f64, f64) {
+    let side = || site.steps.iter().filter(|((_, late), _)| *late == is_late).map(|(_, steps)| steps);
+    let of_rows: f64 = side().flat_map(|steps| rows.iter().filter_map(|row| steps.shares.get(row))).sum();
+    let share = of_rows / side().flat_map(|steps| steps.shares.values()).sum::<f64>();
+    (share * side().map(|steps| steps.work).sum::<f64>(), side().map(|steps| steps.count).sum())
 }
 
 fn share_out(waiting: f64, pairs: &[Pair], site: &SiteTally, names: &Names) -> Vec<Part> {
@@ -238,6 +241,8 @@ fn share_out(waiting: f64, pairs: &[Pair], site: &SiteTally, names: &Names) -> V
     let all: f64 = pairs.iter().map(|pair| pair.early.waiting).sum();
     let rank = summed(of_ranks).into_iter().find(|&(_, part)| part >= ONE_RANK * all).map(|(rank, _)| rank);
 
+    let kinds = grouped(pairs.iter().map(|pair| (std::ptr::from_ref(pair.late), pair.late.count)));
+    let paired: f64 = kinds.iter().map(|(_, counts)| counts[0]).sum();
     let mut rows: Vec<TimerId> = late.shares.keys().chain(early.shares.keys()).copied().collect();
     rows.sort_unstable();
     rows.dedup();
@@ -245,11 +250,13 @@ fn share_out(waiting: f64, pairs: &[Pair], site: &SiteTally, names: &Names) -> V
         let of = |side: &Side, row| side.shares.get(row).copied().unwrap_or(0.0);
         let [in_late, in_early] = [&late, &early].map(|side| rows.iter().map(|row| of(side, row)).sum::<f64>());
         let extra = |row| late.work * of(&late, row) - early.work * of(&early, row);
-        let [all_late, all_early] = [true, false].map(|is_late| overall_share(site, is_late, &rows));
+        let [(of_late, lates), (of_early, earlies)] = [true, false].map(|is_late| overall(site, is_late, &rows));
+        let extra_time = late.work * in_late - early.work * in_early;
+        let is_occasional = early.work * in_early < 0.5 * of_early / earlies || extra_time * paired >= 0.5 * of_late;
         Part {
-            is_usual: in_early < 0.5 * all_early && all_early >= 0.4 * all_late,
+            is_usual: is_occasional && of_early / earlies >= 0.6 * of_late / lates,
             row: *rows.iter().max_by(|a, b| extra(a).total_cmp(&extra(b))).unwrap_or(&rows[0]),
-            waiting: scale * (late.work * in_late - early.work * in_early),
+            waiting: scale * extra_time,
             variance: scale * scale * (late.variance(in_late) + early.variance(in_early)),
             rank,
         }

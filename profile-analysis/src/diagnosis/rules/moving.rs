@@ -17,7 +17,8 @@ pub(super) fn find<'a>(Evidence { patterns, load, slow, .. }: &'a Evidence) -> O
     let blame = &patterns.blame;
     let saving = blame.explained.min(load.run - load.work_spread.mean);
     let hidden = saving - slow.as_ref().map_or(0.0, |slow| slow.saving);
-    (load.matters(hidden, LATE_WORK) && patterns.turns.is_none()).then_some(Moving { blame, saving })
+    let matters = load.matters(hidden, LATE_WORK) || load.matters(saving, LATE_WORK) && 3.0 * hidden >= saving;
+    (matters && patterns.turns.is_none()).then_some(Moving { blame, saving })
 }
 
 impl Claim for Moving<'_> {
