@@ -211,13 +211,13 @@ impl Course {
             let rise = Rise { at_us, is_gradual, before: before.max(0.0), after: (before + height).min(highest) };
             (height * height * variance, noise, rise)
         };
-        let shapes = (0..count - count / 8)
-            .flat_map(|start| [(start, true), (start, false)])
-            .filter(|&(start, is_gradual)| is_gradual || start >= count / 8);
+        let shapes = (0..count - count / 8).flat_map(|start| [(start, true), (start, false)]);
         let (explained, noise, rise) = shapes.map(fit).max_by(|a, b| a.0.total_cmp(&b.0))?;
         let (Rise { before, after, .. }, is_plain) = (rise, explained * count as f64 >= 12.0 * noise);
         // For the same work, there is twice the waiting.
         let has_doubled = after * (1.0 - before) >= 2.0 * before * (1.0 - after);
-        (is_plain && after >= before + RISE && has_doubled).then_some(rise)
+        // Most programs set themselves up before they communicate.
+        let is_set_up = !rise.is_gradual && rise.at_us < bins[count / 5].0;
+        (is_plain && !is_set_up && after >= before + RISE && has_doubled).then_some(rise)
     }
 }

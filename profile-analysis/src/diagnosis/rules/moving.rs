@@ -45,7 +45,7 @@ impl Claim for Moving<'_> {
             .map(|cause| Blamed::Named(cause.function.to_owned()))
     }
 
-    fn words(&self, evidence @ Evidence { summary, load, patterns, .. }: &Evidence) -> Words {
+    fn words(&self, evidence @ Evidence { summary, load, patterns, slow, .. }: &Evidence) -> Words {
         let (names, causes) = (&summary.names, &self.blame.causes);
         let located = |cause: &Cause| phrases::work_at(names, cause.function, cause.row);
         let own = patterns.sites.iter().find(|site| site.rows == self.blame.sites[0].0);
@@ -77,7 +77,7 @@ impl Claim for Moving<'_> {
             () if patterns.in_files() > 0.5 * self.saving => {
                 format!("They wait inside {}, through no fault of the file system.", phrases::site(site))
             }
-            () => format!("They wait in {}.", phrases::site(site)),
+            () => format!("Much of that is in {}.", phrases::site(site)),
         }));
         details.extend(phrases::rise(evidence));
         details.push(
@@ -91,7 +91,7 @@ impl Claim for Moving<'_> {
             details,
             gist: Some(format!(
                 "In each step the ranks wait for one that is late, in {what}.{}",
-                phrases::rise_in_brief(evidence)
+                if slow.is_none() { phrases::rise_in_brief(evidence) } else { String::new() }
             )),
         }
     }

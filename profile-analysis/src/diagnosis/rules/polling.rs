@@ -9,10 +9,13 @@ use crate::words::{self, duration, percent};
 /// The share of the run that must have no other cause.
 const THRESHOLD: f64 = 0.2;
 
-pub(super) struct Polling<'a>(&'a Site<'a>);
+/// With the time in those calls, less the profiler's own. In the gaps, a little work looks like none.
+pub(super) struct Polling<'a>(&'a Site<'a>, f64);
 
-pub(super) fn find<'a>(Evidence { patterns, load, calls, .. }: &'a Evidence) -> Option<Polling<'a>> {
-    patterns.polling().filter(|_| load.matters(patterns.unexplained(load, calls.file_time), THRESHOLD)).map(Polling)
+pub(super) fn find<'a>(Evidence { summary, patterns, load, calls, .. }: &'a Evidence) -> Option<Polling<'a>> {
+    let site = patterns.polling().filter(|_| load.matters(patterns.unexplained(load, calls.file_time), THRESHOLD))?;
+    let measuring = summary.cost.as_ref().map_or(0.0, |cost| site.all.calls * cost.timer_ns / 1000.0);
+    Some(Polling(site, site.in_polls_us - measuring))
 }
 
 impl Claim for Polling<'_> {
@@ -20,9 +23,8 @@ impl Claim for Polling<'_> {
         Subject::Run
     }
 
-    /// Without the gaps, in which a little work looks like none.
     fn saving_us(&self) -> Option<f64> {
-        Some(self.0.in_polls_us)
+        Some(self.1).filter(|&saving| saving > 0.0)
     }
 
     fn timer(&self) -> Option<Blamed> {

@@ -33,7 +33,7 @@ impl Claim for &Turns<'_> {
         let details = [
             most.map(|site| format!("They wait most in {}.", phrases::site(site))),
             self.functions.is_empty().then(|| {
-                "The samples cannot name the function. A run with TAU_TRACE=1 would show its timer.".to_owned()
+                "Too few samples fell into the turns to name their function. A run with TAU_TRACE=1 would show its timer.".to_owned()
             }),
             Some(
                 "Let them do it at the same time: use a collective call, or pass the work on in smaller pieces."

@@ -110,8 +110,8 @@ impl Guess {
             Self::Split(times) => {
                 let [waiting, transfer, explained] = times.map(duration);
                 format!(
-                    "About {transfer} is transfer and {waiting} waiting, of which {explained} is for ranks that are late in \
-                     the same step. The profiles cannot tell the cause of the rest; a run with TAU_TRACE=1 can."
+                    "About {transfer} is transfer and {waiting} waiting, of which at least {explained} is for ranks that are \
+                     late in the same step. The profiles cannot tell the cause of the rest; a run with TAU_TRACE=1 can."
                 )
             }
             Self::Unknown => {
