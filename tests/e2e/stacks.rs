@@ -45,7 +45,6 @@ fn faults_in_c_are_named_with_the_routine_beside_them() {
         ("masked", ":"),
         ("pack", ", in `memcpy`"),
         ("stall", ", not running in `usleep`"),
-        ("enter_queue", ", waiting for a lock in `pthread_mutex_lock`"),
         ("output", ", on input or output in `fprintf`"),
     ] {
         let spot = format!("`{function}` ({}){rest}", place(file, function));
@@ -53,6 +52,12 @@ fn faults_in_c_are_named_with_the_routine_beside_them() {
     }
     let bytes = std::fs::metadata(sandbox.path().join("output")).unwrap().len();
     assert!(sandbox.profile(1, 0).total("Bytes Written").1 > bytes, "{bytes}");
+    let queued = verdict(&sandbox, &["./app", "enter_queue"]).to_string();
+    let spot = format!(
+        "spends it in `enter_queue` ({}), waiting for a lock in `pthread_mutex_lock`",
+        place(file, "enter_queue")
+    );
+    assert!(queued.contains("on worker threads, in `hold`") && queued.contains(&spot), "{queued}");
     // Unoptimised, the hooks take longer than `fprintf`, so the routine can be either.
     let spot = format!("`output` ({}), ", place(file, "output"));
     assert_blames(&verdict(&sandbox, &["--io", "./app", "output"]), &spot, &place(file, "waits"));

@@ -20,7 +20,7 @@ fn faults_in_a_pool_of_pthreads_are_named() {
         assert_finds(&verdict("pool-mutex"), "lock", &[&format!("`share` ({})", place(file, "mutex"))], Some(1200.0));
         assert_finds_nothing(&verdict("pool-even"));
         assert_finds_nothing(&verdict("roles"));
-        sandbox.shell("timeout 4 rtau run ./app deadlock").run();
+        sandbox.shell("timeout 4 rtau run ./app deadlock || true").run();
         let verdict = report(&sandbox, "")["verdict"].take();
         let lock = findings(&verdict).find(|finding| finding["kind"] == "lock").map(|it| it["headline"].to_string());
         assert!(lock.is_some_and(|headline| headline.contains("Stuck: ")), "{verdict:#}");

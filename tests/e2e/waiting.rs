@@ -21,13 +21,21 @@ fn at(function: &str) -> String {
     format!("`{function}` ({})", place(FILE, function))
 }
 
+/// On a busy machine the ranks really wait for longer than was planted. `tests/simulation` checks the sizes closely.
+#[track_caller]
+fn assert_saves(verdict: &Value, kind: &str, words: &[&str], milliseconds: f64) {
+    assert_finds(verdict, kind, words, None);
+    let saving = findings(verdict).next().unwrap()["saving_us"].as_f64().unwrap() / 1000.0;
+    assert!((0.8..1.5).contains(&(saving / milliseconds)), "{milliseconds}: {verdict:#}");
+}
+
 #[test]
 fn imbalance_that_moves_or_cancels_is_named_by_its_functions() {
     let words = [&*at("react"), "The late rank changes", &place(FILE, "meets")];
-    assert_finds(&run("moving").1, "moving_imbalance", &words, Some(1440.0));
+    assert_saves(&run("moving").1, "moving_imbalance", &words, 1440.0);
     let words = [&*at("react"), &at("radiate"), "Rank 1 is the late one", "Rank 2 is the late one"];
-    assert_finds(&run("cancelling").1, "moving_imbalance", &words, Some(1800.0));
-    assert_finds(&run("one-way").1, "moving_imbalance", &[&at("react")], Some(960.0));
+    assert_saves(&run("cancelling").1, "moving_imbalance", &words, 1800.0);
+    assert_saves(&run("one-way").1, "moving_imbalance", &[&at("react")], 960.0);
     assert_finds_nothing(&run("even").1);
 }
 
@@ -36,14 +44,14 @@ fn timers_alone_name_it_too() {
     let sandbox = Sandbox::new();
     sandbox.mpi(4, "moving").run_cleanly();
     let verdict = report(&sandbox, "")["verdict"].take();
-    assert_finds(&verdict, "moving_imbalance", &["waits::react`"], Some(1440.0));
+    assert_saves(&verdict, "moving_imbalance", &["waits::react`"], 1440.0);
     assert!(!findings(&verdict).next().unwrap().to_string().contains("radiate"), "{verdict:#}");
 }
 
 #[test]
 fn waiting_in_a_collective_write_is_not_the_file_systems() {
     let verdict = run("write").1;
-    assert_finds(&verdict, "moving_imbalance", &[&at("react")], Some(1440.0));
+    assert_saves(&verdict, "moving_imbalance", &[&at("react")], 1440.0);
     assert!(findings(&verdict).all(|finding| finding["kind"] != "file_io"), "{verdict:#}");
 }
 
@@ -63,8 +71,8 @@ fn polling_is_waiting() {
 
 #[test]
 fn turns_and_a_dispatcher_are_named_as_such() {
-    assert_finds(&run("turns").1, "turns", &[&at("radiate")], Some(2160.0));
-    assert_finds(&run("dispatch").1, "dispatcher", &["rank 0", &place(FILE, "asks")], Some(500.0));
+    assert_saves(&run("turns").1, "turns", &[&at("radiate")], 2160.0);
+    assert_saves(&run("dispatch").1, "dispatcher", &["rank 0", &place(FILE, "asks")], 500.0);
 }
 
 #[test]

@@ -113,7 +113,8 @@ pub(super) fn judge<'a>(members: &'a [Member], outside_mpi: f64, names: &Names) 
             in_work: delays().map(|it| it.in_work).fold(0.0, f64::max),
             running: delays().map(|it| it.running).sum(),
         },
-        undelayed: counted.iter().map(undelayed).fold(0.0, f64::max) + lock,
+        undelayed: counted.iter().map(undelayed).fold(0.0, f64::max)
+            + if count > 1.0 { lock } else { main.split.lock_us },
     };
     let own_parts = main.parts.iter().filter(|part| is_own(part) && !teams.is_empty() && own_work > 0.0);
     let serial = summed(own_parts.map(|part| (part.function, part.split.work_us * serial / own_work)));

@@ -23,13 +23,17 @@ pub fn findings(verdict: &Value) -> impl Iterator<Item = &Value> {
     verdict["findings"].as_array().unwrap().iter().filter(|finding| finding["kind"] != "crowding")
 }
 
-/// The first finding is of this kind, has these words, and could save that many milliseconds within 15%.
+/// The first finding is of this kind, has these words, and could save that many milliseconds within 15%, and
+/// within what a busy machine has cost the run.
 #[track_caller]
 pub fn assert_finds(verdict: &Value, kind: &str, words: &[&str], milliseconds: Option<f64>) {
     let finding = findings(verdict).next().unwrap_or_else(|| panic!("no {kind}: {verdict:#}"));
     let text = format!("{} {}", finding["headline"], finding["details"]);
     assert!(finding["kind"] == kind && words.iter().all(|it| text.contains(it)), "{kind} {words:?}: {verdict:#}");
-    let error = |expected: f64| (finding["saving_us"].as_f64().unwrap() / 1000.0 / expected - 1.0).abs();
+    let saving = |finding: &Value| finding["saving_us"].as_f64().unwrap() / 1000.0;
+    let crowding: f64 =
+        verdict["findings"].as_array().unwrap().iter().filter(|it| it["kind"] == "crowding").map(saving).sum();
+    let error = |expected: f64| ((saving(finding) - expected).abs() - crowding) / expected;
     assert!(milliseconds.is_none_or(|expected| error(expected) < 0.15), "{milliseconds:?}: {verdict:#}");
 }
 

@@ -12,13 +12,13 @@ fn react(milliseconds: u64) {
 
 #[rtau::profiled]
 fn radiate() {
-    sleep(Duration::from_millis(30));
+    sleep(Duration::from_millis(60));
 }
 
-/// Each of four ranks in turn is 80 ms late.
+/// Each of four ranks in turn is 160 ms late.
 pub fn moving(rank: i32) {
-    for step in 0..24 {
-        react(if step % 4 == rank { 100 } else { 20 });
+    for step in 0..12 {
+        react(if step % 4 == rank { 200 } else { 40 });
         radiate();
         ok!(MPI_Barrier(WORLD));
     }

@@ -3,6 +3,8 @@
 mod placeholders;
 pub(crate) mod site;
 
+#[path = "../../../../profiler-core/src/record/completions.rs"]
+pub(crate) mod completions;
 #[path = "../../../../profiler-core/src/record/events.rs"]
 pub(crate) mod events;
 #[path = "../../../../profiler-core/src/record/handover.rs"]

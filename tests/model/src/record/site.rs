@@ -4,12 +4,13 @@ use rtau_writer::{ROOT, Totals};
 
 pub(crate) struct Site {
     name: &'static str,
+    pub(crate) group: &'static str,
     pub(crate) stack: u32,
 }
 
 impl Site {
-    pub(crate) const fn named(name: &'static str, _group: &'static str) -> Self {
-        Self { name, stack: 0 }
+    pub(crate) const fn named(name: &'static str, group: &'static str) -> Self {
+        Self { name, group, stack: 0 }
     }
 
     pub(crate) fn timer(&self) -> &'static Timer {
@@ -17,6 +18,10 @@ impl Site {
     }
 
     pub(crate) fn is_mpi(&self) -> bool {
+        false
+    }
+
+    pub(crate) fn is_openmp(&self) -> bool {
         false
     }
 

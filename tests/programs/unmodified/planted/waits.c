@@ -8,7 +8,7 @@
 #define HAS(word) !strcmp(argv[1], word)
 #define WORLD MPI_COMM_WORLD
 
-enum { STEPS = 24 };
+enum { STEPS = 12 };
 static int rank, size, token;
 static char *volatile kept;
 
@@ -30,12 +30,12 @@ CALLED void poll_for_all(void) {
 
 CALLED void take_turn(void) {
     if (rank > 0) MPI_Recv(&token, 1, MPI_INT, rank - 1, 0, WORLD, MPI_STATUS_IGNORE);
-    radiate(30);
+    radiate(60);
     if (rank < size - 1) MPI_Send(&token, 1, MPI_INT, rank + 1, 0, WORLD);
 }
 
 CALLED void send_or_receive(int is_sender) {
-    if (is_sender) react(80), MPI_Send(&token, 1, MPI_INT, rank ^ 1, 0, WORLD);
+    if (is_sender) react(160), MPI_Send(&token, 1, MPI_INT, rank ^ 1, 0, WORLD);
     if (!is_sender) MPI_Recv(&token, 1, MPI_INT, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE);
 }
 
@@ -70,14 +70,14 @@ int main(int argc, char **argv) {
     if (HAS("sizes")) exchange(8, 1000), exchange(1 << 20, 10);
     for (int step = 0; step < STEPS && !HAS("dispatch") && !HAS("sizes"); step++) {
         int is_hot = rank == step % size;
-        if (HAS("even")) react(60);
-        if (HAS("moving") || HAS("write")) react(is_hot ? 100 : 20), radiate(10);
-        if (HAS("later")) react(rank == 2 && step >= STEPS / 2 ? 130 : 50);
-        if (HAS("later") && rank == 2) kept = memset(malloc(4 << 20), 1, 4 << 20);
-        if (HAS("cancelling")) react(rank == 1 ? 60 : 10), MPI_Barrier(WORLD), radiate(rank == 2 ? 60 : 10);
-        if (HAS("turns")) react(20), take_turn();
-        if (HAS("one-way")) radiate(20), send_or_receive((rank + step) % 2);
-        if (HAS("polling")) react(rank == 1 ? 100 : 20), poll_for_all();
+        if (HAS("even")) react(200);
+        if (HAS("moving") || HAS("write")) react(is_hot ? 200 : 40), radiate(20);
+        if (HAS("later")) react(rank == 2 && step >= STEPS / 2 ? 260 : 100);
+        if (HAS("later") && rank == 2) kept = memset(malloc(8 << 20), 1, 8 << 20);
+        if (HAS("cancelling")) react(rank == 1 ? 120 : 20), MPI_Barrier(WORLD), radiate(rank == 2 ? 120 : 20);
+        if (HAS("turns")) react(40), take_turn();
+        if (HAS("one-way")) radiate(40), send_or_receive((rank + step) % 2);
+        if (HAS("polling")) react(rank == 1 ? 200 : 40), poll_for_all();
         if (HAS("write")) MPI_File_write_at_all(file, 4 * rank, &step, 1, MPI_INT, MPI_STATUS_IGNORE);
         MPI_Barrier(WORLD); /* meets */
     }

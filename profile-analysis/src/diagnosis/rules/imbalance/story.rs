@@ -3,6 +3,7 @@
 use super::{Calls, Check, Hosts, Imbalance};
 use crate::diagnosis::claim::{Blamed, Claim, Subject, Words};
 use crate::diagnosis::evidence::Evidence;
+use crate::diagnosis::evidence::Spot;
 use crate::diagnosis::evidence::culprit::{self, Culprit, Suspect};
 use crate::diagnosis::evidence::slow_ranks::Means;
 use crate::diagnosis::phrases::{self, place};
@@ -96,7 +97,11 @@ impl Imbalance<'_> {
                 let how =
                     if worker.scope == Scope::Workers { "summed over the workers" } else { "for the busiest worker" };
                 let (name, times) = (located(names, worker.timer), contrast(worker.time));
-                let main = place(&names.timer(main).name);
+                let spot = Spot::of_all(summary, main, Scope::Main).filter(|_| names.class(main).is_threading());
+                let main = spot.map_or_else(
+                    || place(&names.timer(main).name),
+                    |spot| format!("in {}", phrases::spot(names, spot)),
+                );
                 format!(
                     "The extra time is on worker threads, in {name}: {times}, {how}. The main thread spends it {main}."
                 )
