@@ -38,7 +38,8 @@ pub(crate) fn of<'a>(summary: &'a Summary, blame: &Blame<'a>, waiting: f64) -> O
     let (ranks, sites) = (summary.rank_count(Scope::All) as f64, summary.ledgers().sites());
     let fits = |time: f64, expected: f64| (time / expected - 1.0).abs() <= FIT;
     // A token that goes round and round leaves each rank waiting for all the others' work.
-    let all_steps = sites.iter().flat_map(|(.., site)| site.steps.values());
+    let is_set_up = |steps: &Steps| steps.count <= ranks && steps.work > 0.05 * waiting * steps.count;
+    let all_steps = sites.iter().flat_map(|(.., site)| site.steps.values()).filter(|steps| !is_set_up(steps));
     let (work, in_calls) = all_steps.clone().fold((0.0, 0.0), |sum, it| (sum.0 + it.work, sum.1 + it.in_calls));
     if work * (ranks - 1.0) <= (1.0 + FIT / 2.0) * in_calls && fits(work * (ranks - 1.0) / ranks, waiting) {
         return Some(Turns { functions: functions_in(summary, all_steps.collect()), waiting });
