@@ -56,8 +56,7 @@ fn ranks_on_one_core_are_found_and_their_time_off_it_in_mpi_stays_mpi() {
     let sum = |wanted: &[&str]| -> f64 {
         (0..2).map(|rank| wanted.iter().map(|name| sandbox.profile(rank, 0).flat[*name].inclusive).sum::<f64>()).sum()
     };
-    let expected =
-        sum(&["MPI_Barrier()", "MPI_Comm_rank()"]) / (sum(&["main"]) - sum(&["MPI_Init()", "MPI_Finalize()"]));
+    let expected = sum(&["MPI_Barrier()"]) / (sum(&["main"]) - sum(&["MPI_Init()", "MPI_Finalize()"]));
     let share = report["verdict"]["efficiency"]["mpi_share"].as_f64().unwrap();
     assert!((share - expected).abs() < 1e-3, "{share} is not {expected}");
 }

@@ -38,9 +38,9 @@ pub(super) fn forget_walk() {
     IS_WALKING.store(false, SeqCst);
 }
 
-/// Of a thread that was blocked at the latest look: its CPU time, and the bin.
+/// Of a thread that was blocked at the latest look: its CPU time, the bin, and whether that holds until it runs again.
 #[derive(Default)]
-pub(crate) struct Latest(Option<(u64, usize)>);
+pub(crate) struct Latest(Option<(u64, usize, bool)>);
 
 /// It keeps a descriptor, so its thread needs a table of its own.
 pub(crate) struct Walker(Copied);
@@ -63,15 +63,16 @@ impl Walker {
         let is_sampled = id != 0 && !sampler.is_left_out.load(Relaxed);
         let cpu_time = is_sampled.then(|| alarm::cpu_time_of(id))??;
         let histogram = sampler.blocked.get_or_init(|| Histogram::new(BINS)).as_ref()?;
-        let unchanged = latest.0.filter(|&(earlier, _)| earlier == cpu_time);
-        let (_, bin) = *latest.0.insert(unchanged.unwrap_or_else(|| {
+        let unchanged = latest.0.filter(|&(earlier, ..)| earlier == cpu_time);
+        // At the first look it may have been on its way to sleep, or to another one. A long sleep must not rest on that.
+        let (_, bin, _) = *latest.0.insert(unchanged.filter(|&(.., is_settled)| is_settled).unwrap_or_else(|| {
             let mut frames = self.walk(sampler, registers);
             // If it has run meanwhile, the walk may have met two stacks.
             if frames.is_empty() || alarm::cpu_time_of(id) != Some(cpu_time) {
                 frames = Frames::from_slice(&[registers.pc, super::stacks::CUT]);
             }
             frames.insert_many(0, histogram::mark_of(awaited));
-            (cpu_time, histogram.bin_of(node, mappings::epoch(), &frames))
+            (cpu_time, histogram.bin_of(node, mappings::epoch(), &frames), unchanged.is_some())
         }));
         histogram.add(bin, weight.as_nanos() as u64);
         sampler.note_latest(bin, true);
