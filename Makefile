@@ -3,6 +3,7 @@
 CARGO_TARGET_DIR ?= target
 MPIRUN ?= mpirun
 RANKS ?= 64
+ARCH ?= $(shell uname -m)
 
 # Under `make -j` these name descriptors that a recipe does not get, and Cargo warns of that.
 unexport MAKEFLAGS MFLAGS
@@ -19,9 +20,9 @@ FETCHED_LIBCLANG = $(shell test -e $(TOOLS)/libclang/clang/native && echo $(TOOL
 CARGO = $(if $(FETCHED_LIBCLANG),LIBCLANG_PATH=$(FETCHED_LIBCLANG) \
 	BINDGEN_EXTRA_CLANG_ARGS="-isystem $(shell cc -print-file-name=include)" )cargo
 
-.PHONY: demo install test build-tests test-workspace test-mpich test-pmu test-install lint bench
+.PHONY: demo install wheel conda test build-tests test-workspace test-mpis test-package test-pmu test-install lint bench
 .PHONY: clear-skips lint-apart test-model test-valgrind setup-build setup-test setup-lint
-.PHONY: build-mpich test-cluster setup-cluster
+.PHONY: build-mpich test-cluster setup-cluster setup-compiler setup-package setup-test-package
 
 # One call of Cargo: two would build what they share twice, with different features.
 demo: setup-build
@@ -31,17 +32,25 @@ demo: setup-build
 	@echo "The profiles are in $(CURDIR)/profiles. 'paraprof profiles' opens them, and so does rtau:"
 	$(RELEASE)/rtau report profiles
 
-install:
-	$(CARGO:cargo=) scripts/install "$(PREFIX)"
+install: setup-compiler
+	scripts/install "$(PREFIX)"
+
+# It makes the archive too.
+wheel: setup-package
+	scripts/package $(ARCH)
+
+conda:
+	test -e $(TOOLS)/rattler-build || micromamba create --quiet --yes --prefix $(TOOLS)/rattler-build --channel conda-forge rattler-build
+	$(TOOLS)/rattler-build/bin/rattler-build build --experimental --recipe packaging --channel conda-forge --output-dir dist/conda
 
 # The parts are independent, so `make -j test` overlaps one's downloads and waits with another's compiling.
 # Every test that lacks something adds a line to this file.
 export RTAU_TEST_SKIPS := $(abspath $(CARGO_TARGET_DIR))/skipped.txt
 
-test: test-workspace test-mpich test-pmu test-install test-model test-cluster
+test: test-workspace test-mpis test-package test-pmu test-install test-model test-cluster
 	@echo "Skipped for lack of something: $$(sort -u $(RTAU_TEST_SKIPS) | wc -l)"; sort -u $(RTAU_TEST_SKIPS)
 
-test-workspace test-mpich test-pmu test-install test-cluster: clear-skips
+test-workspace test-mpis test-package test-pmu test-install test-cluster: clear-skips
 clear-skips:
 	@mkdir -p $(CARGO_TARGET_DIR) && : >$(RTAU_TEST_SKIPS)
 
@@ -51,25 +60,26 @@ build-tests: setup-build
 	@mkdir -p $(CARGO_TARGET_DIR)
 	$(CARGO) build $(TESTED) --lib --bins --tests --message-format=json-render-diagnostics >$(BUILT_TESTS)
 
-test-workspace test-mpich: export HATCHET_PYTHON ?= $(shell test -e $(TOOLS)/hatchet/installed.txt && echo $(TOOLS)/hatchet/bin/python)
+test-workspace: export HATCHET_PYTHON ?= $(shell test -e $(TOOLS)/hatchet/installed.txt && echo $(TOOLS)/hatchet/bin/python)
 test-workspace: build-tests setup-test
 	$(CARGO) test $(TESTED) --no-fail-fast
 
-# mpi-sys does not notice a change of MPI. A profile setting of their own makes Cargo keep it and our layer apart from
-# the default MPI's, while all other dependencies are shared.
-ON_MPICH = MPICC=mpicc.mpich MPIRUN=mpirun.mpich CARGO_BUILD_BUILD_DIR=$(abspath $(CARGO_TARGET_DIR)) $(CARGO) \
-	--config profile.dev.package.mpi-sys.debug=1 --config profile.dev.package.rtau-mpi.debug=0
 build-mpich: build-tests setup-test
-	@command -v mpicc.mpich >/dev/null || exit 0; set -x; \
-	$(ON_MPICH) build --target-dir $(CARGO_TARGET_DIR)/mpich $(TESTED) --lib --bins --test e2e
-test-mpich: build-mpich
-	@command -v mpicc.mpich >/dev/null || { echo "SKIPPED test-mpich: there is no mpicc.mpich" | tee -a $(RTAU_TEST_SKIPS); exit 0; }; set -x; \
-	$(ON_MPICH) test --target-dir $(CARGO_TARGET_DIR)/mpich $(TESTED) --test e2e mpi
+	$(CARGO:cargo=) scripts/test-mpi mpich
+
+# MPICH 4 gets every test that uses MPI, and the others those of what differs between libraries.
+test-mpis: build-mpich
+	$(CARGO:cargo=) scripts/test-mpi mpich mpi
+	for mpi in openmpi-5 mpich-5 standard intel; do \
+		$(CARGO:cargo=) scripts/test-mpi $$mpi mpi_abi:: mpi_messages:: mpi_collectives:: run_mpi::the_c_ring || exit; done
+
+test-package: wheel setup-test setup-test-package
+	scripts/test-package $(ARCH)
 
 # It runs the program that build-tests made, since `cargo test --test e2e` would compile another. The tests all start
 # at once, so that their waits for Slurm overlap.
 test-cluster: export CLUSTER_TOOLS := $(TOOLS)/cluster
-test-cluster: export MPICH_SCENARIOS := $(abspath $(CARGO_TARGET_DIR))/mpich/debug/mpi-scenarios
+test-cluster: export MPICH_SCENARIOS := $(abspath $(CARGO_TARGET_DIR))/mpis/mpich/debug/mpi-scenarios
 test-cluster: build-mpich setup-cluster
 	scripts/test-cluster "$$(grep -o '"executable":"[^"]*/e2e-[^"]*' $(BUILT_TESTS) | cut -d'"' -f4)" \
 		--ignored --test-threads=16 cluster::
@@ -100,9 +110,9 @@ lint: setup-lint lint-apart
 	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --workspace --no-deps --lib
 	npm --prefix profiler-cli/page ci --silent
 	npm --prefix profiler-cli/page run --silent lint
-	shellcheck .ci/run $$(grep -ls '^#!/usr/bin/env bash' scripts/* scripts/cluster/*)
-	$(TOOLS)/linters/bin/ruff check --no-cache tests scripts benchmarks
-	$(TOOLS)/linters/bin/mypy --strict --ignore-missing-imports --cache-dir $(TOOLS)/mypy tests/readers scripts/chart.py benchmarks/script.py
+	shellcheck --external-sources .ci/run $$(grep -ls '^#!/usr/bin/env bash' scripts/* scripts/cluster/*)
+	$(TOOLS)/linters/bin/ruff check --no-cache tests scripts benchmarks python examples
+	$(TOOLS)/linters/bin/mypy --strict --ignore-missing-imports --cache-dir $(TOOLS)/mypy tests/readers scripts/*.py benchmarks/script.py python/rtau examples/*.py
 
 # The packages outside the workspace. Their dependencies take minutes to check, and so this is not part of `make lint`.
 CLIPPY_APART = cargo clippy --target-dir $(CARGO_TARGET_DIR)/apart --manifest-path
@@ -122,7 +132,7 @@ bench:
 
 # Built apart, as users get them, since one build would merge their features.
 build-benchmarks: setup-build
-	@for package in benchmarks examples cli preload preload-mpi; do $(CARGO) build --quiet --release -p rtau-$$package || exit; done
+	@for package in benchmarks examples cli preload; do $(CARGO) build --quiet --release -p rtau-$$package || exit; done
 
 bench-calls:
 	@$(RELEASE)/bench-timers
@@ -177,5 +187,5 @@ bench-output:
 		TAU_PROFILE_FORMAT=$$format $(LAUNCH) -n $$ranks $(RELEASE)/bench-scale rank || exit; done; done
 
 setup-test setup-cluster setup-lint: setup-build
-setup-build setup-test setup-cluster setup-lint:
+setup-compiler setup-build setup-test setup-cluster setup-package setup-test-package setup-lint:
 	@scripts/setup $(@:setup-%=%)

@@ -12,14 +12,15 @@ use std::{env, fs};
 use toml::Table;
 use walkdir::WalkDir;
 
-const CRATES: [&str; 7] = [
+const CRATES: [&str; 8] = [
     "profile-writer",
     "profiler-core",
+    "profiler-interpose",
     "profiler-macros",
     "profiler-mpi",
+    "profiler-mpi-layer",
     "profiler-perf",
     "profiler-preload",
-    "profiler-preload-mpi",
 ];
 const FOR_DEVELOPERS: [&str; 3] = ["tests", "benches", "examples"];
 

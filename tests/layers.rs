@@ -118,7 +118,7 @@ fn on_cycles(mut imports: Imports) -> Vec<String> {
 
 #[test]
 fn no_modules_import_each_other() {
-    for package in ["profiler-core", "profiler-perf", "profiler-mpi"] {
+    for package in ["profiler-core", "profiler-perf", "profiler-mpi-layer"] {
         let mut imports = imports_of(package);
         // A node, its meter, its calls and its frames point at each other. They are one data structure in several files.
         imports.retain(|module, _| !(module.len() > 1 && module[0] == "record"));

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use anyhow::Result;
-use rtau_analysis::{Caveat, Metric, Names, Row, Source, Statistics, Thread};
+use rtau_analysis::{Caveat, Class, Metric, Names, Origin, Row, Rows, Source, Statistics, Thread};
 use serde::Serialize;
 use serde_json::json;
 
@@ -29,6 +29,7 @@ struct TimerJson<'a> {
     file: Option<&'a str>,
     line: Option<u32>,
     groups: &'a str,
+    kind: &'static str,
     is_detail: bool,
     is_throttled: bool,
     #[serde(flatten)]
@@ -39,6 +40,7 @@ struct TimerJson<'a> {
 struct PathJson<'a> {
     frames: Vec<&'a str>,
     timer_ids: Vec<usize>,
+    kind: &'static str,
     #[serde(flatten)]
     numbers: Numbers,
 }
@@ -60,16 +62,20 @@ struct EventJson<'a> {
 }
 
 /// Returns what a reader of the numbers should know.
-pub fn write(source: &mut Source, metrics: Range<usize>, out: &mut dyn Write) -> Result<Vec<Caveat>> {
+pub fn write(source: &mut Source, rows: Rows, metrics: Range<usize>, out: &mut dyn Write) -> Result<Vec<Caveat>> {
     let described = |metric: &Metric| json!({ "name": metric.name, "unit": metric.unit() });
     let list: Vec<_> = source.metrics()[metrics.clone()].iter().map(described).collect();
     write!(out, r#"{{"version":{FORMAT_VERSION},"metrics":{},"threads":["#, json!(list))?;
     let mut separator = "";
-    let caveats = source.read(|thread, names| {
-        writeln!(out, "{}", std::mem::replace(&mut separator, ","))?;
-        serde_json::to_writer(&mut *out, &thread_json(thread, names, &metrics)).map_err(io::Error::from)?;
-        anyhow::Ok(())
-    })?;
+    let caveats = source.read_with_caveats(
+        rows,
+        |_| true,
+        |thread, names| {
+            writeln!(out, "{}", std::mem::replace(&mut separator, ","))?;
+            serde_json::to_writer(&mut *out, &thread_json(thread, names, &metrics)).map_err(io::Error::from)?;
+            anyhow::Ok(())
+        },
+    )?;
     writeln!(out, "\n],\"caveats\":{}}}", json!(caveats))?;
     Ok(caveats)
 }
@@ -84,6 +90,7 @@ fn thread_json<'a>(thread: &Thread, names: &'a Names, metrics: &Range<usize>) ->
             file,
             line,
             groups: &timer.group,
+            kind: kind(timer.class),
             is_detail: timer.class.is_repeat(),
             is_throttled: names.spelling(row.spelling).name.contains("[THROTTLED]"),
             numbers: numbers(row, metrics),
@@ -92,7 +99,7 @@ fn thread_json<'a>(thread: &Thread, names: &'a Names, metrics: &Range<usize>) ->
     let paths = thread.paths.iter().map(|row| {
         let frames = names.frames(row.id).into_iter().map(|id| (names.timer(id).name.as_str(), id.index()));
         let (frames, timer_ids) = frames.unzip();
-        PathJson { frames, timer_ids, numbers: numbers(row, metrics) }
+        PathJson { frames, timer_ids, kind: kind(names.class(names.leaf(row.id))), numbers: numbers(row, metrics) }
     });
     let events =
         thread.events.iter().map(|row| EventJson { name: &names.event(row.id).full, statistics: row.statistics });
@@ -104,6 +111,16 @@ fn thread_json<'a>(thread: &Thread, names: &'a Names, metrics: &Range<usize>) ->
         timers: timers.collect(),
         paths: paths.collect(),
         events: events.collect(),
+    }
+}
+
+fn kind(class: Class) -> &'static str {
+    match class.origin {
+        Origin::Timer | Origin::Root => "timer",
+        Origin::Function => "function",
+        Origin::Routine => "library",
+        _ if class.is_sampled() => "sample",
+        _ => "detail",
     }
 }
 

@@ -1,4 +1,4 @@
-//! The sources of the runtime, carried in this binary so that it can build them with the user's compiler and MPI.
+//! The sources of the runtime, carried in this binary so that it can build them with the user's compiler.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};

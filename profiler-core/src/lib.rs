@@ -133,7 +133,6 @@ pub mod __private {
         pub use crate::abi::{Call, exit_at_once, host};
         pub use crate::output::place::World;
         pub use crate::record::trace::{Traffic, TrafficKind};
-        pub use crate::sys::image::find_next;
         pub use rtau_writer::transport;
     }
 

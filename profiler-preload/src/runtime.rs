@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Only for use with a handle, whose making has settled the choice, or to ask what does not start a runtime.
 pub use rtau::__private::preload::host as settled_host;
-use rtau::__private::preload::{self, Host};
+use rtau::__private::preload::{self, Host, say_for_job};
+pub use rtau_interpose::errno::keeping_errno;
 
 static IS_SETTLED: AtomicBool = AtomicBool::new(false);
 static PROGRAM_HAS_ITS_OWN: AtomicBool = AtomicBool::new(false);
@@ -42,24 +43,5 @@ unsafe extern "C" fn rtau_attach_v1(table: *const Host) {
             "this program was built with another version of rtau, so it writes its own profile and `rtau run` adds \
              nothing; rebuild it to get all in one profile",
         );
-    }
-}
-
-/// Says what every rank would say alike.
-pub fn say_for_job(sentence: &str) {
-    if preload::is_first_rank() {
-        preload::say(sentence);
-    }
-}
-
-/// Runs the profiler's work where the program may be about to read `errno`.
-pub fn keeping_errno<R>(work: impl FnOnce() -> R) -> R {
-    // SAFETY: the C library gives this thread's `errno`, which lives as long as the thread.
-    unsafe {
-        let errno = libc::__errno_location();
-        let before = errno.read();
-        let result = work();
-        errno.write(before);
-        result
     }
 }

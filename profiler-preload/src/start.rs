@@ -81,7 +81,6 @@ fn begin() {
         }
         return;
     }
-    // Before the clock starts, because the layer may have to be built.
     let has_mpi = mpi::prepare();
     if run.is_launched || has_mpi || run.samples || run.times_io {
         host.uncharged(|| ());
@@ -115,10 +114,10 @@ extern "C" fn explain_empty_run() {
     }
     match (Run::has_program_and_files(), IS_STARTER.load(Relaxed)) {
         (Some((false, false)), true) => {
-            runtime::say_for_job(&format!("no profile was written: {CAUSE}, and no work to sample ({ADVICE})"));
+            preload::say_for_job(&format!("no profile was written: {CAUSE}, and no work to sample ({ADVICE})"));
         }
         (Some((false, _)), false) => {
-            runtime::say_for_job(&format!("the profile has only the program's totals: {CAUSE} ({ADVICE})"));
+            preload::say_for_job(&format!("the profile has only the program's totals: {CAUSE} ({ADVICE})"));
         }
         _ => {}
     }

@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
-use crate::support::mpi::{RECEIVED, SCENARIOS, SENT};
+use crate::support::mpi::{RECEIVED, SENT};
 use crate::support::preload::C_RING;
 use crate::support::profile::Profile;
 use crate::support::run::{Run, SERIAL, Sandbox, workspace_binary};
@@ -24,6 +24,8 @@ fn take_cores() -> MutexGuard<'static, ()> {
     static CORES: Mutex<()> = Mutex::new(());
     CORES.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+const SCENARIOS: &str = env!("CARGO_BIN_EXE_mpi-scenarios");
 
 /// The scenarios as they were built with MPICH.
 fn with_mpich() -> Option<String> {

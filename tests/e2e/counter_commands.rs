@@ -120,7 +120,8 @@ fn an_mpi_job_complains_once_and_its_report_has_the_counts() {
         return;
     }
     let sandbox = Sandbox::new();
-    let outcome = sandbox.mpirun(3, workspace_binary("ring")).env("TAU_METRICS", "TIME,page-faults,cylces").run();
+    let outcome =
+        sandbox.mpirun(3, crate::support::mpi::program("ring")).env("TAU_METRICS", "TIME,page-faults,cylces").run();
     assert!(matches!(outcome.warnings()[..], [line] if line.contains("did you mean cycles?")), "{outcome:#?}");
     let report: Value = serde_json::from_str(&rtau(&sandbox, &["report", "--json"]).run().stdout).unwrap();
     let send = report["counters"].as_array().unwrap().iter().find(|row| row["name"] == "MPI_Send()").unwrap();

@@ -79,7 +79,7 @@ fn a_child_with_a_directory_of_its_own_is_not_its_parents_rank() {
 
 #[test]
 fn two_jobs_that_one_mpi_program_spawns_have_a_directory_each() {
-    if !crate::support::mpi::IS_OPEN_MPI && mpi::ffi::MPI_VERSION < 5 {
+    if !crate::support::mpi::is_open_mpi() && crate::support::mpi::version() < 5 {
         return crate::support::skip("spawning fails in Debian's MPICH, with or without the profiler");
     }
     let sandbox = Sandbox::new();

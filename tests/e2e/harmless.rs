@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 
-use crate::support::mpi::IS_OPEN_MPI;
+use crate::support::mpi::is_open_mpi;
 use crate::support::preload::mpicc;
 use crate::support::profile::Profile;
 use crate::support::run::{Run, Sandbox};
@@ -223,13 +223,13 @@ fn other_mpi_tools_see_every_call_and_their_own_calls_are_not_the_programs() {
         assert_eq!(sandbox.profile(0, 0).path_calls(), calls, "{tools}");
     }
     let mut linked = sandbox.mpirun(1, "env");
-    let outcome = linked.args(["LD_PRELOAD=./plain.so", crate::support::mpi::SCENARIOS, "barriers"]).run_cleanly();
+    let outcome = linked.args(["LD_PRELOAD=./plain.so", crate::support::mpi::scenarios(), "barriers"]).run_cleanly();
     assert_eq!((&*outcome.stdout, sandbox.profile(0, 0).flat["MPI_Barrier()"].calls), ("plain saw 3 barriers\n", 3));
 }
 
 #[test]
 fn workers_that_mpi_spawns_are_measured_with_the_flags_of_the_run() {
-    if !IS_OPEN_MPI {
+    if !is_open_mpi() {
         return skip("spawning fails in Debian's MPICH, with or without the profiler");
     }
     for way in ["spawn", "spawn-multiple"] {

@@ -8,6 +8,7 @@ mod endings;
 mod files;
 mod harmless;
 mod kernel;
+mod mpi_abi;
 mod mpi_collectives;
 mod mpi_endings;
 mod mpi_examples;

@@ -1,6 +1,6 @@
 //! Collectives, file access and one-sided calls have the sizes that `docs/mpi.md` gives.
 
-use crate::support::mpi::{IS_OPEN_MPI, Total, profiles};
+use crate::support::mpi::{Total, is_open_mpi, profiles};
 use crate::support::profile::Profile;
 use crate::support::run::{Run, Sandbox};
 
@@ -108,7 +108,7 @@ fn file_access_counts_what_was_written_and_really_read() {
         sandbox.mpi(2, "files").env("OMPI_MCA_io", implementation).run_cleanly();
         [0, 1].map(|rank| sandbox.profile(rank, 0))
     };
-    let has_romio = IS_OPEN_MPI && sandbox.has("Open MPI's ROMIO", "ompi_info | grep 'io: romio'");
+    let has_romio = is_open_mpi() && sandbox.has("Open MPI's ROMIO", "ompi_info | grep 'io: romio'");
     for profile in ["ompio"].into_iter().chain(has_romio.then_some("^ompio")).flat_map(read) {
         assert_eq!(profile.totals(""), [("MPI-IO Bytes Read", (6, 15)), ("MPI-IO Bytes Written", (3, 28))].into());
         // The library's own MPI calls, on the way to the file, are not the program's.

@@ -3,7 +3,7 @@
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::support::mpi::IS_OPEN_MPI;
+use crate::support::mpi::is_open_mpi;
 use crate::support::run::{Run, Sandbox, workspace_binary};
 
 /// A job under `timeout`, which passes signals on to the launcher.
@@ -49,10 +49,10 @@ fn hanging(sandbox: &Sandbox, ranks: u32, settings: &[(&str, &str)]) -> Job {
 #[test]
 fn every_rank_of_a_job_that_is_told_to_stop_leaves_a_profile() {
     // MPICH's ranks spin while they wait, so 64 of them need as many cores.
-    for (signal, ranks) in [("TERM", if IS_OPEN_MPI { 64 } else { 4 }), ("INT", 2)] {
+    for (signal, ranks) in [("TERM", if is_open_mpi() { 64 } else { 4 }), ("INT", 2)] {
         let sandbox = Sandbox::new();
         hanging(&sandbox, ranks, &[]).stop(signal);
-        let ending = if IS_OPEN_MPI { "SIGTERM".to_owned() } else { format!("SIG{signal}") };
+        let ending = if is_open_mpi() { "SIGTERM".to_owned() } else { format!("SIG{signal}") };
         for profile in (0..ranks).map(|rank| sandbox.profile(rank, 0)) {
             assert_eq!((profile.ending(), &*profile.open_stack()), (&*ending, "scenario > hang"));
         }
@@ -61,7 +61,7 @@ fn every_rank_of_a_job_that_is_told_to_stop_leaves_a_profile() {
 
 #[test]
 fn the_launcher_passes_on_a_dump_signal_even_if_mpi_uses_it() {
-    for signal in ["USR1", "USR2"].into_iter().take(if IS_OPEN_MPI { 2 } else { 1 }) {
+    for signal in ["USR1", "USR2"].into_iter().take(if is_open_mpi() { 2 } else { 1 }) {
         let sandbox = Sandbox::new();
         let job = hanging(&sandbox, 2, &[("RTAU_DUMP_SIGNAL", signal)]);
         job.signal(signal);
@@ -80,8 +80,8 @@ fn a_rank_that_fails_names_its_cause_and_the_others_leave_what_the_launcher_allo
         assert!(!outcome.status.success() && outcome.warnings().is_empty(), "{outcome:#?}");
         assert_eq!(sandbox.profile(1, 0).ending(), ending);
         // MPICH's launcher kills the others without warning.
-        assert_eq!(sandbox.profile(0, 0).ending(), if IS_OPEN_MPI { "SIGTERM" } else { "dump" }, "{how}");
-        if IS_OPEN_MPI && how == "abort" {
+        assert_eq!(sandbox.profile(0, 0).ending(), if is_open_mpi() { "SIGTERM" } else { "dump" }, "{how}");
+        if is_open_mpi() && how == "abort" {
             assert!(outcome.stderr.contains("*** Process received signal ***"), "{outcome:#?}");
         }
     }
@@ -91,8 +91,8 @@ fn a_rank_that_fails_names_its_cause_and_the_others_leave_what_the_launcher_allo
 fn a_fatal_mpi_error_is_saved_with_its_call_open() {
     let sandbox = Sandbox::new();
     // Only the preloaded library sees MPICH ask for the end of the job.
-    let preloaded = || sandbox.mpirun_preloaded(2, &[crate::support::mpi::SCENARIOS, "fail", "bad-rank"]);
-    let mut job = if IS_OPEN_MPI { sandbox.mpi(2, "fail bad-rank") } else { preloaded() };
+    let preloaded = || sandbox.mpirun_preloaded(2, &[crate::support::mpi::scenarios(), "fail", "bad-rank"]);
+    let mut job = if is_open_mpi() { sandbox.mpi(2, "fail bad-rank") } else { preloaded() };
     assert!(!job.run().status.success());
     let report = report(&sandbox, &[]);
     assert!(report.starts_with("Rank 1 exited with status 6, in `MPI_Send`"), "{report}");
@@ -113,7 +113,8 @@ fn the_deadlocked_example_is_diagnosed_from_its_report_alone() {
     const ODD: &str = "the odd one out is rank 2 in `MPI_Recv` from rank 1 with tag 7 under `deadlock::exchange`.";
     const OTHERS: &str = "Ranks 0 and 1: in `MPI_Allreduce` under `deadlock::solve` under `deadlock::main`";
     let sandbox = Sandbox::new();
-    let job = Job::start(sandbox.mpirun(3, workspace_binary("deadlock")).env("RTAU_SNAPSHOT_INTERVAL", "0.5"));
+    let job =
+        Job::start(sandbox.mpirun(3, crate::support::mpi::program("deadlock")).env("RTAU_SNAPSHOT_INTERVAL", "0.5"));
     let mut watch = sandbox.command(workspace_binary("rtau"));
     let watching = std::thread::spawn(move || watch.args(["report", "--watch"]).run());
     wait_until(|| report(&sandbox, &[]).starts_with("The job has stood still"));

@@ -3,16 +3,16 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::support::mpi::{IS_OPEN_MPI, RECEIVED, SENT};
+use crate::support::mpi::{RECEIVED, SENT, is_open_mpi};
 use crate::support::run::{Run, Sandbox, workspace_binary};
 use crate::support::{readers, skip};
 
 #[test]
 fn every_rank_of_the_ring_passes_the_token_100_times_as_all_readers_agree() {
     // MPICH's ranks spin while they wait, so they must not outnumber the cores by much.
-    let ranks = if IS_OPEN_MPI { 64 } else { 3 };
+    let ranks = if is_open_mpi() { 64 } else { 3 };
     let sandbox = Sandbox::new();
-    let outcome = sandbox.mpirun(ranks, workspace_binary("ring")).run_cleanly();
+    let outcome = sandbox.mpirun(ranks, crate::support::mpi::program("ring")).run_cleanly();
     assert_eq!(
         outcome.stdout,
         format!("The token went round {ranks} ranks 100 times and has {} stamps.\n", 100 * ranks)
@@ -48,7 +48,7 @@ fn every_rank_of_the_ring_passes_the_token_100_times_as_all_readers_agree() {
 fn jacobi_swaps_halos_with_its_neighbours_and_its_result_does_not_depend_on_the_ranks() {
     let sandbox = Sandbox::new();
     let solve = |ranks, more: &[&str]| {
-        let mut jacobi = sandbox.mpirun(ranks, workspace_binary("jacobi"));
+        let mut jacobi = sandbox.mpirun(ranks, crate::support::mpi::program("jacobi"));
         jacobi.args(["--size", "31", "--steps", "20"]).args(more).run_cleanly().stdout
     };
     // The source is an eigenvector of the iteration, so step n changes the centre by (πh)² / 2 · cos(πh)ⁿ⁻¹.
@@ -72,7 +72,7 @@ fn jacobi_swaps_halos_with_its_neighbours_and_its_result_does_not_depend_on_the_
 
 #[test]
 fn without_the_enable_feature_the_ring_defines_no_mpi_symbol_and_writes_nothing() {
-    if !IS_OPEN_MPI {
+    if !is_open_mpi() {
         return skip("it takes a build of its own, which is made for Open MPI only");
     }
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("feature-off");

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::support::mpi::{IS_OPEN_MPI, RECEIVED, SENT, profiles};
+use crate::support::mpi::{RECEIVED, SENT, is_open_mpi, profiles};
 use crate::support::profile::Profile;
 use crate::support::run::{Run, Sandbox};
 use crate::support::skip;
@@ -78,7 +78,7 @@ fn a_ranks_child_does_not_overwrite_its_profile() {
 #[test]
 fn without_the_layer_one_rank_says_so_and_each_keeps_its_own_file() {
     let sandbox = Sandbox::new();
-    let outcome = sandbox.mpirun(3, env!("CARGO_BIN_EXE_mpi-unlinked")).run();
+    let outcome = sandbox.mpirun(3, crate::support::mpi::program("mpi-unlinked")).run();
     assert!(outcome.status.success(), "{outcome:#?}");
     assert!(matches!(outcome.warnings()[..], [warning] if warning.contains("use rtau_mpi as _;")), "{outcome:#?}");
     for rank in 0..3 {
@@ -102,7 +102,7 @@ fn turned_off_at_run_time_the_job_works_and_writes_nothing() {
 
 #[test]
 fn a_spawned_job_has_its_own_directory_and_is_not_in_the_matrix() {
-    if !IS_OPEN_MPI {
+    if !is_open_mpi() {
         return skip("spawning fails in Debian's MPICH, with or without the profiler");
     }
     let sandbox = Sandbox::new();
@@ -118,7 +118,7 @@ fn a_spawned_job_has_its_own_directory_and_is_not_in_the_matrix() {
 fn a_program_with_only_a_session_is_measured() {
     let sandbox = Sandbox::new();
     sandbox.mpi(2, "session").run_cleanly();
-    if mpi::ffi::MPI_VERSION < 4 && sandbox.files().is_empty() {
+    if crate::support::mpi::version() < 4 && sandbox.files().is_empty() {
         return skip("this MPI has no sessions");
     }
     assert_eq!((sandbox.profile(0, 0).total(SENT), sandbox.profile(1, 0).total(RECEIVED)), ((1, 4), (1, 4)));

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use crate::support::mpi::{IS_OPEN_MPI, SCENARIOS};
+use crate::support::mpi::{is_open_mpi, scenarios};
 use crate::support::preload::{C_RING, mpicc};
 use crate::support::readers;
 use crate::support::run::{Outcome, Run, Sandbox, workspace_binary};
@@ -104,7 +104,7 @@ fn so_does_a_rank_with_other_settings() {
     {
         let sandbox = Sandbox::new();
         let mut job = job(&sandbox, 1, "plain");
-        job.args([":", "-n", "1", "env", setting, SCENARIOS, "merging", "plain"]).env("RTAU_MERGE_TIMEOUT", limit);
+        job.args([":", "-n", "1", "env", setting, scenarios(), "merging", "plain"]).env("RTAU_MERGE_TIMEOUT", limit);
         assert_fell_back(&sandbox, &job.run(), 2, cause);
     }
 }
@@ -121,7 +121,7 @@ fn a_dead_rank_leaves_the_others_what_the_launcher_allows() {
     let sandbox = Sandbox::new();
     assert!(!job(&sandbox, 2, "dead").env("RTAU_MERGE_TIMEOUT", "1000").run().status.success());
     // MPICH's launcher kills the others without warning.
-    assert_eq!(profile_files(&sandbox), ["profile.0.0.0", "profile.0.0.1"][..if IS_OPEN_MPI { 2 } else { 0 }]);
+    assert_eq!(profile_files(&sandbox), ["profile.0.0.0", "profile.0.0.1"][..if is_open_mpi() { 2 } else { 0 }]);
 }
 
 #[test]
@@ -159,7 +159,7 @@ fn c_and_fortran_programs_are_merged_under_rtau_run() {
 #[test]
 fn a_later_program_of_the_same_rank_leaves_the_file_alone() {
     let sandbox = Sandbox::new();
-    let script = format!("'{SCENARIOS}' greet; '{SCENARIOS}' helper");
+    let script = format!("'{0}' greet; '{0}' helper", scenarios());
     assert!(sandbox.mpirun(2, "sh").args(["-ec", &script]).envs(MERGED).run().status.success());
     assert_eq!(profile_files(&sandbox), [FILE]);
     assert_eq!(sandbox.all_files().iter().filter(|name| name.contains("/dump.")).count(), 2);

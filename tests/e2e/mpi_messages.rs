@@ -1,6 +1,6 @@
 //! Point-to-point messages have the right sizes and peers.
 
-use crate::support::mpi::{IS_OPEN_MPI, RECEIVED, SENT, profiles};
+use crate::support::mpi::{RECEIVED, SENT, is_open_mpi, profiles};
 use crate::support::run::{Run, Sandbox};
 use crate::support::skip;
 
@@ -134,13 +134,13 @@ fn message_tracking_and_the_matrix_can_be_turned_off() {
 #[test]
 fn large_count_partitioned_and_persistent_collective_calls_count() {
     let [sender, receiver] = profiles("mpi4");
-    let is_version_4 = mpi::ffi::MPI_VERSION >= 4;
+    let is_version_4 = crate::support::mpi::version() >= 4;
     if !is_version_4 && !sender.flat.contains_key("MPI_Isendrecv()") {
         return skip("this MPI lacks the calls of MPI 4");
     }
     assert_eq!(sender.matrix(), [(1, (4, 4 + 64 + 128))].into());
     assert_eq!(sender.flat.contains_key("MPI_Send_c()"), is_version_4);
     assert_eq!(sender.total("Message size for iall-reduce"), (3, 36));
-    assert_eq!(receiver.total(RECEIVED), if IS_OPEN_MPI { (4, 4 + 64 + 128) } else { (3, 4 + 64) });
-    assert_eq!(receiver.metadata.contains_key("rtau Note: MPI_Isendrecv"), !IS_OPEN_MPI);
+    assert_eq!(receiver.total(RECEIVED), if is_open_mpi() { (4, 4 + 64 + 128) } else { (3, 4 + 64) });
+    assert_eq!(receiver.metadata.contains_key("rtau Note: MPI_Isendrecv"), !is_open_mpi());
 }

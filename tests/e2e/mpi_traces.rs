@@ -5,10 +5,10 @@ use std::path::Path;
 
 use rtau_writer::trace::{Message, Stage, WORLD};
 
-use crate::support::mpi::SCENARIOS;
+use crate::support::mpi::scenarios;
 use crate::support::preload::{C_RING, mpicc};
 use crate::support::readers::tool;
-use crate::support::run::{Run, Sandbox, workspace_binary};
+use crate::support::run::{Run, Sandbox};
 use crate::support::trace::{Arrow, Trace, arrows, collective_sizes};
 use crate::traces::Traced;
 
@@ -63,7 +63,7 @@ fn a_truncated_message_or_collective_does_not_shift_the_later_ones() {
 
 #[test]
 fn partitioned_requests_match_each_other_in_the_order_in_which_they_were_made() {
-    if mpi::ffi::MPI_VERSION < 4 {
+    if crate::support::mpi::version() < 4 {
         return crate::support::skip("this MPI lacks the calls of MPI 4");
     }
     assert_eq!(sizes(&run(2, "partitions")), [1, 2, 4]);
@@ -96,7 +96,7 @@ fn an_offset_and_a_drift_between_nodes_are_corrected() {
     sandbox.compile("cc -Wall -Werror -shared -fPIC $P/other_node.c -o other_node.so");
     let run = |synchronize| {
         let mut command = sandbox.mpirun(4, "env");
-        command.args(["LD_PRELOAD=./other_node.so", SCENARIOS, "paced"]).traced().envs([PATIENT]);
+        command.args(["LD_PRELOAD=./other_node.so", scenarios(), "paced"]).traced().envs([PATIENT]);
         command.env("TAU_SYNCHRONIZE_CLOCKS", synchronize).run_cleanly();
         read(&sandbox, 4)
     };
@@ -120,7 +120,7 @@ fn a_job_in_which_only_some_ranks_trace_runs_as_it_would() {
     for (tracing, settings) in [(0, ["TAU_TRACE=1", "TAU_PROFILE=0"]), (1, ["TAU_TRACE=0", "TAU_TRACE=1"])] {
         let sandbox = Sandbox::new();
         let mut command = sandbox.mpirun(1, "env");
-        command.args([settings[0], SCENARIOS, "paced", ":", "-n", "1", "env", settings[1], SCENARIOS, "paced"]);
+        command.args([settings[0], scenarios(), "paced", ":", "-n", "1", "env", settings[1], scenarios(), "paced"]);
         let outcome = command.env("RTAU_TRACE_WAIT", "0.05").run();
         assert!(outcome.status.success(), "{outcome:?}");
         assert_eq!(sandbox.trace_files(), [format!("events.{tracing}.edf"), format!("tautrace.{tracing}.0.0.trc")]);
@@ -149,7 +149,7 @@ fn taus_tools_turn_the_ring_into_arrows() {
     let Some(merge) = tool("TAU_MERGE", "TAU's tau_merge program") else { return };
     let Some(tau) = tool("TAU_ROOT", "a TAU source tree to run tau2slog2") else { return };
     let sandbox = Sandbox::new();
-    sandbox.mpirun(3, workspace_binary("ring")).traced().envs([PATIENT]).run_cleanly();
+    sandbox.mpirun(3, crate::support::mpi::program("ring")).traced().envs([PATIENT]).run_cleanly();
     sandbox.command(merge).args((0..3).map(|rank| format!("tautrace.{rank}.0.0.trc"))).arg("tau.trc").run_cleanly();
     let jar = |path: &str| tau.join("tools/src").join(Path::new(path).with_extension("jar"));
     let jars = ["jtau_tf/bin/TAU_tf", "contrib/slog2sdk/lib/traceTOslog2", "tau2slog2/bin/tau2slog2"].map(jar);

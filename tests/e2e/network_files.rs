@@ -5,7 +5,7 @@ use std::process::Command;
 
 use rtau_writer::trace::End;
 
-use crate::support::mpi::SCENARIOS;
+use crate::support::mpi::scenarios;
 use crate::support::profile::Profile;
 use crate::support::run::{Run, Sandbox, workspace_binary};
 use crate::traces::Traced;
@@ -61,7 +61,7 @@ fn profiles_that_fail_at_close_go_to_the_starting_directory_and_then_to_the_temp
 #[test]
 fn an_mpi_trace_that_fails_at_close_ends_whole_at_the_flush_before() {
     let mount = Mount::new();
-    let mut command = mount.over_quota("*.trc", mount.sandbox.command(SCENARIOS));
+    let mut command = mount.over_quota("*.trc", mount.sandbox.command(scenarios()));
     let outcome = command.arg("early").traced().env("QUOTA", "20000").env("OMPI_MCA_ess_singleton_isolated", "1").run();
     assert!(
         matches!(outcome.warnings()[..], [only] if only.contains("stops early") && only.contains(ERROR)),

@@ -1,4 +1,4 @@
-//! How `rtau run` comes by its libraries. A script stands in for Cargo, and hands out those of this build.
+//! How `rtau run` comes by its library. A script stands in for Cargo, and hands out that of this build.
 
 use std::fs;
 
@@ -53,7 +53,7 @@ fn a_failed_build_is_explained_and_tried_again_by_the_next_run() {
 }
 
 #[test]
-fn the_layer_is_built_once_for_the_mpi_that_a_script_turns_out_to_start() {
+fn a_program_with_mpi_needs_no_further_build() {
     let (sandbox, settings) = installed();
     sandbox.compile(&format!("{} '{C_RING}' -o ring", mpicc()));
     for _ in 0..2 {
@@ -61,19 +61,6 @@ fn the_layer_is_built_once_for_the_mpi_that_a_script_turns_out_to_start() {
         job.args(["-ec", &format!("{settings}; bin/rtau run sh -c ./ring")]).env("XDG_CACHE_HOME", sandbox.path());
         assert!(job.run().status.success());
         assert_eq!(sandbox.profile(1, 0).flat["MPI_Send()"].calls, 100);
-        assert_eq!(builds(&sandbox), "build rtau-preload\nbuild rtau-preload-mpi\n");
+        assert_eq!(builds(&sandbox), "build rtau-preload\n");
     }
-}
-
-#[test]
-fn an_installation_needs_neither_cargo_nor_a_cache() {
-    let (sandbox, settings) = installed();
-    assert!(sandbox.shell(&format!("{settings}; bin/rtau libraries --prefix .")).run().status.success());
-    sandbox.compile(&format!("rm -r cargo cache; {} '{C_RING}' -o ring", mpicc()));
-    let mut job = sandbox.mpirun(2, "bin/rtau");
-    job.args(["run", "./ring"]).env("CARGO", "false").env("XDG_CACHE_HOME", sandbox.path().join("cache")).run_cleanly();
-    assert_eq!(sandbox.profile(1, 0).flat["MPI_Send()"].calls, 100);
-    let directory = sandbox.shell("bin/rtau run --pkg-config-path").run_cleanly().stdout;
-    assert_eq!(directory.trim_end(), sandbox.path().join("lib/pkgconfig").to_str().unwrap());
-    assert!(!sandbox.path().join("cache").exists());
 }

@@ -1,11 +1,10 @@
 //! `rtau run` on MPI programs.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
+use std::collections::BTreeMap;
 
-use crate::support::mpi::{IS_OPEN_MPI, RECEIVED, SENT};
+use crate::support::mpi::{RECEIVED, SENT, is_open_mpi};
 use crate::support::preload::{C_RING, mpicc};
-use crate::support::run::{Run, Sandbox, workspace_binary};
+use crate::support::run::{Run, Sandbox};
 
 fn with_c_ring(flags: &str) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -45,8 +44,8 @@ fn a_fatal_mpi_error_leaves_the_failing_call_open_and_the_status_as_it_was() {
     sandbox.compile(&format!("{} \"$P/truncated.c\" -o app", mpicc()));
     let status = sandbox.mpirun_preloaded(2, &["./app"]).run().status.code().unwrap();
     // `MPI_ERR_TRUNCATE`. MPICH's launcher sometimes gives the signal that it killed the ranks with.
-    let expected = if IS_OPEN_MPI { 15 } else { 14 };
-    assert!(status == expected || (!IS_OPEN_MPI && status != 0), "{status}");
+    let expected = if is_open_mpi() { 15 } else { 14 };
+    assert!(status == expected || (!is_open_mpi() && status != 0), "{status}");
     let report = sandbox.shell("rtau report").run().stdout.split_whitespace().collect::<Vec<_>>().join(" ");
     let failure = format!("Rank 1 exited with status {expected}, in `MPI_Recv` from rank 0 with tag 7 under `main`.");
     assert!(report.contains(&failure), "{report}");
@@ -100,7 +99,7 @@ fn mpi4py_is_measured() {
                           for _ in range(5): world.Sendrecv_replace(bytearray(24), 1 - world.rank)";
     // The system's own Python, for which the distribution packages mpi4py.
     const PYTHON: &str = "/usr/bin/python3";
-    let (sandbox, vendor) = (Sandbox::new(), if IS_OPEN_MPI { "Open MPI" } else { "MPICH" });
+    let (sandbox, vendor) = (Sandbox::new(), if is_open_mpi() { "Open MPI" } else { "MPICH" });
     let check = "import mpi4py; mpi4py.rc.initialize = False; from mpi4py import MPI; print(MPI.get_vendor())";
     if !sandbox.has(&format!("mpi4py for {vendor}"), &format!("{PYTHON} -c '{check}' | grep '{vendor}'")) {
         return;
@@ -134,7 +133,7 @@ fn helpers_before_beside_and_after_a_rank_leave_its_profile_alone() {
 #[test]
 fn a_rust_program_with_the_runtime_gets_one_profile() {
     let sandbox = Sandbox::new();
-    sandbox.mpirun_preloaded(2, &[env!("CARGO_BIN_EXE_mpi-unlinked")]).run_cleanly();
+    sandbox.mpirun_preloaded(2, &[crate::support::mpi::program("mpi-unlinked")]).run_cleanly();
     assert_eq!(sandbox.profile_files(), ["profile.0.0.0", "profile.1.0.0"]);
     let profile = sandbox.profile(1, 0);
     assert_eq!((profile.paths["main => MPI_Init_thread()"].calls, profile.total("rank")), (1, (1, 1)));
@@ -142,9 +141,9 @@ fn a_rust_program_with_the_runtime_gets_one_profile() {
 
 #[test]
 fn a_rust_program_with_the_mpi_layer_is_counted_as_without_rtau_run() {
-    let (alone, preloaded, ring) = (Sandbox::new(), Sandbox::new(), workspace_binary("ring"));
-    alone.mpirun(2, &ring).run_cleanly();
-    preloaded.mpirun_preloaded(2, &[ring.to_str().unwrap()]).run_cleanly();
+    let (alone, preloaded, ring) = (Sandbox::new(), Sandbox::new(), crate::support::mpi::program("ring"));
+    alone.mpirun(2, ring).run_cleanly();
+    preloaded.mpirun_preloaded(2, &[ring]).run_cleanly();
     let (alone, preloaded) = (alone.profile(1, 0), preloaded.profile(1, 0));
     assert_eq!(preloaded.path_calls(), alone.path_calls());
     assert_eq!(preloaded.total(SENT), (100, 102_400));
@@ -160,33 +159,21 @@ fn a_call_that_falls_into_a_pause_does_not_stop_its_caller() {
 }
 
 #[test]
-fn an_mpi_without_a_layer_gets_a_message_and_no_profile_and_a_serial_stand_in_just_works() {
-    let sandbox = Sandbox::new();
-    fs::write(sandbox.path().join("stand_in.c"), "int MPI_Init(void) { return 7; }").unwrap();
-    fs::write(sandbox.path().join("mark.c"), "int PMPI_Get_version(void) { return 7; }").unwrap();
-    fs::write(sandbox.path().join("app.c"), "int MPI_Init(void); int main(void) { return MPI_Init(); }").unwrap();
-    let run_with = |sources| {
-        sandbox.compile(&format!("cc -shared -fPIC {sources} -o libmpi.so.99; cc app.c ./libmpi.so.99 -o app"));
-        let outcome = sandbox.shell("rtau run --no-sample ./app").run();
-        assert_eq!(outcome.status.code(), Some(7));
-        outcome
-    };
-    let expected = "the calls to ./libmpi.so.99 are not measured: rtau has no layer for libmpi.so.99, and no mpicc here \
-                    links it; load that MPI's module, or set MPICC";
-    assert_eq!(run_with("stand_in.c mark.c").warnings(), [expected]);
-    assert_eq!(sandbox.profile_files(), [""; 0]);
-    assert!(run_with("stand_in.c").warnings()[0].starts_with("the profile has only the program's totals"));
-}
-
-#[test]
-fn the_library_passes_on_every_function_that_the_layer_wraps() {
-    let sandbox = Sandbox::new();
-    let functions = |library| -> BTreeSet<String> {
-        let listing = sandbox.command("nm").args(["-D", "--defined-only"]).arg(workspace_binary(library)).run_cleanly();
-        listing.stdout.split_whitespace().filter(|word| word.starts_with("MPI_")).map(Into::into).collect()
-    };
-    let (stubs, wrappers) = (functions("librtau_preload.so"), functions("librtau_preload_mpi.so"));
-    assert!(wrappers.contains("MPI_Send"));
-    // MPI 5 adds only questions about the binary interface.
-    assert_eq!(wrappers.difference(&stubs).find(|name| !name.starts_with("MPI_Abi_")), None);
+fn the_fortran_calls_of_a_rust_program_count_with_and_without_rtau_run() {
+    let (sandbox, compiler) = (Sandbox::new(), mpicc().replace("mpicc", "mpif90"));
+    if !sandbox.has("a Fortran compiler for MPI", &format!("{compiler} --version")) {
+        return;
+    }
+    for binding in ["HEADER", "MODULE", "F08"] {
+        sandbox.compile(&format!("{compiler} -D{binding} -shared -fPIC \"$P/bindings.F90\" -o bindings.so"));
+        let arguments = [crate::support::mpi::scenarios(), "call-main", "./bindings.so"];
+        let mut alone = sandbox.mpirun(2, arguments[0]);
+        alone.args(&arguments[1..]);
+        for mut job in [alone, sandbox.mpirun_preloaded(2, &arguments)] {
+            job.run_cleanly();
+            let profile = sandbox.profile(1, 0);
+            assert_eq!([profile.flat["MPI_Send()"].calls, profile.flat["MPI_Comm_rank()"].calls], [3, 1], "{binding}");
+            assert_eq!([profile.total(SENT), profile.total(RECEIVED)], [(3, 120); 2], "{binding}");
+        }
+    }
 }

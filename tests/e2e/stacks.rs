@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::support::mpi::IS_OPEN_MPI;
+use crate::support::mpi::is_open_mpi;
 use crate::support::preload::{PROGRAMS, mpicc};
 use crate::support::profile::Profile;
 use crate::support::readers;
@@ -130,7 +130,7 @@ fn faults_in_cpp_and_fortran_are_named() {
 #[test]
 fn a_fault_in_python_is_named() {
     let (sandbox, file) = (Sandbox::new(), "planted/faults.py");
-    if sandbox.has("mpi4py for this MPI", if IS_OPEN_MPI { "/usr/bin/python3 -c 'import mpi4py'" } else { "false" }) {
+    if sandbox.has("mpi4py for this MPI", if is_open_mpi() { "/usr/bin/python3 -c 'import mpi4py'" } else { "false" }) {
         let script = format!("{PROGRAMS}/{file}");
         let spot = format!("`relabel` ({})", place(file, "relabel"));
         assert_blames(&verdict(&sandbox, &["/usr/bin/python3", &script, "fault"]), &spot, &place(file, "waits"));

@@ -8,7 +8,7 @@ use crate::support::run::{Run, Sandbox, workspace_binary};
 fn the_trace_of_the_unbalanced_solver_bears_out_its_profiles() {
     let sandbox = Sandbox::new();
     // Few, long steps: the slow rank's extra work in each is many of the scheduler's time slices.
-    let mut jacobi = sandbox.mpirun(3, workspace_binary("jacobi"));
+    let mut jacobi = sandbox.mpirun(3, crate::support::mpi::program("jacobi"));
     jacobi.args(["--size", "1200", "--steps", "4", "--threads", "1", "--slow-rank", "2"]);
     jacobi.env("TAU_TRACE", "1").run_cleanly();
     let rtau = |line: &str| sandbox.command(workspace_binary("rtau")).args(line.split(' ')).run_cleanly().stdout;

@@ -1,7 +1,6 @@
 //! `rtau doctor`.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
@@ -10,8 +9,7 @@ use rtau_perf::kernel::{Sources, Stream};
 use rtau_perf::{Machine, Plan, Subject};
 
 use crate::exit::Outcome;
-use crate::preload::compilers::{MPI_WITHOUT_COMPILER, Mpi};
-use crate::{sources, terminal};
+use crate::{preload, sources, terminal};
 
 /// Say what works on this machine, and how to fix what does not
 #[derive(clap::Args)]
@@ -25,10 +23,9 @@ pub fn run(_: &Args) -> Outcome {
     let host = Machine::detect();
     let clocks = fs::read_to_string("/sys/devices/system/clocksource/clocksource0/available_clocksource");
     let findings = [
-        ("MPI", mpi()),
+        ("Library", library()),
         ("Launcher", launcher()),
         ("Rust", rust(output_of("rustc", "--version").filter(|_| which::which("cargo").is_ok()).as_deref())),
-        ("libclang", libclang()),
         ("Cache", cache()),
         ("Clock", clock(&clocks.unwrap_or_default())),
         ("Software counters", counter(&host, "page-faults", "page faults and the kernel's other events are counted")),
@@ -51,17 +48,13 @@ fn output_of(program: &str, argument: &str) -> Option<String> {
     Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
-fn mpi() -> Finding {
-    let describe = |mpi: Mpi| format!("{} from {}", mpi.soname, mpi.compiler.unwrap_or_default().display());
-    let named = MPI_WITHOUT_COMPILER.into_iter().filter(|variable| env::var_os(variable).is_some());
-    let named = named.map(|variable| format!("the one that {variable} names (not tried)"));
-    let found: Vec<_> = Mpi::all().into_iter().map(describe).chain(named).collect();
-    if found.is_empty() {
-        let text = "no mpicc here links an MPI program; load an MPI module, or set MPICC. \
-                    Reports and serial programs need none";
-        return Err(text.into());
+fn library() -> Finding {
+    match preload::built_runtime().map_err(|error| error.to_string())? {
+        Some(path) => Ok(format!("{}, for every MPI", path.display())),
+        None => Err("the first `rtau run` will build it, which needs Rust and a crate registry; \
+                     run `rtau run true` on a login node"
+            .into()),
     }
-    Ok(found.join(", "))
 }
 
 fn launcher() -> Finding {
@@ -71,38 +64,13 @@ fn launcher() -> Finding {
 
 fn rust(version: Option<&str>) -> Finding {
     const NEEDED: &str = env!("CARGO_PKG_RUST_VERSION");
-    const USE: &str = "`rtau cargo` needs it, as does `rtau run` for a library that is not built yet";
+    const USE: &str = "Only `rtau cargo` needs it, once the library is there";
     let numbers = |text: &str| text.split('.').take(2).map(|part| part.parse::<u32>().ok()).collect::<Vec<_>>();
     match version.and_then(|line| line.split(' ').nth(1)) {
         Some(found) if numbers(found) >= numbers(NEEDED) => Ok(found.to_owned()),
         Some(found) => Err(format!("{found} is older than {NEEDED}; run `rustup update`. {USE}")),
         None => Err(format!("no cargo and rustc on PATH; install Rust {NEEDED} or later. {USE}")),
     }
-}
-
-fn libclang() -> Finding {
-    let is_libclang = |file: &Path| {
-        let name = file.file_name().unwrap_or_default().to_string_lossy();
-        name.starts_with("libclang") && name.contains(".so") && !name.contains("-cpp") && file.exists()
-    };
-    let places: Vec<PathBuf> = match env::var_os("LIBCLANG_PATH") {
-        Some(chosen) => vec![chosen.into()],
-        None => {
-            let loader_path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-            let usual = ["/usr/lib", "/usr/lib64", "/usr/local/lib"].map(PathBuf::from);
-            let versioned = usual.iter().flat_map(|place| entries(place)).map(|entry| entry.join("lib"));
-            let configured = output_of("llvm-config", "--libdir").map(PathBuf::from);
-            configured.into_iter().chain(env::split_paths(&loader_path)).chain(versioned).chain(usual.clone()).collect()
-        }
-    };
-    let mut files = places.iter().flat_map(|place| [place.clone()].into_iter().chain(entries(place)));
-    let missing = "not found, and building an MPI layer needs it to read mpi.h; \
-                   install libclang-dev or clang-devel, or set LIBCLANG_PATH to its directory";
-    files.find(|file| is_libclang(file)).map(|file| file.display().to_string()).ok_or(missing.into())
-}
-
-fn entries(directory: &Path) -> Vec<PathBuf> {
-    fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
 }
 
 fn cache() -> Finding {

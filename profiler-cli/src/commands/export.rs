@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
 use rtau_analysis::source::add_trial;
-use rtau_analysis::{Caveat, Source, Summary};
+use rtau_analysis::{Caveat, Rows, Source, Summary};
 use rtau_export::{csv, flame, json};
 
 use crate::exit::{Outcome, refuse};
@@ -36,6 +36,9 @@ pub struct Args {
     /// The metric to write [default: all, but wall-clock time for folded and svg]
     #[arg(long, value_name = "NAME")]
     metric: Option<String>,
+    /// In JSON, share each timer's time out among the functions that were sampled under it, as the report does
+    #[arg(long)]
+    functions: bool,
     /// What to call the run in the database [default: the directory's name]
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     trial: Option<String>,
@@ -63,9 +66,10 @@ pub fn run(args: &Args) -> Outcome {
     let mut source = args.input.open()?;
     let metric = MetricChoice { metric: args.metric.clone() }.index(source.metrics())?;
     let metrics = if args.metric.is_some() { metric..metric + 1 } else { 0..source.metrics().len() };
+    let rows = if args.functions { Rows::ByCaller } else { Rows::AsWritten };
     let caveats = match args.format {
         Format::Csv => output::write_to(path, |out| csv::write(&mut source, metrics, out))?,
-        Format::Json => output::write_to(path, |out| json::write(&mut source, metrics, out))?,
+        Format::Json => output::write_to(path, |out| json::write(&mut source, rows, metrics, out))?,
         Format::Folded | Format::Svg => {
             let summary = Summary::read(&mut source)?;
             let write = if args.format == Format::Svg { flame::write_svg } else { flame::write_folded };
@@ -81,6 +85,7 @@ pub fn run(args: &Args) -> Outcome {
 impl Args {
     fn conflict(&self, output: &Path) -> Option<&'static str> {
         match self.format {
+            format if self.functions && format != Format::Json => Some("--functions is for --format json"),
             Format::Sqlite if output == Path::new("-") => Some("a database needs a file: -o runs.db"),
             Format::Sqlite => self.metric.is_some().then_some("a trial holds every metric, so leave out --metric"),
             _ if self.trial.is_some() => {

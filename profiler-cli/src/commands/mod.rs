@@ -10,7 +10,7 @@ mod doctor;
 mod events;
 mod export;
 mod html;
-mod libraries;
+mod manual;
 mod pprof;
 mod report;
 mod run;
@@ -43,14 +43,14 @@ pub enum Command {
     Doctor(doctor::Args),
     Completions(completions::Args),
     #[command(hide = true)]
-    Libraries(libraries::Args),
+    Manual(manual::Args),
 }
 
 impl Command {
     pub fn run(self) -> Outcome {
         match self {
             Self::Run(args) => run::run(&args),
-            Self::Libraries(args) => libraries::run(&args),
+            Self::Manual(args) => manual::run(&args),
             Self::Report(args) => report::run(&args),
             Self::Runs(args) => runs::run(&args),
             Self::Html(args) => html::run(&args),

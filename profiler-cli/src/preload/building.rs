@@ -1,4 +1,4 @@
-//! Builds the libraries from the sources that this binary carries.
+//! Builds the library from the sources that this binary carries, since `cargo install` installs no library.
 
 use std::fs::{self, File};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -13,17 +13,13 @@ use std::{env, ffi::OsString};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::compilers::{MPI_WITHOUT_COMPILER, Mpi};
-use super::elf::Elf;
 use crate::{sources, terminal};
 
 /// What Cargo calls the runtime.
 pub const RUNTIME_FILE: &str = "librtau_preload.so";
-/// What Cargo calls a layer, whichever MPI it is for.
-pub const LAYER_FILE: &str = "librtau_preload_mpi.so";
 
 /// Gives `path`, and builds it first if it is missing. Of the ranks that ask at once, one builds and the others wait.
-pub fn once(path: PathBuf, build: impl FnOnce(&Builder) -> Result<PathBuf>) -> Result<PathBuf> {
+pub fn once(path: PathBuf) -> Result<PathBuf> {
     if path.exists() {
         return Ok(path);
     }
@@ -46,10 +42,10 @@ pub fn once(path: PathBuf, build: impl FnOnce(&Builder) -> Result<PathBuf>) -> R
     }
     // Some cluster file systems lock only within a host. A build that was killed carries on from here.
     let host = fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
-    let builder = Builder::new(with_suffix(&format!(".build-{}", host.trim())), Some(with_suffix(".log")));
-    let built = build(&builder).and_then(|library| super::put(&path, &fs::read(library)?));
+    let target = with_suffix(&format!(".build-{}", host.trim()));
+    let built = build(&target, &with_suffix(".log")).and_then(|library| super::put(&path, &fs::read(library)?));
     let _ = match &built {
-        Ok(()) => fs::remove_dir_all(&builder.target),
+        Ok(()) => fs::remove_dir_all(&target),
         Err(error) => fs::write(&failure, format!("{error:#}")),
     };
     built.map(|()| path)
@@ -75,74 +71,26 @@ fn lock_within_host(path: &Path) -> io::Result<OwnedFd> {
     }
 }
 
-/// Runs Cargo in one target directory.
-pub struct Builder {
-    target: PathBuf,
-    /// Takes Cargo's output, which otherwise goes to stderr.
-    log: Option<PathBuf>,
-}
+fn build(target: &Path, log: &Path) -> Result<PathBuf> {
+    const ADVICE: &str = "Run the command once on a login node, or install one of rtau's packages";
+    let notice = format!("building the runtime, once; this takes a minute or two (see {})", log.display());
+    let _ = writeln!(io::stderr(), "rtau: {}", terminal::plain(&notice));
 
-impl Builder {
-    pub fn new(target: PathBuf, log: Option<PathBuf>) -> Self {
-        Self { target, log }
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo.args(["build", "--release", "--target-dir"]).arg(target).args(["--package", "rtau-preload"]);
+    // These are meant for the user's own program. The library must run on every node that shares the cache.
+    for variable in ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "CARGO_BUILD_TARGET", "CFLAGS", "LD_PRELOAD"] {
+        cargo.env_remove(variable);
     }
-
-    pub fn runtime(&self) -> Result<PathBuf> {
-        self.announce("the runtime");
-        self.run(self.cargo("build")?.args(["--package", "rtau-preload"]), "")?;
-        Ok(self.target.join("release").join(RUNTIME_FILE))
-    }
-
-    pub fn layer(&self, mpi: &Mpi) -> Result<PathBuf> {
-        let compiler = mpi.compiler.as_ref().map(|path| format!(" with {}", path.display()));
-        self.announce(&format!("the layer for {}{}", mpi.soname, compiler.unwrap_or_default()));
-        if self.target.exists() {
-            // Cargo does not notice that the MPI is another one.
-            self.run(self.cargo("clean")?.args(["--package", "mpi-sys"]), "")?;
-        }
-        let mut build = self.cargo("build")?;
-        if let Some(compiler) = &mpi.compiler {
-            build.env("MPICC", compiler);
-            MPI_WITHOUT_COMPILER.into_iter().for_each(|variable| _ = build.env_remove(variable));
-        }
-        self.run(build.args(["--package", "rtau-preload-mpi"]), ", libclang")?;
-        let layer = self.target.join("release").join(LAYER_FILE);
-        let needed = Elf::read(&layer)?.needed;
-        ensure!(needed.contains(&mpi.soname), "the build used another MPI: it needs {}", needed.join(", "));
-        Ok(layer)
-    }
-
-    fn announce(&self, what: &str) {
-        let log = self.log.as_ref().map(|log| format!(", once; this takes a minute or two (see {})", log.display()));
-        let _ =
-            writeln!(io::stderr(), "rtau: {}", terminal::plain(&format!("building {what}{}", log.unwrap_or_default())));
-    }
-
-    fn cargo(&self, subcommand: &str) -> Result<Command> {
-        let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-        cargo.args([subcommand, "--release", "--target-dir"]).arg(&self.target).current_dir(sources::unpack()?);
-        // These are meant for the user's own program. The libraries must run on every node that shares the cache.
-        for variable in ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "CARGO_BUILD_TARGET", "CFLAGS", "LD_PRELOAD"] {
-            cargo.env_remove(variable);
-        }
-        // The program's input and output are not Cargo's.
-        cargo.stdin(Stdio::null()).stdout(io::stderr());
-        if let Some(log) = &self.log {
-            let log = File::create(log)?;
-            cargo.stdout(log.try_clone()?).stderr(log);
-        }
-        Ok(cargo)
-    }
-
-    fn run(&self, cargo: &mut Command, also_needed: &str) -> Result<()> {
-        const ADVICE: &str = "Run the command once on a login node, or install rtau with `make install`";
-        let status = cargo.status().with_context(|| format!("building the library needs Cargo. {ADVICE}. Cause"))?;
-        let log = self.log.as_ref().map(|log| format!(" (see {})", log.display())).unwrap_or_default();
-        ensure!(
-            status.success(),
-            "the build failed{log}. It needs Rust {}{also_needed} and a crate registry. {ADVICE}",
-            env!("CARGO_PKG_RUST_VERSION")
-        );
-        Ok(())
-    }
+    // The program's input and output are not Cargo's.
+    let output = File::create(log)?;
+    cargo.current_dir(sources::unpack()?).stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
+    let status = cargo.status().with_context(|| format!("building the library needs Cargo. {ADVICE}. Cause"))?;
+    ensure!(
+        status.success(),
+        "the build failed (see {}). It needs Rust {} and a crate registry. {ADVICE}",
+        log.display(),
+        env!("CARGO_PKG_RUST_VERSION")
+    );
+    Ok(target.join("release").join(RUNTIME_FILE))
 }

@@ -1,11 +1,9 @@
-//! Finds the libraries that `rtau run` needs, and builds those that are missing.
+//! Finds the library that `rtau run` preloads, and builds it if it is missing.
 //!
-//! There is one runtime, `librtau.so`, and a layer for each MPI, named after that MPI's library:
-//! `librtau-for-libmpi.so.40`. They are looked for beside this binary, where Cargo leaves them, then in `../lib/rtau/`,
-//! and then in the user's cache, which is laid out as an installation is.
+//! It is looked for beside this binary, where Cargo leaves it, then in `../lib/rtau/`, and then in the user's cache,
+//! which is laid out as an installation is.
 
 mod building;
-pub mod compilers;
 mod elf;
 mod obstacle;
 
@@ -15,60 +13,25 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use walkdir::WalkDir;
 
-use self::building::Builder;
-use self::compilers::Mpi;
-use self::elf::Elf;
 pub use self::obstacle::{Obstacle, obstacle};
-use crate::{sources, terminal};
+use crate::sources;
 
 const LIBRARIES: &str = "lib/rtau";
 const PKG_CONFIG: &str = "lib/pkgconfig";
 const RUNTIME: &str = "librtau.so";
 
-/// `rtau-preload` knows this name too.
-fn layer_name(soname: &str) -> String {
-    format!("librtau-for-{soname}")
-}
-
 /// The library to preload.
 pub fn runtime() -> Result<PathBuf> {
+    built_runtime()?.map_or_else(|| building::once(cache()?.join(LIBRARIES).join(RUNTIME)), Ok)
+}
+
+/// `None` if it would have to be built first.
+pub fn built_runtime() -> Result<Option<PathBuf>> {
+    let cached = cache().ok().map(|cache| cache.join(LIBRARIES).join(RUNTIME));
     let prebuilt = [beside_binary(building::RUNTIME_FILE)?, installed(LIBRARIES)?.join(RUNTIME)];
-    match prebuilt.into_iter().find(|path| path.exists()) {
-        Some(path) => Ok(path),
-        None => building::once(cache()?.join(LIBRARIES).join(RUNTIME), Builder::runtime),
-    }
-}
-
-/// The layer for the MPI library at this path.
-pub fn layer(library: &Path) -> Result<PathBuf> {
-    let soname = Elf::soname_of(library).with_context(|| format!("cannot read {}", library.display()))?;
-    let in_build_tree = beside_binary(building::LAYER_FILE)?;
-    let in_prefix = installed(LIBRARIES)?.join(layer_name(&soname));
-    if Elf::read(&in_build_tree).is_ok_and(|layer| layer.needed.contains(&soname)) {
-        Ok(in_build_tree)
-    } else if in_prefix.exists() {
-        Ok(in_prefix)
-    } else {
-        let path = cache()?.join(LIBRARIES).join(layer_name(&soname));
-        building::once(path, |builder| builder.layer(&Mpi::of_library(library, &soname)?))
-    }
-}
-
-/// Builds everything for this machine's MPIs into a prefix.
-pub fn install(prefix: &Path) -> Result<()> {
-    let (libraries, work) = (prefix.join(LIBRARIES), tempfile::tempdir()?);
-    let builder = Builder::new(work.path().to_owned(), None);
-    put(&libraries.join(RUNTIME), &fs::read(builder.runtime()?)?)?;
-    put_files_for_compilers(prefix)?;
-    for mpi in Mpi::all() {
-        // `rtau run` tries again, and says more, if a program turns out to need it.
-        match builder.layer(&mpi) {
-            Ok(layer) => put(&libraries.join(layer_name(&mpi.soname)), &fs::read(layer)?)?,
-            Err(error) => terminal::complain("warning", &format!("there is no layer for {}: {error:#}", mpi.soname)),
-        }
-    }
-    Ok(())
+    Ok(prebuilt.into_iter().chain(cached).find(|path| path.exists()))
 }
 
 /// The directory of an `rtau.pc` for the library that [`runtime`] gives.
@@ -90,8 +53,11 @@ pub fn pkg_config_directory() -> Result<PathBuf> {
 
 fn put_files_for_compilers(prefix: &Path) -> Result<()> {
     let package = sources::unpack()?.join("profiler-preload");
-    for name in ["include/rtau.h", "include/rtau.f90"] {
-        put(&prefix.join(name), &fs::read(package.join(name))?)?;
+    for entry in WalkDir::new(package.join("include")) {
+        let path = entry?.into_path();
+        if path.is_file() {
+            put(&prefix.join(path.strip_prefix(&package)?), &fs::read(&path)?)?;
+        }
     }
     let description = fs::read_to_string(package.join("rtau.pc"))?.replace("@VERSION@", env!("CARGO_PKG_VERSION"));
     put(&prefix.join(PKG_CONFIG).join("rtau.pc"), description.as_bytes())

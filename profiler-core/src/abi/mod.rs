@@ -1,7 +1,7 @@
 //! What the loader and the adapters call: the preloaded library, and the MPI layer.
 //!
-//! A process can hold three copies of this crate: the program's own, that of the preloaded library, and that of the
-//! library's MPI layer. One of them records, the *host*. The others reach it through its [`Host`] table.
+//! A process can hold two copies of this crate: the program's own, and that of the preloaded library. One of them
+//! records, the *host*. The other reaches it through its [`Host`] table.
 
 mod addresses;
 #[allow(unsafe_code)]
@@ -22,8 +22,7 @@ pub use rtau_perf::kernel::unrecorded_file_mode;
 
 pub use self::addresses::AddressMap;
 pub use self::host::{Call, Handle, Host, defer_to, host, is_own};
-pub use crate::output::helpers::withhold_profile;
-pub use crate::output::run::{Run, is_first_rank};
+pub use crate::output::run::Run;
 pub use crate::runtime::start::{stand_by, take_part};
 pub use crate::runtime::teams::Team;
 pub use crate::runtime::thread::Thread;
@@ -40,4 +39,11 @@ pub use crate::sys::sync::lock;
 pub fn say(message: impl std::fmt::Display) {
     crate::sys::stderr::release();
     crate::settings::warnings::say(message);
+}
+
+/// Says what every rank would say alike.
+pub fn say_for_job(sentence: &str) {
+    if crate::output::run::is_first_rank() {
+        say(sentence);
+    }
 }

@@ -12,7 +12,6 @@ use crate::sys::{os, stderr};
 
 static IS_HELPER: AtomicBool = AtomicBool::new(false);
 static NEEDS_WORK: AtomicBool = AtomicBool::new(false);
-static IS_WITHHELD: AtomicBool = AtomicBool::new(false);
 
 pub(crate) fn is_helper() -> bool {
     IS_HELPER.load(Relaxed)
@@ -24,15 +23,6 @@ pub(crate) fn set_helper(is_helper: bool) -> bool {
         stderr::release();
     }
     IS_HELPER.swap(is_helper, Relaxed)
-}
-
-/// Keeps this process from writing for as long as it is a helper.
-pub fn withhold_profile() {
-    IS_WITHHELD.store(true, Relaxed);
-}
-
-pub(crate) fn is_withheld() -> bool {
-    is_helper() && IS_WITHHELD.load(Relaxed)
 }
 
 /// For a process that has nothing but samples.

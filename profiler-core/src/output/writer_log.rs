@@ -8,7 +8,7 @@ use std::io::{Read, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::helpers::{is_helper, is_launched, is_negligible, is_withheld, launched_pid};
+use super::helpers::{is_helper, is_launched, is_negligible, launched_pid};
 use super::place::{Place, RankSource, directory_label};
 use crate::sys::os;
 
@@ -42,7 +42,7 @@ pub(crate) struct Turn {
 
 /// Enters this process in the log, unless a heavier one is there.
 pub(super) fn turn_to_write(place: &Place) -> Option<Turn> {
-    if is_withheld() || is_negligible() && !place.is_per_process() {
+    if is_negligible() && !place.is_per_process() {
         return None;
     }
     let Some(mut log) = WriterLog::open() else {

@@ -93,7 +93,9 @@ fn save_threads(runtime: &Runtime, output: &mut Output, ending: Ending) -> std::
 }
 
 fn warn_if_mpi_went_unmeasured(place: &Place) {
-    let has_mpi_layer = place.rank_source == RankSource::Mpi || image::preloaded_library_is_loaded();
+    // A layer that does not know its MPI has left a note.
+    let has_mpi_layer =
+        place.rank_source == RankSource::Mpi || image::preloaded_library_is_loaded() || warnings::has_note("MPI");
     if place.is_owner && !has_mpi_layer && os::mpi_was_initialized() {
         let sentence = "this program uses MPI, but its MPI calls were not measured; \
                         add the rtau-mpi crate and the line `use rtau_mpi as _;`";

@@ -36,6 +36,10 @@ pub(crate) fn warn_for_job(rank: u32, topic: &'static str, sentence: impl Displa
     note(topic, sentence);
 }
 
+pub(crate) fn has_note(topic: &str) -> bool {
+    lock(&NOTES).iter().any(|(known, _)| *known == topic)
+}
+
 pub(crate) fn as_metadata(topic: &str, sentence: String) -> (String, String) {
     (format!("{}{topic}", keys::NOTE_PREFIX), sentence)
 }

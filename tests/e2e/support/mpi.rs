@@ -1,20 +1,62 @@
-//! Launches MPI jobs. `MPIRUN` names the launcher, which must belong to the MPI that the programs were built with.
+//! Launches MPI jobs. For another MPI than the default, `scripts/test-mpi` sets `MPICC`, `MPIRUN` and `MPI_PROGRAMS`.
 
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsStr;
+use std::path::Path;
 use std::process::Command;
+use std::sync::LazyLock;
+
+use rtau_mpi_layer::abi::Family;
 
 use super::profile::Profile;
-use super::run::{Run, Sandbox};
+use super::run::{Run, Sandbox, workspace_binary};
 
-pub const SCENARIOS: &str = env!("CARGO_BIN_EXE_mpi-scenarios");
+/// A Rust program of the workspace, as it was linked with this MPI.
+pub fn program(name: &str) -> &'static str {
+    let path = env::var_os("MPI_PROGRAMS").map_or_else(|| workspace_binary(name), |all| Path::new(&all).join(name));
+    path.display().to_string().leak()
+}
+
+pub fn scenarios() -> &'static str {
+    program("mpi-scenarios")
+}
+
+pub fn mpicc() -> String {
+    env::var("MPICC").unwrap_or("mpicc".into())
+}
+
+/// The value of one of the macros of `mpi.h`.
+fn defined(name: &str) -> Option<&'static str> {
+    static MACROS: LazyLock<String> = LazyLock::new(|| {
+        Sandbox::new()
+            .command(mpicc())
+            .args(["-dM", "-E", "-include", "mpi.h", "-x", "c", "/dev/null"])
+            .run_cleanly()
+            .stdout
+    });
+    MACROS.lines().find_map(|line| line.strip_prefix("#define ")?.strip_prefix(name)?.strip_prefix(' '))
+}
+
+pub fn is_open_mpi() -> bool {
+    defined("OPEN_MPI").is_some()
+}
+
+/// Of the standard.
+pub fn version() -> u32 {
+    defined("MPI_VERSION").unwrap().parse().unwrap()
+}
+
+pub fn family() -> Family {
+    match (defined("MPI_ABI_VERSION").filter(|&version| version == "1"), is_open_mpi()) {
+        (Some(_), _) => Family::Standard,
+        (None, true) => Family::OpenMpi,
+        (None, false) => Family::Mpich,
+    }
+}
 
 pub const SENT: &str = "Message size sent to all nodes";
 pub const RECEIVED: &str = "Message size received from all nodes";
-
-/// Open MPI's handles are pointers, and MPICH's are integers.
-pub const IS_OPEN_MPI: bool = size_of::<mpi::ffi::MPI_Comm>() == size_of::<usize>();
 
 /// Lets Open MPI 4 and 5 run as root and on fewer cores than ranks. Other launchers ignore these.
 const OPEN_MPI_SETTINGS: [(&str, &str); 8] = [
@@ -41,7 +83,7 @@ impl Sandbox {
 
     /// A scenario of `programs/mpi`, with its arguments.
     pub fn mpi(&self, ranks: u32, scenario: &str) -> Command {
-        let mut command = self.mpirun(ranks, SCENARIOS);
+        let mut command = self.mpirun(ranks, scenarios());
         command.args(scenario.split(' '));
         command
     }

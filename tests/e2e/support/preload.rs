@@ -4,16 +4,12 @@ use std::collections::BTreeMap;
 use std::env;
 use std::process::Command;
 
+pub use super::mpi::mpicc;
 use super::profile::{Profile, ROOT};
 use super::run::{Run, Sandbox, workspace_binary};
 
 pub const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/programs/unmodified");
 pub const C_RING: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/c/ring.c");
-
-/// That of the MPI that the workspace was built with.
-pub fn mpicc() -> String {
-    env::var("MPICC").unwrap_or("mpicc".into())
-}
 
 impl Sandbox {
     /// A shell command, with `$P` for the programs' directory and this build's `rtau` on the path.
@@ -25,8 +21,6 @@ impl Sandbox {
 
     /// `mpirun -n <ranks> rtau run <arguments>`.
     pub fn mpirun_preloaded(&self, ranks: u32, arguments: &[&str]) -> Command {
-        // If it were missing, the test would spend minutes building another.
-        workspace_binary("librtau_preload_mpi.so");
         let mut command = self.mpirun(ranks, workspace_binary("rtau"));
         command.arg("run").args(arguments);
         self.with_rtau(command)

@@ -90,3 +90,13 @@ pub fn pcontrol(rank: i32) {
         ok!(MPI_Pcontrol(1));
     }
 }
+
+/// Runs a whole program that was built as a library.
+pub fn call_main(library: &str) {
+    let path = std::ffi::CString::new(library).unwrap();
+    let main = raw!(libc::dlsym(libc::dlopen(path.as_ptr(), libc::RTLD_NOW), c"main".as_ptr()));
+    assert!(!main.is_null());
+    let main =
+        raw!(std::mem::transmute::<*mut libc::c_void, extern "C" fn(i32, *const *const libc::c_char) -> i32>(main));
+    assert_eq!(main(1, [path.as_ptr(), std::ptr::null()].as_ptr()), 0);
+}

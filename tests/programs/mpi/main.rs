@@ -27,6 +27,7 @@ fn main() {
         "outside-mpi" => return jobs::outside_mpi(),
         "helper" => return jobs::helper(),
         "merging" => return merging::run(),
+        "call-main" => return jobs::call_main(&arguments[1]),
         "session" => return mpi4::session(),
         "early" => return traced::early(),
         "traced-communicators" => traced::communicators,

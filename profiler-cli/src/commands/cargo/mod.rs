@@ -95,7 +95,7 @@ pub fn run(args: &Args) -> Outcome {
     let runner = config.runner(&*target)?.filter(|runner| is_foreign(&runner.path));
     let plan = Plan {
         members: workspace.packages.iter().filter_map(|member| Some(member.manifest_path.parent()?.into())).collect(),
-        // What is built against one MPI must never meet a layer that is built against another.
+        // What is built against one MPI must not be linked with another.
         build_directory: home.join(runtime.mpi.as_ref().map_or("build".into(), |mpi| format!("build-{}", mpi.key))),
         test_profiles: home.join("profiles"),
         wrapper: config.build.rustc_wrapper.clone().filter(|wrapper| is_foreign(wrapper)),

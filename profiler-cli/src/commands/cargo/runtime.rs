@@ -43,12 +43,11 @@ pub fn build(config: &Config, target: &str, panic: &str, with_mpi: bool, offline
     let rustc = config.build.rustc.as_deref().unwrap_or(Path::new("rustc"));
     let version = output_of(Command::new(rustc).arg("-vV"))?;
     let sysroot = output_of(Command::new(rustc).arg("--print=sysroot"))?;
-    let mpi_key = with_mpi.then(mpi_key);
-    let directory = sources::cache()?.join(format!("cargo-{}", key_of((&version, panic, &mpi_key))));
+    let directory = sources::cache()?.join(format!("cargo-{}", key_of((&version, panic, with_mpi))));
     let output = directory.join(target).join("release");
     let runtime = Runtime {
         library: output.join("librtau.rlib"),
-        mpi: mpi_key.map(|key| MpiLayer { library: output.join("librtau_mpi.rlib"), key }),
+        mpi: with_mpi.then(|| MpiLayer { library: output.join("librtau_mpi.rlib"), key: mpi_key() }),
         dependencies: [output.join("deps"), directory.join("release/deps")],
     };
 

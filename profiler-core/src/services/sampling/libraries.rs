@@ -67,7 +67,7 @@ pub(super) fn owner_of_function(name: &str, file: Option<&str>) -> Owner {
         ["/rustc/", "/rustlib/src/", "/include/c++/", "/usr/include/", "/lib/gcc/", "/lib/clang/"];
     let name = name.trim_start_matches('<');
     let is_in = |crates: &[&str]| crates.iter().any(|start| name.starts_with(start));
-    if is_in(&["rtau::", "rtau_mpi::", "rtau_perf::", "rtau_writer::"]) {
+    if is_in(&["rtau::", "rtau_interpose::", "rtau_mpi::", "rtau_mpi_layer::", "rtau_perf::", "rtau_writer::"]) {
         Owner::Profiler
     } else if is_in(&["MPI_", "PMPI_"]) {
         Owner::Mpi

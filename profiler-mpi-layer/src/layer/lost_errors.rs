@@ -1,0 +1,62 @@
+//! Raising the error that Open MPI loses when it is given our statuses.
+//!
+//! If a persistent request fails, `MPI_Waitall` in Open MPI 4.1 and 5.0 runs the error handler when the statuses are
+//! ignored. When it has statuses, it only notes the error there, and returns success. The request remembers its error,
+//! and a wait that fails raises that of its first failed request. So we wait again, with a request at the end that is
+//! made to fail: MPI then runs the program's handler, and frees what it would have freed.
+#![allow(unsafe_code)]
+
+use super::abi::constants;
+use super::arguments::Array;
+use super::library::*;
+use super::status::Statuses;
+use super::{Real, SUCCESS, query};
+use std::ffi::{c_int, c_void};
+use std::ptr::{null_mut, without_provenance_mut};
+
+/// Makes the call to `MPI_Waitall`. `are_ours` says that the program ignores `statuses`.
+#[inline(always)]
+pub fn wait_all(handles: Array<MPI_Request>, statuses: Statuses, are_ours: bool, real: impl Real) -> c_int {
+    let code = real();
+    let has_failed = |index| statuses.get(index).is_some_and(|status| status.error() != SUCCESS);
+    // Only Open MPI sets the error of every status in a call that succeeds.
+    if code == SUCCESS && are_ours && is_open_mpi() && (0..handles.len()).any(has_failed) {
+        raise(handles)
+    } else {
+        code
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn raise(handles: Array<MPI_Request>) -> c_int {
+    let mut failing = query::request_null();
+    // SAFETY: the callbacks have the standard's signatures and use no state.
+    unsafe {
+        PMPI_Grequest_start(fail as Word, free as Word, cancel as Word, null_mut(), &mut failing);
+        PMPI_Grequest_complete(failing);
+    }
+    let mut all: Vec<MPI_Request> = handles.iter().chain([failing]).collect();
+    // SAFETY: `all` holds valid handles, which are complete or inactive. `handles` are those of `MPI_Waitall`, which
+    // its caller lets it write, and Open MPI's are words.
+    unsafe {
+        let code =
+            PMPI_Waitall(all.len() as c_int, all.as_mut_ptr(), without_provenance_mut(constants().statuses_ignore));
+        handles.overwrite(&all);
+        code
+    }
+}
+
+unsafe extern "C" fn fail(_: *mut c_void, status: *mut MPI_Status) -> c_int {
+    // SAFETY: MPI passes the request's own status.
+    unsafe { status.byte_add(constants().status_error).cast::<c_int>().write(constants().err_other) };
+    constants().err_other
+}
+
+extern "C" fn free(_: *mut c_void) -> c_int {
+    SUCCESS
+}
+
+extern "C" fn cancel(_: *mut c_void, _: c_int) -> c_int {
+    SUCCESS
+}
