@@ -16,7 +16,7 @@ def main() -> None:
     tree = cargo("tree", "-prtau-cli", "-prtau-preload", "--edges=normal,no-proc-macro", "--prefix=none")
     linked = {tuple(line.split()[:2]) for line in tree.splitlines()}
     crates_by_text: dict[str, list[str]] = defaultdict(list)
-    for crate in json.loads(cargo("metadata", "--format-version=1"))["packages"]:
+    for crate in json.loads(cargo("metadata", "--format-version=1", "--filter-platform=host-tuple"))["packages"]:
         if crate["source"] and (crate["name"], f"v{crate['version']}") in linked:
             files = sorted(Path(crate["manifest_path"]).parent.iterdir())
             texts = [it.read_text(errors="replace") for it in files if it.name.lower().startswith(NAMES) and it.is_file()]

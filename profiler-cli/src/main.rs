@@ -31,6 +31,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let outcome = commands::cargo::stand_in().unwrap_or_else(|| Cli::parse().command.run());
+    let outcome =
+        commands::cargo::stand_in().unwrap_or_else(|| Cli::parse_from(commands::run::arguments()).command.run());
     exit::status(outcome.and_then(|status| output::confirm_stdout().map(|()| status)))
 }

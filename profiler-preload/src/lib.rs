@@ -4,7 +4,7 @@
 #![allow(unsafe_code, reason = "standing in for C functions is this crate's whole job")]
 
 mod allocation;
-mod api;
+mod annotations;
 mod cancellation;
 mod children;
 mod exits;

@@ -1,9 +1,11 @@
 //! Keeps `dlsym` from finding the stub of a function that the process would not have without this library.
 //!
-//! mpi4py, for one, looks up `MPI_Get_version` to learn whether an MPI is loaded.
+//! mpi4py, for one, looks up `MPI_Get_version` to learn whether an MPI is loaded. PerfStubs looks for its tool this
+//! way, and is shown ours.
 
 use std::ffi::{CStr, c_char, c_void};
 
+use crate::annotations::perfstubs;
 use crate::loader::{self, Library};
 use crate::runtime::keeping_errno;
 use crate::stubs::OPTIONAL;
@@ -38,6 +40,9 @@ unsafe extern "C" fn redirect(scope: *mut c_void, name: *const c_char) -> Lookup
     // SAFETY: the name ends in a NUL, at which the comparison ends.
     let starts_with =
         |prefix: &[u8]| prefix.iter().enumerate().all(|(at, &byte)| unsafe { *name.add(at) } as u8 == byte);
+    if !name.is_null() && starts_with(perfstubs::PREFIX) && keeping_errno(perfstubs::is_served) {
+        return Lookup { scope, dlsym: perfstubs::find };
+    }
     let is_optional = !name.is_null() && OPTIONAL.into_iter().any(starts_with);
     // SAFETY: as above.
     let elsewhere = is_optional.then(|| keeping_errno(|| scope_without(scope, unsafe { CStr::from_ptr(name) })));

@@ -11,7 +11,8 @@ use rtau::__private::preload::{self, Run};
 
 use crate::loader::hidden;
 use crate::{
-    children, exits, io, jumps, masks, mpi, openmp, runtime, signals, starters, streams, threads, weak, written,
+    annotations, children, exits, io, jumps, masks, mpi, openmp, runtime, signals, starters, streams, threads, weak,
+    written,
 };
 
 type Main = unsafe extern "C-unwind" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c_int;
@@ -81,6 +82,7 @@ fn begin() {
         }
         return;
     }
+    annotations::kokkos::settle_variables();
     let has_mpi = mpi::prepare();
     if run.is_launched || has_mpi || run.samples || run.times_io {
         host.uncharged(|| ());

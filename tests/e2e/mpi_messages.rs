@@ -103,6 +103,10 @@ fn errors_are_those_of_the_unprofiled_program_and_count_no_bytes() {
     let unprofiled = sandbox.mpi(2, "errors").env("TAU_PROFILE", "0").run_cleanly().stdout;
     assert_eq!(unprofiled.lines().count(), 12);
     assert_eq!(sandbox.mpi(2, "errors").run_cleanly().stdout, unprofiled);
+    if unprofiled.starts_with("no such rank: class 0, 1 so far") {
+        return skip("this MPI returns success after a program's own error handler, so failed calls count");
+    }
+    assert!(!unprofiled.contains("class 0"), "{unprofiled}");
     let profile = sandbox.profile(1, 0);
     assert_eq!(
         profile.totals("Message size "),
@@ -116,8 +120,13 @@ fn every_completion_call_fails_as_in_the_unprofiled_program() {
     let sandbox = Sandbox::new();
     let unprofiled = sandbox.mpi(2, "failed-completions").env("TAU_PROFILE", "0").run_cleanly().stdout;
     assert_eq!(unprofiled.lines().count(), 36);
-    assert!(unprofiled.contains("Wait, persistent true, ignored true: class 1"), "{unprofiled}");
-    assert_eq!(sandbox.mpi(2, "failed-completions").run_cleanly().stdout, unprofiled);
+    assert!(unprofiled.lines().take(4).all(|wait| wait.contains(", 1 handled")), "{unprofiled}");
+    let profiled = sandbox.mpi(2, "failed-completions").run_cleanly().stdout;
+    // Open MPI 5 loses these errors, which a profiled program gets.
+    let is_lost =
+        |line: &str| is_open_mpi() && line.starts_with("Waitall") && line.contains("true: class 0, 0 handled");
+    let differences = unprofiled.lines().zip(profiled.lines()).filter(|(bare, ours)| bare != ours && !is_lost(bare));
+    assert_eq!((profiled.lines().count(), Vec::from_iter(differences)), (36, Vec::new()));
 }
 
 #[test]

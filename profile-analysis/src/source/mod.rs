@@ -2,9 +2,11 @@
 
 mod database;
 mod directory;
+mod gzip;
 mod numbers;
 mod open;
 mod overlay;
+mod packed;
 mod parallel;
 mod raw;
 mod row_data;
@@ -156,7 +158,7 @@ impl Source {
     ) -> Result<Vec<Caveat>, E> {
         self.store.damage().into_iter().next().map_or(Ok(()), Err)?;
         let (store, mut done) = (&*self.store, 0);
-        let unsuited = || Error::new(&self.path, "only text profiles and merged files can be converted");
+        let unsuited = || Error::new(&self.path, "only text profiles, merged files and archives can be converted");
         let mut consume = |_, sheet: Result<Option<Sheet>, Error>| {
             visit(sheet?.ok_or_else(unsuited)?)?;
             done += 1;

@@ -3,7 +3,7 @@
 use crate::{Statistics, Value};
 
 /// Far above any count or time, and low enough that sums of squares stay finite.
-const LARGEST: f64 = 1e100;
+pub(super) const LARGEST: f64 = 1e100;
 
 /// Reads a row's numbers from left to right. An error is the cause, in words.
 pub(super) struct Columns<'a>(pub &'a [u8]);

@@ -1,5 +1,6 @@
 //! Finds out which format a path holds.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -8,7 +9,9 @@ use rtau_writer::sort;
 
 use super::Store;
 use super::directory::{TextFiles, list, split_file_name};
+use super::gzip::{self, Gzipped};
 use super::overlay::Overlay;
+use super::packed::{self, Packed};
 use super::xml::XmlFiles;
 use crate::{Caveat, CaveatKind, Error};
 
@@ -22,9 +25,23 @@ pub(super) fn store(path: &Path, caveats: &mut Vec<Caveat>) -> Result<Box<dyn St
 
 fn file(path: &Path) -> Result<Box<dyn Store>, Error> {
     match path.file_name().and_then(|name| split_file_name(name.to_str()?)) {
-        Some(("snapshot", _)) | None => Ok(Box::new(XmlFiles::open(vec![path.to_owned()])?)),
+        _ if starts_with(path, gzip::MAGIC) => Ok(Box::new(Gzipped::open(path, whole_run)?)),
+        Some(("snapshot", _)) | None => whole_run(path),
         Some((prefix, id)) => Ok(Box::new(TextFiles::open_one(path.parent().unwrap_or(path), prefix, id)?)),
     }
+}
+
+fn whole_run(path: &Path) -> Result<Box<dyn Store>, Error> {
+    Ok(if starts_with(path, packed::MAGIC) {
+        Box::new(Packed::open(path)?)
+    } else {
+        Box::new(XmlFiles::open(vec![path.to_owned()])?)
+    })
+}
+
+fn starts_with(path: &Path, magic: &[u8]) -> bool {
+    let mut start = vec![0; magic.len()];
+    path.is_file() && fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == magic
 }
 
 fn directory(path: &Path, caveats: &mut Vec<Caveat>) -> Result<Box<dyn Store>, Error> {
@@ -76,13 +93,16 @@ fn directory(path: &Path, caveats: &mut Vec<Caveat>) -> Result<Box<dyn Store>, E
     }
     let snapshots = list(path, "snapshot")?.into_iter().map(|id| path.join(format!("snapshot.{id}")));
     let xml = if merged.is_empty() { snapshots.collect() } else { merged };
-    if xml.is_empty() {
-        return Err(Error::new(
-            path,
-            "no profiles here: expected profile.N.C.T files, MULTI__* directories or tauprofile.xml",
-        ));
+    if !xml.is_empty() {
+        return Ok(Box::new(XmlFiles::open(xml)?));
     }
-    Ok(Box::new(XmlFiles::open(xml)?))
+    let archives = entries(path, |name| name.ends_with(".ppk") || name.ends_with(".xml.gz"));
+    let cause = match &archives.map_err(|error| Error::new(path, error))?[..] {
+        [only] => return file(only),
+        [] => "no profiles here: expected profile.N.C.T files, MULTI__* directories or tauprofile.xml".to_owned(),
+        all => format!("holds {} archives; name one, such as {}", all.len(), all[0].display()),
+    };
+    Err(Error::new(path, cause))
 }
 
 fn entries(directory: &Path, is_wanted: impl Fn(&str) -> bool) -> io::Result<Vec<PathBuf>> {

@@ -13,7 +13,7 @@ mod html;
 mod manual;
 mod pprof;
 mod report;
-mod run;
+pub mod run;
 mod runs;
 mod scaling;
 mod select;

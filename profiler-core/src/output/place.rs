@@ -8,8 +8,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use rtau_writer::keys;
 use rtau_writer::runs::{Origin, RankFiles, RunDirectory};
+use rtau_writer::{ThreadId, keys};
 
 use super::command_line::command_line;
 use super::helpers;
@@ -146,6 +146,20 @@ impl Place {
     /// This rank's part of `directory`.
     pub(super) fn rank_files(&self, directory: RunDirectory) -> RankFiles {
         RankFiles { directory, rank: self.rank, folders: self.layout.folders() }
+    }
+
+    /// Copies this rank's text profiles to `<prefix>.N.C.T` beside them.
+    pub(crate) fn copy_profiles(&self, threads: u32, prefix: &str) -> io::Result<()> {
+        let (files, prefix) = (self.files(), prefix.replace('/', "_"));
+        for folder in self.layout.folders().into_iter().filter(|_| self.is_owner && prefix != "profile") {
+            for id in (0..threads).map(|thread| ThreadId { rank: self.rank, context: 0, thread }) {
+                let profile = files.path(folder.join(id.file_name()));
+                if profile.exists() {
+                    fs::copy(&profile, profile.with_file_name(format!("{prefix}.{id}")))?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Starts the run here, and moves the earlier one aside.

@@ -54,6 +54,11 @@ impl Run {
         settings().profile
     }
 
+    /// Whether PerfStubs is to find rtau.
+    pub fn serves_perfstubs() -> bool {
+        settings().perfstubs && settings().profile
+    }
+
     /// Whether some process has timers or MPI, and whether any has written. `None` if that is not known.
     pub fn has_program_and_files() -> Option<(bool, bool)> {
         writer_log::has_program_and_files()

@@ -12,7 +12,7 @@ use crate::sys::memory::leak_str;
 use crate::sys::sync::{hash_of, lock};
 
 /// The group of a timer that is given none.
-pub(crate) const DEFAULT_GROUP: &str = "TAU_USER";
+const DEFAULT_GROUP: &str = "TAU_USER";
 /// How many different names and parameter values a process can use.
 const MAX_NAMES: usize = 100_000;
 /// The name that stands for all further ones.
@@ -25,7 +25,7 @@ pub(crate) struct RunTimeName {
     pub(crate) event: EventSite,
 }
 
-type Key<'a> = (&'a str, &'static str, Option<(usize, i64)>);
+type Key<'a> = (&'a str, &'a str, Option<(usize, i64)>);
 
 impl Entry for RunTimeName {
     fn hash(&self) -> u64 {
@@ -34,10 +34,10 @@ impl Entry for RunTimeName {
 }
 
 impl RunTimeName {
-    pub(crate) fn get(name: &str, group: &'static str) -> &'static Self {
+    pub(crate) fn get(name: &str, group: &str) -> &'static Self {
         static OTHERS: RunTimeName =
             RunTimeName { timer: Site::named(OTHER_NAMES, DEFAULT_GROUP), event: EventSite::new(OTHER_NAMES) };
-        Self::intern((names::cut(name), group, None), |name| Site::named(name, group)).unwrap_or(&OTHERS)
+        Self::intern((names::cut(name), group, None), |name| Site::named(name, leak_str(group))).unwrap_or(&OTHERS)
     }
 
     /// `None` past the bound, which leaves the call in its timer's own row only.

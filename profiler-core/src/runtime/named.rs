@@ -1,11 +1,14 @@
 //! Timers whose names are made at run time, parameters, and events.
 
+use rtau_writer::names::PATH_SEPARATOR;
+
 use super::enter::{Guard, enter, enter_if_admitted, record};
+use super::state::Runtime;
 use super::thread::Thread;
 use super::{control, mode, tracing};
 use crate::record::recorder::{NO_TOKEN, Start};
 use crate::record::run_time_names::RunTimeName;
-use crate::record::site::{EventSite, Parameter};
+use crate::record::site::{EventSite, Parameter, Timer};
 
 /// Starts a timer whose name is made at run time.
 pub fn enter_named(name: &str, group: &'static str) -> Guard {
@@ -36,6 +39,19 @@ pub fn add_value(site: &'static EventSite, value: f64) {
 /// Adds a value to a user event whose name is made at run time.
 pub fn add_named_value(name: &str, value: f64) {
     record(|thread| (!control::lacks_memory()).then(|| add_value_on(thread, &RunTimeName::get(name, "").event, value)));
+}
+
+/// The same for the part of the event that belongs to the open timers, which is named as in TAU: `name : a => b`.
+pub(crate) fn add_value_in_context(name: &str, value: f64) {
+    record(|thread| {
+        let depth = Runtime::get().filter(|_| !control::lacks_memory())?.settings.callpath_depth as usize;
+        let open = thread.recorder.open_timers().map(|(node, _)| node.timer).filter(|timer| !timer.is_parameter());
+        let mut frames: Vec<_> = open.chain([Timer::root()]).take(depth).map(Timer::name).collect();
+        frames.reverse();
+        let site = &RunTimeName::get(&format!("{name} : {}", frames.join(PATH_SEPARATOR)), "").event;
+        add_value_on(thread, site, value);
+        Some(())
+    });
 }
 
 fn add_value_on(thread: &Thread, site: &'static EventSite, value: f64) {

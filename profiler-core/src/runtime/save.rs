@@ -18,6 +18,18 @@ pub(crate) fn save(occasion: Ending) -> bool {
     as_profiler(|runtime| save_now(runtime, occasion)).is_some()
 }
 
+/// Saves, and keeps a copy of each of this rank's files as `<prefix>.N.C.T`.
+pub(crate) fn dump_as(prefix: &str) {
+    as_profiler(|runtime| {
+        save_now(runtime, Ending::Dump);
+        let threads = runtime.threads.all().len() as u32;
+        let copy = || runtime.output().map(|output| output.place().copy_profiles(threads, prefix));
+        if let Some(Err(error)) = on_own_stack(copy).flatten() {
+            warnings::say(format_args!("the dump `{prefix}` was not kept: {error}"));
+        }
+    });
+}
+
 /// Writes every thread's profile and trace as they stand. No panic gets out.
 pub(super) fn save_now(runtime: &Runtime, occasion: Ending) {
     let save = || {

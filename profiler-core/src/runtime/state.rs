@@ -69,7 +69,7 @@ impl Runtime {
         Self::get()?.threads.iter().find(|thread| thread.sampler.is_of(kernel_id))
     }
 
-    pub(super) fn rank(&self) -> u32 {
+    pub(crate) fn rank(&self) -> u32 {
         self.rank_and_size[0].load(SeqCst)
     }
 

@@ -85,6 +85,7 @@ settings! {
     "RTAU_PHASES" phases: bool = true,
     "TAU_VERBOSE" verbose: bool = false,
     "RTAU_IO" io: bool = false,
+    "RTAU_PERFSTUBS" perfstubs: bool = false,
     "TAU_TRACK_SIGNALS" track_signals: bool = true,
     "RTAU_SNAPSHOT_INTERVAL" periodic: Periodic = Periodic::Auto,
     "RTAU_DUMP_SIGNAL" dump_signal: DumpSignal = DumpSignal(None),

@@ -48,16 +48,21 @@ impl<T: Element> Array<T> {
         self.len
     }
 
+    #[inline(always)]
+    pub fn address(self, index: usize) -> *mut T {
+        self.first.wrapping_byte_add(index * T::stride()).cast_mut()
+    }
+
     #[inline]
     pub fn get(self, index: usize) -> Option<T> {
         // SAFETY: the index is in bounds, and the contract of `new` covers the rest.
-        (index < self.len).then(|| unsafe { T::read(self.first.byte_add(index * T::stride())) })
+        (index < self.len).then(|| unsafe { T::read(self.address(index)) })
     }
 
     #[inline]
     pub fn iter(self) -> impl Iterator<Item = T> {
         // SAFETY: as in `get`.
-        (0..self.len).map(move |index| unsafe { T::read(self.first.byte_add(index * T::stride())) })
+        (0..self.len).map(move |index| unsafe { T::read(self.address(index)) })
     }
 
     /// # Safety

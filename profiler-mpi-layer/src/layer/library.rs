@@ -54,6 +54,10 @@ pub fn is_open_mpi() -> bool {
     })
 }
 
+pub fn is_intel() -> bool {
+    version().starts_with("Intel(R) MPI")
+}
+
 /// To be called once `MPI_Init` has succeeded. Gives up reading arguments if the family was a wrong guess.
 pub fn check_family() {
     let (mut ranks, mut bytes) = (0, 0);
@@ -159,5 +163,6 @@ functions! {
     fn PMPI_Test_cancelled(status: *const MPI_Status, flag: Out);
     fn PMPI_Topo_test(comm: MPI_Comm, kind: Out);
     fn PMPI_Type_size_x(datatype: MPI_Datatype, size: Out<i64>);
+    fn PMPI_Wait(request: Out<MPI_Request>, status: Out<MPI_Status>);
     fn PMPI_Waitall(count: c_int, requests: Out<MPI_Request>, statuses: Out<MPI_Status>);
 }

@@ -1,9 +1,11 @@
-//! Raising the error that Open MPI loses when it is given our statuses.
+//! Making `MPI_Waitall` fail with our statuses as it would without any.
 //!
 //! If a persistent request fails, `MPI_Waitall` in Open MPI 4.1 and 5.0 runs the error handler when the statuses are
 //! ignored. When it has statuses, it only notes the error there, and returns success. The request remembers its error,
 //! and a wait that fails raises that of its first failed request. So we wait again, with a request at the end that is
 //! made to fail: MPI then runs the program's handler, and frees what it would have freed.
+//!
+//! Intel MPI stops at a failed request if it has statuses to say so in, and otherwise completes the rest.
 #![allow(unsafe_code)]
 
 use super::abi::constants;
@@ -23,8 +25,29 @@ pub fn wait_all(handles: Array<MPI_Request>, statuses: Statuses, are_ours: bool,
     if code == SUCCESS && are_ours && is_open_mpi() && (0..handles.len()).any(has_failed) {
         raise(handles)
     } else {
+        if code != SUCCESS && are_ours {
+            complete_the_rest(handles, statuses, code);
+        }
         code
     }
+}
+
+#[cold]
+#[inline(never)]
+fn complete_the_rest(handles: Array<MPI_Request>, statuses: Statuses, code: c_int) {
+    if is_intel() && query::is_error_in_status(code) {
+        for (index, status) in (0..handles.len()).filter_map(|index| Some((index, statuses.get(index)?))) {
+            if status.error() == constants().err_pending {
+                // SAFETY: the caller of `MPI_Waitall` lets it write the handle, and the status is ours.
+                unsafe { set_error(status.address(), PMPI_Wait(handles.address(index), status.address())) };
+            }
+        }
+    }
+}
+
+unsafe fn set_error(status: *mut MPI_Status, code: c_int) {
+    // SAFETY: the caller passes a status that may be written.
+    unsafe { status.byte_add(constants().status_error).cast::<c_int>().write(code) };
 }
 
 #[cold]
@@ -49,7 +72,7 @@ fn raise(handles: Array<MPI_Request>) -> c_int {
 
 unsafe extern "C" fn fail(_: *mut c_void, status: *mut MPI_Status) -> c_int {
     // SAFETY: MPI passes the request's own status.
-    unsafe { status.byte_add(constants().status_error).cast::<c_int>().write(constants().err_other) };
+    unsafe { set_error(status, constants().err_other) };
     constants().err_other
 }
 

@@ -1,6 +1,7 @@
 //! MPI's constants, and the questions that we ask the library.
 //!
 //! Every handle passed to this module must be one that MPI has created or accepted and that has not been freed since.
+//! MPICH 5 seems to accept `MPI_COMM_NULL`: it returns success once a program's own error handler has returned.
 #![allow(unsafe_code)]
 
 use super::SUCCESS;
@@ -49,15 +50,15 @@ pub fn is_process(rank: c_int) -> bool {
 }
 
 pub fn rank(comm: MPI_Comm) -> c_int {
-    ask!(PMPI_Comm_rank(comm) -> rank)
+    if comm == comm_null() { 0 } else { ask!(PMPI_Comm_rank(comm) -> rank) }
 }
 
 pub fn size(comm: MPI_Comm) -> c_int {
-    ask!(PMPI_Comm_size(comm) -> size)
+    if comm == comm_null() { 0 } else { ask!(PMPI_Comm_size(comm) -> size) }
 }
 
 pub fn is_inter(comm: MPI_Comm) -> bool {
-    ask!(PMPI_Comm_test_inter(comm) -> flag) != 0
+    comm != comm_null() && ask!(PMPI_Comm_test_inter(comm) -> flag) != 0
 }
 
 /// How many ranks can be addressed through `comm`: those of the other group, if it is an intercommunicator.
@@ -96,7 +97,7 @@ pub enum Topology {
 }
 
 pub fn topology(comm: MPI_Comm) -> Topology {
-    let kind = ask!(PMPI_Topo_test(comm) -> kind);
+    let kind = if comm == comm_null() { 0 } else { ask!(PMPI_Topo_test(comm) -> kind) };
     if kind == constants().cart {
         return Topology::Cartesian { dimensions: ask!(PMPI_Cartdim_get(comm) -> dimensions) };
     }
@@ -135,7 +136,7 @@ impl Group {
     fn of(comm: MPI_Comm, is_remote: bool) -> Option<Self> {
         let get = if is_remote { PMPI_Comm_remote_group } else { PMPI_Comm_group };
         // SAFETY: the communicator is alive, by the rule of this module, and the output is ours.
-        Self::made_by(|group| unsafe { get(comm, group) })
+        (comm != comm_null()).then(|| Self::made_by(|group| unsafe { get(comm, group) }))?
     }
 
     /// All processes that a session knows.

@@ -19,6 +19,10 @@ impl Status {
         Self(status)
     }
 
+    pub fn address(self) -> *mut MPI_Status {
+        self.0.cast_mut()
+    }
+
     /// `offset` is one of the constants, and `T` that field's type.
     #[inline(always)]
     fn field<T>(self, offset: usize) -> T {

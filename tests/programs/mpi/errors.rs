@@ -25,7 +25,6 @@ fn count_errors(comm: MPI_Comm) {
 fn report(call: &str, code: i32) {
     let mut class = 0;
     ok!(MPI_Error_class(code, &mut class));
-    assert_ne!(class, 0, "{call}");
     println!("{call}: class {class}, {} so far", ERRORS.load(Relaxed));
 }
 

@@ -7,7 +7,7 @@ pub fn send_modes(rank: i32) {
     let mut requests = [raw!(RSMPI_REQUEST_NULL); 8];
     if rank == 1 {
         for request in &mut requests {
-            ok!(MPI_Irecv(buffer(), 1000, INT, RSMPI_ANY_SOURCE, RSMPI_ANY_TAG, WORLD, request));
+            ok!(MPI_Irecv(buffer(), 4000, BYTE, RSMPI_ANY_SOURCE, RSMPI_ANY_TAG, WORLD, request));
         }
     }
     ok!(MPI_Barrier(WORLD));

@@ -3,13 +3,15 @@
 //! The copies of the runtime in a process may come from different compilers, so only C types cross it. Copies of
 //! different [`VERSION`]s do not work together: the program's then records alone, and one message says to rebuild it.
 
+use std::mem::ManuallyDrop;
+
 use super::transport::RawTransport;
 use super::types::{Handle, RawCall, Text, Work};
 use crate::abi::mpi::{self, Ending};
 use crate::abi::{jumps, openmp, unguarded};
 use crate::output::place::World;
 use crate::record::own_work::Signals;
-use crate::record::run_time_names::{DEFAULT_GROUP, RunTimeName};
+use crate::record::run_time_names::RunTimeName;
 use crate::record::site::{EventSite, Location, Site};
 use crate::record::trace::Traffic;
 use crate::runtime::mode::Mode;
@@ -17,7 +19,7 @@ use crate::runtime::state::{Runtime, as_profiler};
 use crate::runtime::teams::Team;
 use crate::runtime::thread::Thread;
 use crate::runtime::{
-    control, ending, enter, exit, fork, merging, metadata, named, saver, signals, start, thread, tracing,
+    control, ending, enter, exit, fork, merging, metadata, named, save, saver, signals, start, thread, tracing,
 };
 use crate::services::sampling::{self, Caller};
 use crate::settings::warnings;
@@ -26,7 +28,7 @@ use crate::sys::memory::leak;
 use crate::sys::stack::on_own_stack;
 
 /// Raise it with any change to an entry, or to a type that one takes.
-pub(super) const VERSION: usize = 2;
+pub(super) const VERSION: usize = 3;
 const _: () = assert!(size_of::<Traffic>() == 40 && size_of::<World>() == 12);
 
 /// Makes of each function a field, the host's side of that field, and a method for the calling side.
@@ -80,9 +82,9 @@ table! {
     }
 
     /// Looks up the site of a name that the program made at run time.
-    pub fn named_timer(name: Text<'a>) -> Option<Handle<Site>> {
+    pub fn named_timer(name: Text<'a>, group: Text<'a>) -> Option<Handle<Site>> {
         enter::record(|_| {
-            let site = &(!control::lacks_memory()).then(|| RunTimeName::get(name.get(), DEFAULT_GROUP))?.timer;
+            let site = &(!control::lacks_memory()).then(|| RunTimeName::get(name.get(), group.get()))?.timer;
             site.timer();
             Handle::of(site)
         })?
@@ -104,6 +106,18 @@ table! {
         unguarded::stop(timer.site())
     }
 
+    /// Breaks the innermost timer down by a value, until what this gives is [stopped](Self::stop).
+    pub fn start_parameter(name: Text<'a>, value: i64) -> Option<Handle<Site>> {
+        let token = ManuallyDrop::new(named::enter_parameter(name.get(), value)).token;
+        let (node, _) = thread::current()?.recorder.open_timers().next().filter(|&(_, open)| open == token)?;
+        Handle::of(node.timer.site)
+    }
+
+    /// Pauses or resumes the timers of one group.
+    pub fn set_group_paused(group: Text<'a>, is_paused: bool) {
+        enter::set_paused(Some(group.get()), is_paused);
+    }
+
     /// To be called when `longjmp` or an exception brings the stack pointer to `place`. Of the timers that started
     /// just there, the outermost `kept` stay open, and their number is returned.
     pub fn arrive_at(place: usize, kept: usize) -> usize {
@@ -117,6 +131,21 @@ table! {
     /// Adds a value to a user event.
     pub fn add_value(event: Text<'a>, value: f64) {
         named::add_named_value(event.get(), value);
+    }
+
+    /// Adds a value to the part of a user event that belongs to the open timers.
+    pub fn add_value_in_context(event: Text<'a>, value: f64) {
+        named::add_value_in_context(event.get(), value);
+    }
+
+    /// Saves, and keeps a copy of the files under another prefix than `profile`.
+    pub fn dump_as(prefix: Text<'a>) {
+        save::dump_as(prefix.get());
+    }
+
+    /// The first number in the names of this process's files, as far as that is known yet.
+    pub fn rank() -> u32 {
+        Runtime::get().map_or(0, Runtime::rank)
     }
 
     /// Records a key and a value of the program's.

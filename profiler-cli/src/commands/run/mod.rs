@@ -1,9 +1,12 @@
 //! `rtau run`.
 
+mod tau_exec;
+
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
+use std::num::NonZeroU32;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -16,7 +19,7 @@ use rtau_writer::launcher::Rank;
 use rtau_writer::runs::{Origin, RankFiles, RunDirectory};
 use rtau_writer::secrets;
 
-use crate::exit::Outcome;
+use crate::exit::{Outcome, refuse};
 use crate::preload::{self, Obstacle, obstacle};
 use crate::{inherited, input, terminal};
 
@@ -26,25 +29,39 @@ Examples:
   mpirun -n 4 rtau run -- python3 model.py     The same for mpi4py
   rtau run --no-sample -- ./app                Time only MPI calls and timers
   rtau run --io -- ./convert mesh.h5           Time file calls
+  rtau run -T mpi -ebs -io ./app               The options of tau_exec work too
   cc -g -finstrument-functions app.c -o app    Then `rtau run -- ./app` times every function
   export PKG_CONFIG_PATH=$(rtau run --pkg-config-path)";
 
 /// Profile a C, C++, Fortran or Python program as it is
 ///
-/// It samples call stacks, and times MPI calls, functions that were compiled with -finstrument-functions, and the timers of rtau.h. The
-/// program, and its MPI, must be linked dynamically. It may be started through scripts.
+/// It samples call stacks. It times MPI calls, OpenMP's regions, functions that were compiled with -finstrument-functions,
+/// and the regions of rtau.h, TAU.h, Kokkos and NVTX. The program, and its MPI, must be linked dynamically. It may be
+/// started through scripts.
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, args_override_self = true)]
 pub struct Args {
     /// Also time file calls, and count the bytes read and written (sets RTAU_IO)
     #[arg(long)]
     io: bool,
-    /// Sample call stacks even if a setting says otherwise (sets TAU_SAMPLING; see TAU_EBS_PERIOD and TAU_EBS_SOURCE)
+    /// Sample call stacks even if a setting says otherwise (sets TAU_SAMPLING)
     #[arg(long, overrides_with = "no_sample")]
     sample: bool,
     /// Take no samples and no call stacks
     #[arg(long)]
     no_sample: bool,
+    /// The microseconds or the events from one sample to the next (sets TAU_EBS_PERIOD)
+    #[arg(long, value_name = "COUNT")]
+    period: Option<NonZeroU32>,
+    /// The clock or the event to sample by (sets TAU_EBS_SOURCE)
+    #[arg(long, value_name = "EVENT")]
+    source: Option<String>,
+    /// Also time the regions of PETSc and ADIOS2, which then print a line of their own (sets RTAU_PERFSTUBS)
+    #[arg(long)]
+    perfstubs: bool,
+    /// Say which settings are in force, and where files are written (sets TAU_VERBOSE)
+    #[arg(long)]
+    verbose: bool,
     /// Also show the kernel's time under each timer: waiting, preemption, faults, system calls (sets RTAU_KERNEL)
     #[arg(long)]
     kernel: bool,
@@ -61,7 +78,7 @@ pub struct Args {
 
 impl Args {
     /// The runtime's settings that the flags stand for.
-    fn settings(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+    fn settings(&self) -> impl Iterator<Item = (&'static str, String)> {
         let asks_for_more = env::var("RTAU_KERNEL").is_ok_and(|value| value.trim().eq_ignore_ascii_case("node"))
             || Conf::find(|_| true).value("RTAU_KERNEL").is_some_and(|value| value.eq_ignore_ascii_case("node"));
         let flags = [
@@ -69,9 +86,31 @@ impl Args {
             (self.kernel, "RTAU_KERNEL", if asks_for_more { "node" } else { "1" }),
             (self.sample || self.no_sample, "TAU_SAMPLING", if self.sample { "1" } else { "0" }),
             (self.trace, "TAU_TRACE", "1"),
+            (self.perfstubs, "RTAU_PERFSTUBS", "1"),
+            (self.verbose, "TAU_VERBOSE", "1"),
         ];
-        flags.into_iter().filter(|(is_given, ..)| *is_given).map(|(_, setting, value)| (setting, value))
+        let switches = flags.map(|(is_given, setting, value)| (setting, is_given.then(|| value.to_owned())));
+        let values =
+            [("TAU_EBS_PERIOD", self.period.map(|it| it.to_string())), ("TAU_EBS_SOURCE", self.source.clone())];
+        switches.into_iter().chain(values).filter_map(|(setting, value)| Some((setting, value?)))
     }
+}
+
+/// The command's own arguments, with any of `tau_exec` turned into flags of `rtau run`.
+pub fn arguments() -> Vec<OsString> {
+    let mut arguments: Vec<_> = env::args_os().collect();
+    if arguments.get(1).is_some_and(|command| command == "run") {
+        let (rest, warnings) = tau_exec::translate(arguments.split_off(2)).unwrap_or_else(|cause| refuse(&cause));
+        if launch().is_none_or(|launch| launch.rank == 0) {
+            warnings.iter().for_each(|warning| terminal::complain("warning", warning));
+        }
+        arguments.extend(rest);
+    }
+    arguments
+}
+
+fn launch() -> Option<Rank> {
+    Rank::find(|name| env::var(name).ok())
 }
 
 /// Becomes the program, which so keeps its streams, its signals and its exit status.
@@ -84,8 +123,7 @@ pub fn run(args: &Args) -> Outcome {
     let mut command = inherited::command(program);
     preload(&mut command, &preload::runtime()?)?;
     // One rank speaks for all. Under a launcher that is not known here, each does.
-    let launch = Rank::find(|name| env::var(name).ok());
-    let (is_first, size) = launch.map_or((true, Some(1)), |launch| (launch.rank == 0, launch.size));
+    let (is_first, size) = launch().map_or((true, Some(1)), |launch| (launch.rank == 0, launch.size));
     // A spawned worker is part of the run that is there.
     let is_first = is_first && env::var_os("RTAU_RUN_SPAWNED").is_none();
     if is_first && let Some(obstacle) = obstacle(program, &command) {
@@ -137,6 +175,12 @@ fn preload(command: &mut Command, library: &Path) -> Result<()> {
         }
         _ => prepend(command, "LD_PRELOAD", library.as_os_str()),
     }
+    // Kokkos and NVTX load their tool by name. One that the user has chosen stays.
+    let is_unset = |variable: &&str| env::var_os(variable).is_none();
+    for variables in [&["KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY"][..], &["NVTX_INJECTION64_PATH"]] {
+        command.envs(variables.iter().all(is_unset).then_some((variables[0], library)));
+    }
+    command.env("RTAU_RUN_LIBRARY", library);
     // AddressSanitizer otherwise ends a program in which another library comes first.
     prepend(command, "ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());
     Ok(())
