@@ -61,6 +61,7 @@ build-tests: setup-build
 	$(CARGO) build $(TESTED) --lib --bins --tests --message-format=json-render-diagnostics >$(BUILT_TESTS)
 
 test-workspace: export HATCHET_PYTHON ?= $(shell test -e $(TOOLS)/hatchet/installed.txt && echo $(TOOLS)/hatchet/bin/python)
+test-workspace: export ANNOTATIONS_PYTHON ?= $(shell test -e $(TOOLS)/annotations/installed.txt && echo $(TOOLS)/annotations/bin/python)
 test-workspace: build-tests setup-test
 	$(CARGO) test $(TESTED) --no-fail-fast
 

@@ -24,6 +24,17 @@ pub struct Edge {
 
 /// Every pair of caller and callee that `timer` is part of, the largest inclusive value first.
 pub fn edges(summary: &Summary, timer: TimerId, scope: Scope, metric: usize) -> Vec<Edge> {
+    let is_wanted = |caller, callee| callee == timer || caller == timer && summary.names.class(callee).is_in_tree();
+    edges_where(summary, scope, metric, &is_wanted)
+}
+
+/// The same for any choice of callers and callees.
+pub fn edges_where(
+    summary: &Summary,
+    scope: Scope,
+    metric: usize,
+    is_wanted: &dyn Fn(TimerId, TimerId) -> bool,
+) -> Vec<Edge> {
     let tree = CallTree::of(summary, scope, metric, &|_| true);
     let mut edges = HashMap::default();
     let mut open = HashSet::default();
@@ -37,11 +48,10 @@ pub fn edges(summary: &Summary, timer: TimerId, scope: Scope, metric: usize) -> 
             }
         };
         let pair = node.caller.map(|caller| (tree.node(caller).timer, node.timer));
-        if let Some((caller, callee)) = pair.filter(|&(caller, callee)| caller == timer || callee == timer) {
+        if let Some((caller, callee)) = pair.filter(|&(caller, callee)| is_wanted(caller, callee)) {
             let is_outermost = open.insert((caller, callee));
             stack.extend(is_outermost.then_some(Step::Leave((caller, callee))));
-            let is_repeat = callee != timer && !node.class.is_in_tree();
-            if let Some(row) = node.row.filter(|_| !is_repeat) {
+            if let Some(row) = node.row {
                 let empty = Edge { caller, callee, calls: 0.0, exclusive: 0.0, inclusive: 0.0, is_estimated: false };
                 let edge = edges.entry((caller, callee)).or_insert(empty);
                 edge.is_estimated |= row.is_estimated;

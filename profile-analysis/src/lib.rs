@@ -25,6 +25,7 @@ mod diagnosis;
 mod grafting;
 mod grouping;
 pub mod history;
+pub mod hot_lines;
 pub mod hotspots;
 pub mod kernel;
 pub mod latency;

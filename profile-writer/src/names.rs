@@ -10,6 +10,9 @@ use crate::strings::{self, replace_characters, replace_each};
 pub const MAX_NAME_BYTES: usize = 2048;
 /// What stands between two frames of a call path.
 pub const PATH_SEPARATOR: &str = " => ";
+/// Stands before each frame of a context event's call path, until the name is written. Unicode keeps this
+/// noncharacter for a program's own use, so it is in no user's text.
+pub const CONTEXT_FRAME: &str = "\u{fdd0}";
 /// Starts the name of a row in [`groups::SAMPLE`].
 pub const SAMPLE_MARK: &str = "[SAMPLE] ";
 /// Starts the name of a row in [`groups::SAMPLE_CONTEXT`].
@@ -103,7 +106,10 @@ impl DistinctNames {
 
     pub(crate) fn event(&mut self, name: &str) -> String {
         // ParaProf takes ` : ` for the start of a context event's call path.
-        self.distinct(&replace_each(one_line(name), &[ARROW, (" : ", ": ")]), "")
+        let mut parts = name.split(CONTEXT_FRAME);
+        let own = replace_each(one_line(parts.next().unwrap_or_default()), &[ARROW, (" : ", ": ")]);
+        let path = parts.map(timer_name).collect::<Vec<_>>().join(PATH_SEPARATOR);
+        self.distinct(&own, &if path.is_empty() { path } else { format!(" : {path}") })
     }
 
     fn distinct(&mut self, name: &str, suffix: &str) -> String {
@@ -146,7 +152,8 @@ pub(crate) fn timer_name(name: &str) -> String {
     let name = replace_each(one_line(name), &MARKUP);
     // Hatchet cuts a name at TAU's language marker ` C `, and reads three words with a slash as a location.
     let words = strings::words(&name, |c| c == ' ');
-    let misread = (words.len() > 1 && words.contains(&"C")) || (words.len() == 3 && name.contains('/'));
+    let is_marked = name.ends_with(") C") && !words[..words.len() - 1].contains(&"C");
+    let misread = (words.len() > 1 && words.contains(&"C") && !is_marked) || (words.len() == 3 && name.contains('/'));
     if misread { words.join("_") } else { name }
 }
 

@@ -15,7 +15,7 @@ use rtau_writer::conf::Conf;
 use crate::terminal;
 
 /// The profiles of one run.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Input {
     /// A directory of profiles, an earlier run such as @-1 or DIR@ID, one file, or DATABASE:TRIAL [default: $PROFILEDIR, then .]
     #[arg(value_name = "DIR", value_hint = clap::ValueHint::AnyPath)]
@@ -92,7 +92,7 @@ pub fn without_pattern(path: PathBuf) -> Result<PathBuf> {
 }
 
 /// How to read. A command that takes several runs uses this beside its own paths.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Reading {
     /// Leave out damaged files, and say which, instead of failing
     #[arg(long)]
@@ -111,7 +111,7 @@ impl Reading {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct MetricChoice {
     /// The metric to show, such as CPU_TIME or a counter [default: wall-clock time]
     #[arg(long, value_name = "NAME")]

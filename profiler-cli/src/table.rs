@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use comfy_table::{CellAlignment, presets};
 use console::{measure_text_width, style};
+use rtau_analysis::TimerId;
 
 use crate::shorten::shorten;
 use crate::terminal;
@@ -13,30 +14,50 @@ const GAP: u16 = 2;
 const MIN_NAME_WIDTH: usize = 16;
 
 pub struct Table {
-    headings: Vec<String>,
-    rows: Vec<Row>,
+    pub headings: Vec<String>,
+    pub rows: Vec<Row>,
+    /// The column of the first of the rows' `parts`.
+    pub first_part: usize,
 }
 
-struct Row {
-    figures: Vec<String>,
-    branch: String,
-    name: String,
+#[derive(Default)]
+pub struct Row {
+    pub figures: Vec<String>,
+    /// It stands before the name and is never shortened.
+    pub branch: String,
+    pub name: String,
+    /// What a page links the name to.
+    pub timer: Option<TimerId>,
+    /// The values of neighbouring figures that add up, which a page draws as one bar.
+    pub parts: Vec<f64>,
 }
 
 impl Table {
     /// The last heading is that of the names.
     pub fn new(headings: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { headings: headings.into_iter().map(Into::into).collect(), rows: Vec::new() }
+        Self { headings: headings.into_iter().map(Into::into).collect(), rows: Vec::new(), first_part: 0 }
+    }
+
+    pub fn with_parts_from(self, first_part: usize) -> Self {
+        Self { first_part, ..self }
     }
 
     pub fn row(&mut self, figures: impl IntoIterator<Item = String>, name: &str) {
-        self.tree_row(figures, "", name);
+        self.row_with(figures, name, Row::default());
     }
 
-    /// `branch` stands before the name and is never shortened.
     pub fn tree_row(&mut self, figures: impl IntoIterator<Item = String>, branch: &str, name: &str) {
+        self.row_with(figures, name, Row { branch: branch.to_owned(), ..Row::default() });
+    }
+
+    pub fn timer_row(&mut self, figures: impl IntoIterator<Item = String>, name: &str, timer: TimerId) {
+        self.row_with(figures, name, Row { timer: Some(timer), ..Row::default() });
+    }
+
+    /// The other fields are those of `rest`.
+    pub fn row_with(&mut self, figures: impl IntoIterator<Item = String>, name: &str, rest: Row) {
         let figures = figures.into_iter().map(|figure| terminal::plain(&figure)).collect();
-        self.rows.push(Row { figures, branch: branch.to_owned(), name: terminal::plain(name) });
+        self.rows.push(Row { figures, name: terminal::plain(name), ..rest });
     }
 
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {

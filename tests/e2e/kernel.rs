@@ -41,7 +41,7 @@ fn a_rival_process_on_one_ranks_core_is_found() {
     let rest = timers.iter().find(|row| row["name"] == "rest").unwrap();
     assert!(rest["waiting_us"].as_f64() > rest["own_us"].as_f64(), "{rest}");
     assert!(rtau(&sandbox, &["report", "--tree"]).contains("schedule_preempt()"));
-    assert!(rtau(&sandbox, &["html", "-o", "-"]).contains("\"name\":\"compute\",\"parts\""));
+    assert!(rtau(&sandbox, &["html", "-o", "-"]).contains("\"headings\":[\"own work\","));
 
     rtau(&sandbox, &["export", "--format", "sqlite", "-o", "runs.db"]);
     let stored: Value = serde_json::from_str(&rtau(&sandbox, &["report", "--json", "runs.db"])).unwrap();

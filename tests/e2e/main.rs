@@ -1,5 +1,6 @@
 //! Runs real programs and checks the files that they leave.
 
+mod annotations;
 mod cluster;
 mod control;
 mod counter_commands;

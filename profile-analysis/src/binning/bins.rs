@@ -1,8 +1,9 @@
 //! Neighbouring ranks as one column of a chart.
 
 use super::{Layer, LayerKind, Limits, View, add};
+use crate::diagnosis::Load;
 use crate::spread::Tally;
-use crate::{Scope, Spread, Summary, Thread, Value};
+use crate::{Class, Scope, Spread, Summary, Thread, ThreadId, Value};
 
 /// Some neighbouring ranks.
 #[derive(Clone, Debug)]
@@ -28,7 +29,7 @@ pub struct Bin {
 pub struct Bar {
     /// The rank.
     pub rank: u32,
-    /// The sum of the layers outside MPI.
+    /// What the load balance is made of, or where that does not apply, the sum of the layers outside MPI.
     pub outside_mpi: f64,
     /// The exclusive value of each layer.
     pub values: Vec<f64>,
@@ -74,6 +75,12 @@ pub(super) struct Binner {
     /// By timer.
     slots: Vec<Slots>,
     compute_layers: usize,
+    /// Each rank with its time outside MPI and its untimed part, as the verdict has them. Empty for other metrics.
+    loads: Vec<(u32, f64, f64)>,
+    /// The layers that the untimed part moves from and to.
+    untimed: Option<(usize, usize)>,
+    /// By row: the thread with the largest exclusive value, and that with the largest inclusive one.
+    busiest_threads: Vec<[(ThreadId, f64); 2]>,
     /// The current rank and its numbers, until all of its threads are in.
     rank: Option<u32>,
     layers: Vec<f64>,
@@ -94,15 +101,25 @@ impl Binner {
             Slots { layer: view.layers.iter().position(takes).map(|layer| layer as u8), row: None }
         };
         let mut slots: Vec<_> = summary.names.timer_ids().map(slots_of).collect();
-        for (row, (id, _)) in (0..).zip(&view.rows[..binned_rows]) {
+        for (row, (id, _)) in (0..).zip(&view.rows) {
             slots[id.index()].row = Some(row);
         }
+        let is_timed = view.scope == Scope::Main && view.metric == 0 && summary.has_wall_time();
+        let work = if is_timed { Load::of(summary).work } else { Vec::new() };
+        let layer_of = |is_wanted: fn(Class) -> bool| {
+            let mut timers = summary.names.timer_ids().filter(|&id| is_wanted(summary.names.class(id)));
+            timers.find_map(|id| slots[id.index()].layer).map(usize::from)
+        };
+        let untimed = layer_of(Class::is_root).zip(layer_of(Class::is_startup));
         Self {
             metric: view.metric,
             scope: view.scope,
             ranks_per_bin,
             slots,
             compute_layers: view.layers.iter().filter(|layer| layer.kind == LayerKind::Compute).count(),
+            loads: work.iter().zip(&summary.ranks).map(|(&(rank, work), times)| (rank, work, times.outside)).collect(),
+            untimed,
+            busiest_threads: vec![Default::default(); if view.scope == Scope::All { view.rows.len() } else { 0 }],
             rank: None,
             layers: vec![0.0; view.layers.len()],
             rows: vec![Value::default(); binned_rows],
@@ -125,15 +142,29 @@ impl Binner {
             if let Some(layer) = layer {
                 self.layers[usize::from(layer)] += value.exclusive;
             }
-            if let Some(slot) = slot {
-                add(&mut self.rows[usize::from(slot)], value);
+            let Some(slot) = slot.map(usize::from) else { continue };
+            if let Some(sum) = self.rows.get_mut(slot) {
+                add(sum, value);
+            }
+            for (most, value) in
+                self.busiest_threads.get_mut(slot).into_iter().flatten().zip([value.exclusive, value.inclusive])
+            {
+                if value > most.1 {
+                    *most = (thread.id, value);
+                }
             }
         }
     }
 
     fn end_rank(&mut self) {
         let Some(rank) = self.rank else { return };
-        let outside_mpi = self.layers[..self.compute_layers].iter().sum();
+        let load = self.loads.binary_search_by_key(&rank, |load| load.0).ok().map(|at| self.loads[at]);
+        if let Some(((.., time), (from, to))) = load.zip(self.untimed) {
+            let time = time.min(self.layers[from]);
+            self.layers[from] -= time;
+            self.layers[to] += time;
+        }
+        let outside_mpi = load.map_or_else(|| self.layers[..self.compute_layers].iter().sum(), |(_, work, _)| work);
         let bar = || Bar { rank, outside_mpi, values: self.layers.clone() };
         let mut bin = self.bins.pop_if(|bin| bin.ranks < self.ranks_per_bin).unwrap_or_else(|| Bin {
             first: rank,
@@ -161,8 +192,10 @@ impl Binner {
         self.bins.push(bin);
     }
 
-    pub fn finish(mut self) -> Vec<Bin> {
+    pub fn finish(mut self, view: &mut View) {
         self.end_rank();
-        self.bins
+        let bars = self.bins.iter().rev().map(|bin| &bin.busiest);
+        view.busiest_rank = bars.max_by(|a, b| a.outside_mpi.total_cmp(&b.outside_mpi)).map_or(0, |bar| bar.rank);
+        (view.bins, view.busiest_threads) = (self.bins, self.busiest_threads);
     }
 }

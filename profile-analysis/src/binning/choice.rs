@@ -2,7 +2,7 @@
 
 use rtau_writer::sort;
 
-use crate::{Class, Names, RowSummary, TimerId};
+use crate::{Class, Names, RowSummary, Scope, Summary, TimerId};
 
 /// A smaller share of a bar cannot be seen.
 const LEAST_VISIBLE_SHARE: f64 = 0.004;
@@ -48,6 +48,11 @@ type Measure = fn(&RowSummary) -> f64;
 
 /// The max lets in a timer that is large on a single rank, which its mean would hide.
 const MEASURES: [Measure; 3] = [|row| row.exclusive.mean, |row| row.exclusive.max, |row| row.inclusive.mean];
+
+/// The timers and functions of a scope, with the routines whose time their callers' rows have too.
+pub(super) fn candidates(summary: &Summary, scope: Scope, metric: usize) -> Vec<TimerRow> {
+    summary.timers(scope, metric).filter(|&(id, _)| summary.names.class(id).is_in_tree()).collect()
+}
 
 pub(super) fn rows(all: &[TimerRow], limit: usize) -> Vec<TimerRow> {
     foremost(all.iter().collect(), &MEASURES, limit)

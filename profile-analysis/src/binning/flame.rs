@@ -26,6 +26,8 @@ pub struct Flame {
 pub struct Frame {
     /// The caller's index in [`Flame::frames`].
     pub parent: Option<usize>,
+    /// The same in every view. `None` for the outermost phase.
+    pub path: Option<PathId>,
     /// The path's last timer.
     pub timer: TimerId,
     /// Over all ranks.
@@ -74,6 +76,7 @@ impl Flame {
             flame.places.insert(path, flame.frames.len());
             flame.frames.push(Frame {
                 parent: node.caller.and_then(|caller| flame.places.get(&caller).copied()),
+                path: Some(path),
                 timer: node.timer,
                 inclusive: row.inclusive,
                 exclusive: row.exclusive.mean,
@@ -104,6 +107,7 @@ impl Flame {
             flame.places.extend(path.map(|path| (path, place)));
             flame.frames.push(Frame {
                 parent,
+                path,
                 timer,
                 inclusive: if is_flat { row.exclusive } else { row.inclusive },
                 exclusive: row.exclusive.mean,

@@ -7,19 +7,27 @@ mod bins;
 mod choice;
 mod flame;
 mod matrix;
+mod roster;
 
 pub use bins::{Bar, Bin, Extent};
 pub use choice::{Layer, LayerKind};
 pub use flame::{Flame, Frame};
 pub use matrix::{Cell, Matrix, Pair};
+pub use roster::Roster;
 
+use foldhash::HashSet;
+
+use crate::calls::{self, Edge};
+use crate::waiting::course;
 use crate::words::Member;
-use crate::{Error, Metadata, RowSummary, Scope, Source, Summary, TimerId, Value};
+use crate::{Error, Metadata, RowSummary, Scope, Source, Summary, ThreadId, TimerId, Value};
 use bins::Binner;
 use matrix::MatrixBinner;
 
 /// More than TAU can measure at once.
 pub const MAX_METRICS: usize = 32;
+/// In a larger job, only the busiest and the least busy rank of each bin are followed over time.
+const MAX_COURSES: usize = 512;
 
 /// What one view may hold. Views share a page, so the more there are, the less each gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,9 +43,9 @@ impl Limits {
     fn for_each_of(views: usize) -> Self {
         Self {
             bins: (1024 / views.next_power_of_two()).min(256),
-            rows: (6000 / views).min(2000),
+            rows: (4000 / views).min(2000),
             frames: (8000 / views).min(4000),
-            binned_values: 25_600 / views,
+            binned_values: 12_800 / views,
         }
     }
 }
@@ -51,6 +59,8 @@ pub struct Binned {
     pub matrix: Option<Matrix>,
     /// That of the first view's busiest rank, which says where it ran.
     pub busiest_metadata: Metadata,
+    /// Some ranks, each with its run over time.
+    pub courses: Vec<(u32, Vec<course::Bin>)>,
 }
 
 /// One metric, on each rank's main thread or summed over its threads.
@@ -72,6 +82,10 @@ pub struct View {
     pub bins: Vec<Bin>,
     /// The first rank with the most outside MPI.
     pub busiest_rank: u32,
+    /// For each row of a sum over threads: the thread with the largest exclusive value, and the same for inclusive.
+    pub busiest_threads: Vec<[(ThreadId, f64); 2]>,
+    /// The largest calls between the timers of the rows.
+    pub edges: Vec<Edge>,
     /// The call tree.
     pub flame: Flame,
 }
@@ -102,20 +116,25 @@ impl Binned {
                 Ok::<_, Error>(())
             },
         )?;
-        for (view, binner) in views.iter_mut().zip(binners) {
-            view.bins = binner.finish();
-            let bars = view.bins.iter().rev().map(|bin| &bin.busiest);
-            view.busiest_rank = bars.max_by(|a, b| a.outside_mpi.total_cmp(&b.outside_mpi)).map_or(0, |bar| bar.rank);
-        }
+        views.iter_mut().zip(binners).for_each(|(view, binner)| binner.finish(view));
 
         let busiest: Vec<_> = views.iter().map(|view| view.busiest_rank).collect();
+        let bins = views.iter().take(1).flat_map(|view| &view.bins).filter(|_| summary.course.bin_us() > 0.0);
+        let mut followed: HashSet<u32> = bins.flat_map(|bin| [bin.busiest.rank, bin.idlest.rank]).collect();
+        if !followed.is_empty() && summary.ranks.len() <= MAX_COURSES {
+            followed.extend(summary.ranks.iter().map(|times| times.rank));
+        }
+        let mut courses = Vec::new();
         let mut busiest_metadata = None;
         source.read_where(
             summary.rows,
-            |id| busiest.contains(&id.rank),
+            |id| busiest.contains(&id.rank) || id.thread == 0 && followed.contains(&id.rank),
             |thread, _| {
                 if thread.id.rank == busiest[0] {
                     busiest_metadata.get_or_insert_with(|| thread.metadata.clone());
+                }
+                if thread.is_main() && followed.contains(&thread.id.rank) {
+                    courses.extend(summary.course.of_rank(thread).map(|bins| (thread.id.rank, bins)));
                 }
                 for view in &mut views {
                     if view.busiest_rank == thread.id.rank && (view.scope == Scope::All || thread.is_main()) {
@@ -125,16 +144,18 @@ impl Binned {
                 Ok::<_, Error>(())
             },
         )?;
-        Ok(Self { views, matrix: matrix.finish(), busiest_metadata: busiest_metadata.unwrap_or_default() })
+        Ok(Self { views, matrix: matrix.finish(), busiest_metadata: busiest_metadata.unwrap_or_default(), courses })
     }
 }
 
 impl View {
     /// All that the summary alone can tell.
     fn plan(summary: &Summary, scope: Scope, metric: usize, limits: Limits) -> Self {
-        let is_summable = |id| LayerKind::of(summary.names.class(id)).is_some();
-        let all: Vec<_> = summary.timers(scope, metric).filter(|&(id, _)| is_summable(id)).collect();
+        let all = choice::candidates(summary, scope, metric);
         let rows = choice::rows(&all, limits.rows);
+        let shown: HashSet<_> = rows.iter().map(|&(id, _)| id).collect();
+        let mut edges = calls::edges_where(summary, scope, metric, &|a, b| shown.contains(&a) && shown.contains(&b));
+        edges.truncate(limits.frames);
         let is_of_run =
             |id| matches!(LayerKind::of(summary.names.class(id)), Some(LayerKind::Compute | LayerKind::Mpi));
         Self {
@@ -146,6 +167,8 @@ impl View {
             layers: choice::layers(&all, &summary.names),
             bins: Vec::new(),
             busiest_rank: 0,
+            busiest_threads: Vec::new(),
+            edges,
             flame: Flame::plan(summary, scope, metric, limits.frames),
         }
     }

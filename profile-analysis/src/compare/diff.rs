@@ -122,8 +122,7 @@ impl Diff {
 fn efficiencies(base: &[Run], new: &[Run]) -> Vec<FactorChange> {
     let fullest = base.iter().chain(new).max_by_key(|run| run.factors.len());
     let change = |&Factor { key, label, .. }: &Factor| {
-        let value = |run: &Run| run.factors.iter().find(|factor| factor.key == key).map_or(1.0, |factor| factor.value);
-        let [base, new] = [base, new].map(|side| side.iter().map(value).collect::<Vec<_>>());
+        let [base, new] = [base, new].map(|side| side.iter().map(|run| run.factor(key)).collect::<Vec<_>>());
         FactorChange { name: key, label, change: Change::between(&base, &new) }
     };
     fullest.into_iter().flat_map(|run| &run.factors).map(change).collect()

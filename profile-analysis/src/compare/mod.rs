@@ -11,4 +11,4 @@ pub use diff::{Diff, DiffRow, Judgement};
 pub use gate::{Check, Gate, Outcome};
 pub use noise::{Change, Noise};
 pub use run::{Measure, Run, Threads};
-pub use scaling::{Curve, Mode, Point, Scaling, TimerCurve};
+pub use scaling::{Curve, FactorCurve, Mode, Point, Scaling, TimerCurve};

@@ -94,6 +94,11 @@ impl Run {
         })
     }
 
+    /// A run that lacks a factor loses nothing to it.
+    pub(super) fn factor(&self, key: &str) -> f64 {
+        self.factors.iter().find(|factor| factor.key == key).map_or(1.0, |factor| factor.value)
+    }
+
     /// Reads the whole source.
     pub fn read(source: &mut Source, metric: usize) -> Result<Self, Error> {
         let mut reader =

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::matching::match_rows;
 use super::noise::mean;
 use super::run::{Measure, Run, Threads};
-use crate::{Error, RowSummary, words};
+use crate::{Error, Factor, RowSummary, words};
 
 /// A timer that loses less than this share of the largest run is not named, however badly it scales.
 const SMALL_LOSS: f64 = 0.02;
@@ -32,8 +32,22 @@ pub struct Scaling {
     pub measure: Measure,
     /// Of [`Run::total`].
     pub total: Curve,
+    /// The factors of the parallel efficiency that any run has, and last their product.
+    pub efficiencies: Vec<FactorCurve>,
     /// The one that loses the most comes first. `MPI_Init` and `MPI_Finalize` are left out, as in the total.
     pub timers: Vec<TimerCurve>,
+}
+
+/// One efficiency over the sizes. A run that lacks a factor loses nothing to it, and counts with 1.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct FactorCurve {
+    /// Its field in the verdict's `efficiency`.
+    pub name: &'static str,
+    /// For a reader.
+    #[serde(skip)]
+    pub label: &'static str,
+    /// For each of the total's points.
+    pub values: Vec<f64>,
 }
 
 /// A timer's value on the rank that has the most of it.
@@ -49,6 +63,9 @@ pub struct TimerCurve {
     pub is_bottleneck: bool,
     /// Whether its values rest on a sample of calls in any run.
     pub estimated: bool,
+    /// Whether it is a call of MPI's, whose time is mostly the sign of some other timer's.
+    #[serde(skip)]
+    pub is_mpi: bool,
     /// Its values.
     #[serde(flatten)]
     pub curve: Curve,
@@ -133,10 +150,23 @@ impl Scaling {
             let is_judged = is_sure && !(is_shared && (runs[0].threads == 1 || row.class.is_root()));
             let is_bottleneck =
                 is_judged && curve.stops_after.is_some() && curve.lost >= SMALL_LOSS * total.last().value;
-            timers.push(TimerCurve { name: row.name, threads: row.threads, is_bottleneck, estimated, curve });
+            timers.push(TimerCurve {
+                name: row.name,
+                threads: row.threads,
+                is_bottleneck,
+                estimated,
+                is_mpi: row.class.is_mpi(),
+                curve,
+            });
         }
         sort::largest_first(&mut timers, |it| it.curve.lost);
-        Ok(Self { mode, by_threads, measure, total, timers })
+        let factor = |&Factor { key, label, .. }: &Factor| {
+            let points = curve(runs.iter().map(|run| run.factor(key)).collect()).points;
+            FactorCurve { name: key, label, values: points.iter().map(|point| point.value).collect() }
+        };
+        let fullest = runs.iter().max_by_key(|run| run.factors.len());
+        let efficiencies = fullest.into_iter().flat_map(|run| &run.factors).map(factor).collect();
+        Ok(Self { mode, by_threads, measure, total, efficiencies, timers })
     }
 }
 

@@ -48,7 +48,8 @@ fn gauged(label: &'static str, gauge: Gauge, remark: &str) -> Option<Figure> {
 }
 
 fn wall_time(verdict: &Verdict) -> Option<Figure> {
-    let apart = Some(verdict.left_out()).filter(|what| !what.is_empty());
+    let apart = Some(verdict.left_out())
+        .filter(|what| !what.is_empty() && verdict.wall_us.map(duration) != Some(duration(verdict.run_us)));
     let apart = apart.map(|what| format!("({} without {what})", duration(verdict.run_us)));
     plain("Wall time", duration(verdict.wall_us?), apart.unwrap_or_default())
 }

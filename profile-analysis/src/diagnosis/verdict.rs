@@ -6,7 +6,7 @@ use super::evidence::Efficiency;
 use super::overhead::Overhead;
 use super::rules::FindingKind;
 use crate::trace::waits::Waits;
-use crate::words::{Member, counted, duration, list};
+use crate::words::{Member, counted, duration, list, percent};
 use crate::{Caveat, OpenStack, PeakMemory, Scope, Summary, TimerId};
 
 /// What there is to say about a run. In sentences, names stand between backticks.
@@ -96,6 +96,12 @@ impl Verdict {
             (self.outside_us.is_some(), "the untimed part"),
         ];
         list(parts.into_iter().filter(|part| part.0).map(|part| part.1.to_owned()), parts.len())
+    }
+
+    /// What to say of a finding's `saving_us`.
+    pub fn saving(&self, time: f64) -> String {
+        let share = (self.run_us > 0.0).then(|| format!(", {} of the run", percent(time / self.run_us)));
+        format!("Could save up to {}{}.", duration(time), share.unwrap_or_default())
     }
 
     /// What to say after the overhead's cost, if its share is of more than the run.

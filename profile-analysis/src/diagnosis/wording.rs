@@ -7,7 +7,7 @@ use super::rules::Found;
 use super::verdict::Finding;
 use crate::hotspots::Hotspots;
 use crate::words::{code, duration, percent};
-use crate::{CaveatKind, Class, Scope};
+use crate::{CaveatKind, Class, Scope, keys};
 
 pub(super) fn word(claims: &[Found], evidence: &Evidence) -> (String, Vec<Finding>) {
     let (mut gists, mut findings) = (Vec::new(), Vec::new());
@@ -70,13 +70,15 @@ fn busiest_function(Evidence { summary, .. }: &Evidence) -> Option<String> {
     Some(phrases::function(summary, timer, Scope::Workers))
 }
 
-fn hottest_function(evidence: &Evidence) -> Option<String> {
-    let hotspots = (evidence.summary.sample_us == 0.0)
-        .then(|| Hotspots::of(evidence.summary, Scope::All, 0))?
-        .filter(|all| all.weight.estimate > 0.0)?;
+fn hottest_function(Evidence { summary, .. }: &Evidence) -> Option<String> {
+    // TAU samples idle workers too.
+    let is_of_main = summary.has_workers() && summary.metadata.get(keys::FORMAT_VERSION).is_none();
+    let (scope, whose) = if is_of_main { (Scope::Main, "the main thread's") } else { (Scope::All, "the") };
+    let hotspots =
+        (summary.sample_us == 0.0).then(|| Hotspots::of(summary, scope, 0))?.filter(|all| all.weight.estimate > 0.0)?;
     let hottest = hotspots.functions.first()?;
     let share = percent(hottest.weight.estimate / hotspots.weight.estimate);
-    Some(format!(" Of the samples, {share} fell in {}.", code(&hottest.name)))
+    Some(format!(" Of {whose} samples, {share} fell in {}.", code(&hottest.name)))
 }
 
 fn busiest_timers(Evidence { summary, load, .. }: &Evidence) -> String {

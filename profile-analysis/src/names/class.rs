@@ -85,6 +85,16 @@ const GROUPS: [(&str, Paradigm, Activity); 7] = [
     (groups::IO, Paradigm::Program, Activity::File),
 ];
 
+/// How the names start under which TAU times OpenMP's barriers. It gives them no group of their own.
+const TAUS_BARRIERS: [&str; 6] = [
+    "OpenMP_BARRIER",
+    "OpenMP_IMPLICIT_BARRIER",
+    "OpenMP_EXPLICIT_BARRIER",
+    "OpenMP_WAIT_BARRIER",
+    "OpenMP_Sync_Region_Barrier",
+    "barrier enter/exit [OpenMP]",
+];
+
 /// The frames that end the samples of threads which are not at work.
 pub(super) const WAITS: [(&str, Activity); 5] = [
     (names::WAITING_FOR_THREADS, Activity::Waiting),
@@ -137,8 +147,11 @@ impl Class {
             };
             return Self { paradigm: Paradigm::Mpi, activity, origin, role };
         }
-        let listed = GROUPS.iter().find(|(group, ..)| in_group(group));
-        let (paradigm, activity) = listed.map_or((Paradigm::Program, Activity::Work), |row| (row.1, row.2));
+        let listed = GROUPS.iter().find(|(group, ..)| in_group(group)).map(|row| (row.1, row.2));
+        let waits = || TAUS_BARRIERS.iter().any(|start| name.starts_with(start));
+        let otherwise =
+            || if waits() { (Paradigm::Threads, Activity::Waiting) } else { (Paradigm::Program, Activity::Work) };
+        let (paradigm, activity) = listed.unwrap_or_else(otherwise);
         Self { paradigm, activity, origin, role: if in_group(groups::REGION) { Role::Region } else { Role::Work } }
     }
 

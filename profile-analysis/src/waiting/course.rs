@@ -141,6 +141,18 @@ impl Course {
         self.ranks += 1.0;
     }
 
+    /// One rank's bins, on the grid of the job's. Its own split of MPI's time is not to be trusted.
+    pub fn of_rank(&self, main: &Thread) -> Option<Vec<Bin>> {
+        let mut own = Self::parse(&main.metadata.get(BINS_KEY)?).filter(|own| own.width <= self.width)?;
+        while own.width < self.width {
+            own.double();
+        }
+        let late = own.first.checked_sub(self.first).filter(|_| own.end() <= self.end()).unwrap_or(0);
+        own.sums.splice(..0, vec![Bin::default(); late as usize]);
+        own.sums.resize(self.sums.len(), Bin::default());
+        Some(own.sums)
+    }
+
     fn end(&self) -> u64 {
         self.first + self.sums.len() as u64
     }

@@ -5,6 +5,7 @@ mod diagnosis;
 mod interrupted;
 mod kernel;
 mod merged;
+mod packed;
 mod round_trip;
 mod samples;
 mod summary;

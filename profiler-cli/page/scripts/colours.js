@@ -11,6 +11,25 @@ const palette = {
   mpi: { own: ["#f2994a", "#e8746a", "#f3c557", "#e592b4", "#c98f5e"], others: "#f5d7b8" },
   paused: { own: [], others: "#e2e0d8" },
   startup: { own: ["#a9b0ba", "#8c949f"], others: "#cdd1d7" },
+  routine: { own: [], others: "#d9dfd0" },
+};
+
+/** @type {Record<string, string>} The parts of a whole, by the headings of their columns. */
+export const partColours = {
+  work: "#5b9be0",
+  "own work": "#5b9be0",
+  MPI: "#f2994a",
+  waiting: "#e8746a",
+  transfer: "#f3c557",
+  files: "#a593e0",
+  faults: "#a593e0",
+  locks: "#a593e0",
+  runtime: "#5fc0a4",
+  syscalls: "#5fc0a4",
+  interrupts: "#f3c557",
+  preempted: "#c98f5e",
+  idle: "#a9b0ba",
+  unsplit: "#a9b0ba",
 };
 
 /**

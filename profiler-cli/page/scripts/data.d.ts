@@ -1,32 +1,119 @@
-// The data that `rtau html` embeds. It is private to the page, which always comes from the same release.
+// The data that a page embeds. It is private to the page, which always comes from the same release.
 
-export interface Page {
+export interface Common {
   title: string;
   subtitle: string;
   generator: string;
+  sheets: Sheet[];
+}
+
+/** Of `rtau html`. */
+export interface Page extends Common {
+  kind: "run";
   member: { one: string; many: string };
   verdict: Verdict;
   timers: Record<number, Timer>;
   views: View[];
-  kernel: Kernel | null;
+  /** Of the main threads, and of all. */
+  lines: [HotLine[], HotLine[]];
+  /** One for each metric, or none. */
+  rosters: PackedRoster[];
+  hosts: [firstRank: number, host: string][];
+  /** Each packed bin has the shares of work, waiting, transfer and files, and then the bytes of memory. */
+  course: { bin_us: number; job: string; ranks: Record<number, string> } | null;
   matrix: Matrix | null;
   metadata: { label: string; pairs: [key: string, value: string][] }[];
 }
 
-/** Each row has a part for each column. */
-export interface Kernel {
-  columns: string[];
-  remark: string | null;
-  is_traced: boolean;
-  tables: { label: string; rows: { name: string; parts: [time: string, share: number][] }[]; left_out: number }[];
+/** Of `rtau diff`. */
+export interface DiffPage extends Common {
+  kind: "diff";
+  unit: Unit;
+  /** Of the main threads, and of the workers. */
+  trees: { frames: DiffFrame[]; left_out: number }[];
+}
+
+export interface DiffFrame {
+  parent: number | null;
+  name: string;
+  short: string;
+  /** Whether the exclusive value changed by more than noise, and by enough to matter. */
+  is_notable: boolean;
+  base: Size;
+  new: Size;
+}
+
+/** Of `rtau scaling`. The first panel has ratios, and the second values. */
+export interface ScalingPage extends Common {
+  kind: "scaling";
+  unit: Unit;
+  axis: string;
+  sizes: [size: number, label: string][];
+  panels: { label: string; is_linear: boolean; lines: Curve[] }[];
+}
+
+export interface Curve {
+  label: string;
+  is_reference: boolean;
+  points: [size: number, value: number][];
+}
+
+export interface Unit {
+  /** Times are in microseconds. */
+  is_time: boolean;
+  is_bytes: boolean;
+}
+
+/** A part of the terminal's report, in finished words and figures. */
+export interface Sheet {
+  id: string;
+  label: string;
+  blocks: ({ title: string; remark: string } | { text: string; is_remark: boolean } | SheetTable)[];
+}
+
+/** The last heading is that of the names. A row's parts are the values of its figures from `first_part` on. */
+export interface SheetTable {
+  headings: string[];
+  first_part: number;
+  rows: [name: string, figures: string[], depth: number, timer: number | null, parts: number[]][];
 }
 
 /** Finished sentences, so that the page need not know the kinds of findings. Names stand between backticks. */
 export interface Verdict {
   headline: string;
   figures: { label: string; value: string; meaning: string }[];
-  findings: { headline: string; details: string[]; saving: string | null; timer: number | null }[];
+  efficiencies: { depth: number; label: string; value: string; meaning: string; fraction: number }[];
+  findings: Finding[];
   notes: string[];
+}
+
+export interface Finding {
+  headline: string;
+  details: string[];
+  saving: string | null;
+  timer: number | null;
+  rank: number | null;
+  sections: string[];
+}
+
+export interface HotLine {
+  timer: number;
+  file: string;
+  line: number;
+  share: number;
+  samples: number;
+  within: string | null;
+  source: [firstLine: number, lines: string[]] | null;
+}
+
+/** Each thread has three totals (work, MPI, other threads), and then `measures` values for each timer. */
+export interface PackedRoster {
+  timers: number[];
+  /** 1 for exclusive values, or 3 with inclusive ones and calls. */
+  measures: number;
+  sums_workers: boolean;
+  blocks: [firstRank: number, ranks: number, firstThread: number, threads: number][];
+  values: string;
 }
 
 /** Neighbouring ranks that share a column; `ranks` of them have a profile. `mean` has a number for each layer. */
@@ -39,23 +126,24 @@ export interface Bin {
   idlest: Bar;
 }
 
-export type Kind = "compute" | "mpi" | "paused" | "startup";
+export type Kind = "compute" | "mpi" | "paused" | "startup" | "routine";
 
 export interface Timer {
   name: string;
   short: string;
   kind: Kind;
+  is_root: boolean;
 }
 
 /** A value over some ranks. Only a bin knows the rank of its min. */
 export type Spread = [min: number, mean: number, max: number, maxRank: number, minRank?: number];
 
 /** One metric, either on each rank's main thread or summed over its threads. */
-export interface View {
+export interface View extends Unit {
   metric: string;
-  /** Times are in microseconds. */
-  is_time: boolean;
-  is_bytes: boolean;
+  metric_index: number;
+  /** The callee's means over ranks, the largest first. */
+  edges: [caller: number, callee: number, inclusive: number, calls: number | null][];
   /** The frames are phases, each with the exclusive values of the timers in it. */
   by_phase: boolean;
   is_wall_clock: boolean;
@@ -81,6 +169,10 @@ export interface Row {
   inclusive: Spread;
   /** The exclusive max less the mean, taken before rounding. */
   excess: number;
+  /** The share of its time in which the metric was counted. */
+  counted: number;
+  /** In a sum over threads: the thread with the most exclusive, and the same for inclusive. */
+  threads: [rank: number, thread: number, value: number][] | null;
   /** One spread for each bin; `null` where the page had no room. */
   binned: { exclusive: Spread[]; inclusive: Spread[] } | null;
 }
@@ -101,6 +193,8 @@ export type Size = [inclusive: number, exclusive: number];
 
 export interface Frame {
   parent: number | null;
+  /** The same in every view. */
+  path: number | null;
   timer: number;
   inclusive: Spread;
   /** The mean over ranks. */

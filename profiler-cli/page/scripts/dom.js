@@ -45,33 +45,41 @@ export function field(selector) {
 }
 
 /**
- * Whether a text holds every word typed into a search box, in any letter case.
- * @param {HTMLInputElement} box
- * @returns {(text: string) => boolean}
+ * @param {Node | string} content
+ * @param {() => void} action
+ * @param {Attributes} attributes A `data-key` lets the button keep the focus when its part is drawn again.
  */
-export function matcher(box) {
-  const words = box.value.toLowerCase().split(/\s+/);
-  return (text) => words.every((word) => text.toLowerCase().includes(word));
+export function button(content, action, attributes = { class: "link" }) {
+  const node = element("button", attributes, content);
+  node.onclick = action;
+  return node;
+}
+
+/** @param {string} text A sentence with names between backticks. */
+export function sentence(text) {
+  return text.split(/`([^`]*)`/).map((piece, place) => (place % 2 ? element("code", {}, piece) : piece));
 }
 
 /**
- * Fills `holder` with buttons of which one is pressed, and picks the first.
- * @template T
- * @param {HTMLElement} holder
- * @param {[label: string, value: T][]} options
- * @param {(value: T) => void} pick
+ * Shows a section, and lists it at the top.
+ * @param {string} id
+ * @param {string} label
  */
-export function offer(holder, options, pick) {
-  const buttons = options.map(([label, value]) => {
-    const button = element("button", {}, label);
-    button.onclick = () => {
-      for (const other of buttons) other.setAttribute("aria-pressed", String(other === button));
-      pick(value);
-    };
-    return button;
-  });
-  holder.replaceChildren(...(buttons.length > 1 ? buttons : []));
-  buttons[0].click();
+export function section(id, label) {
+  const found = part(`#${id}`);
+  found.hidden = false;
+  found.dataset.label = label;
+  return found;
+}
+
+/**
+ * Slices side by side.
+ * @param {[share: number, colour: string][]} slices
+ */
+export function gauge(slices) {
+  const slice = (/** @type {[number, string]} */ [share, colour]) =>
+    element("span", { style: `width:${100 * Math.min(share || 0, 1)}%;background:${colour}` });
+  return element("span", { class: "gauge" }, ...slices.map(slice));
 }
 
 /** @param {string} colour */
@@ -83,12 +91,13 @@ export function swatch(colour) {
 const painters = new Map();
 
 /**
- * Replaces the content of `holder` with a drawing, now and whenever the window's size changes.
- * @param {HTMLElement} holder
+ * Replaces the content of `holder` with a drawing, now and whenever the window's width changes.
+ * @param {HTMLElement} holder It must be in the page already.
  * @param {(width: number) => Node} draw
  */
 export function paint(holder, draw) {
   const painter = () => holder.replaceChildren(draw(holder.clientWidth));
+  for (const known of painters.keys()) if (!known.isConnected) painters.delete(known);
   painters.set(holder, painter);
   painter();
 }

@@ -1,6 +1,6 @@
 // Numbers and captions as people read them.
 
-/** @import { Bin, Spread, View } from "./data.js" */
+/** @import { Bin, Spread, Unit, View } from "./data.js" */
 
 /** What the page calls ranks. In a `Kprofile` directory they are processes. */
 export const member = { one: "rank", many: "ranks" };
@@ -30,13 +30,39 @@ export function bytes(value) {
   return value < 999.5 ? `${whole.format(value)} B` : scaled(value, ["B", "kB", "MB", "GB", "TB", "PB"]);
 }
 
+/** @param {number} microseconds */
+export function duration(microseconds) {
+  return scaled(microseconds * 1000, ["ns", "µs", "ms", "s"]);
+}
+
 /**
- * @param {View} view
+ * @param {Unit} unit
  * @param {number} value
  */
-export function amount(view, value) {
-  if (view.is_bytes) return bytes(value);
-  return view.is_time ? scaled(value * 1000, ["ns", "µs", "ms", "s"]) : count(value);
+export function amount(unit, value) {
+  if (unit.is_bytes) return bytes(value);
+  return unit.is_time ? duration(value) : count(value);
+}
+
+/**
+ * @param {Unit} unit
+ * @param {number} value
+ */
+export function signed(unit, value) {
+  return value === 0 ? "0" : `${value > 0 ? "+" : "−"}${amount(unit, Math.abs(value))}`;
+}
+
+/**
+ * For a count of which only the first digits are known.
+ * @param {number} value
+ */
+export function roughCount(value) {
+  return value < 1e4 ? count(value) : scaled(value, countUnits);
+}
+
+/** @param {number[]} values */
+export function sum(values) {
+  return values.reduce((total, value) => total + value, 0);
 }
 
 /**

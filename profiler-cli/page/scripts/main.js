@@ -1,77 +1,91 @@
 // Reads the embedded data and connects the parts of the page.
 
-import { element, field, part, repaint } from "./dom.js";
-import { showFlame } from "./flame.js";
-import { capitalised, member, quantity } from "./format.js";
-import { showKernel } from "./kernel.js";
+import { showCalls } from "./calls.js";
+import { showChange } from "./change.js";
+import { showCourse } from "./course.js";
+import { showCurves } from "./curves.js";
+import { button, element, part, repaint } from "./dom.js";
+import { count, member } from "./format.js";
+import { showLookup } from "./lookup.js";
 import { showMatrix } from "./matrix.js";
 import { showMetadata } from "./metadata.js";
 import { showRanks } from "./ranks.js";
-import { showSpread } from "./spread.js";
+import { showSheet } from "./sheets.js";
+import { bindField, followAddress, isSearching, matchCounts, reveal, watch } from "./state.js";
 import { showTable } from "./table.js";
+import { showTimer } from "./timer.js";
 import { hideTooltip } from "./tooltip.js";
 import { showVerdict } from "./verdict.js";
+import { offerViews, timerLink } from "./views.js";
 
-/** @import { Page, View } from "./data.js" */
-
-/**
- * @param {Page} page
- * @param {View} view
- * @returns {(timer: number) => void} Chooses a timer and scrolls to its chart.
- */
-function showView(page, view) {
-  /** @param {number} timer */
-  const choose = (timer) => {
-    markRow(timer);
-    plotSpread(timer);
-  };
-  /** @param {number} timer */
-  const reveal = (timer) => {
-    choose(timer);
-    part("#spread").scrollIntoView({ block: "nearest" });
-  };
-  const markRow = showTable(page, view, choose);
-  const plotSpread = showSpread(page, view);
-  showRanks(page, view, reveal);
-  showFlame(page, view, choose);
-
-  const blamed = view.rows.find((row) => row.timer === page.verdict.findings[0]?.timer);
-  const computing = view.rows.filter((row) => page.timers[row.timer].kind === "compute");
-  const mostUneven = computing.sort((a, b) => b.excess - a.excess)[0];
-  choose((blamed ?? mostUneven ?? view.rows[0])?.timer ?? -1);
-  return reveal;
-}
+/** @import { DiffPage, Page, ScalingPage } from "./data.js" */
 
 /** @param {Page} page */
-function showPage(page) {
+function showRun(page) {
   Object.assign(member, page.member);
-  part("#ranks-link").textContent = part("#ranks-heading").textContent = capitalised(member.many);
+  offerViews(page);
+  showLookup(page);
+  if (page.views[0].bins.length > 1) showRanks(page);
+  showTable(page);
+  showTimer(page);
+  showCalls(page);
+  showCourse(page);
+  showMatrix(page.matrix);
+  showMetadata(page.metadata);
+  showVerdict(page);
+}
+
+/** Lists the sections, and during a search how many matches each has. */
+function showLinks() {
+  const sections = [...document.querySelectorAll("section")].filter(({ hidden }) => !hidden);
+  const matchesIn = (/** @type {HTMLElement} */ { id }) => (isSearching() && matchCounts.get(id)) || 0;
+  watch(["search"], () => {
+    const links = sections.map((one) => {
+      const link = button(one.dataset.label ?? "", () => reveal(one.id));
+      if (matchesIn(one)) link.append(element("span", { class: "badge" }, count(matchesIn(one))));
+      return link;
+    });
+    part("#links").replaceChildren(...links);
+  });
+  bindField("search");
+  part("#search").addEventListener("input", () => {
+    const matching = sections.filter(matchesIn);
+    const isInSight = (/** @type {HTMLElement} */ one) => {
+      const { top, bottom } = one.getBoundingClientRect();
+      return top < innerHeight / 2 && bottom > innerHeight / 3;
+    };
+    if (!matching.some(isInSight)) matching[0]?.scrollIntoView();
+  });
+}
+
+/** @param {Page | DiffPage | ScalingPage} page */
+function showPage(page) {
   document.title = `${page.title} · rtau`;
   part("#title").textContent = page.title;
   part("#subtitle").textContent = page.subtitle;
   part("#footer").textContent = `Made by ${page.generator}.`;
+  for (const sheet of page.sheets) {
+    showSheet(sheet, (timer, text) => (page.kind === "run" ? timerLink(page, timer, text) : text));
+  }
+  if (page.kind === "run") showRun(page);
+  else if (page.kind === "diff") showChange(page);
+  else showCurves(page);
+  showLinks();
 
-  const choice = field("#view-choice");
-  choice.append(...page.views.map((view, value) => element("option", { value }, quantity(view))));
-  choice.hidden = page.views.length < 2;
-  let reveal = showView(page, page.views[0]);
-  /** @param {number} index */
-  const switchTo = (index) => {
-    choice.value = `${index}`;
-    reveal = showView(page, page.views[index]);
+  let width = part("main").clientWidth;
+  const fit = () => {
+    document.documentElement.style.scrollPaddingTop = `${part("nav").offsetHeight + 4}px`;
+    if (width === part("main").clientWidth) return;
+    width = part("main").clientWidth;
+    hideTooltip();
+    repaint();
   };
-  choice.onchange = () => switchTo(Number(choice.value));
-  // A finding's timer may run on worker threads alone.
-  showVerdict(page.verdict, (timer) => {
-    switchTo(page.views.findIndex((view) => view.rows.some((row) => row.timer === timer)));
-    reveal(timer);
-  });
-  showKernel(page.kernel);
-  showMatrix(page.matrix);
-  showMetadata(page.metadata);
-
-  new ResizeObserver(repaint).observe(part("header"));
-  addEventListener("scroll", hideTooltip);
+  repaint();
+  fit();
+  addEventListener("resize", fit);
+  addEventListener("pointerdown", hideTooltip, true);
+  addEventListener("keydown", ({ key }) => key === "Escape" && hideTooltip());
+  followAddress();
 }
 
 showPage(JSON.parse(part("#data").textContent));

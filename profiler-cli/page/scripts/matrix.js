@@ -1,9 +1,11 @@
 // The heat map of point-to-point messages.
 
 import { labelStride } from "./chart.js";
-import { element, offer, paint, part, shape } from "./dom.js";
+import { paint, part, section, shape } from "./dom.js";
 import { bytes, capitalised, count, rankRange } from "./format.js";
-import { explain } from "./tooltip.js";
+import { panel } from "./grid.js";
+import { offer, watch } from "./state.js";
+import { explainCells } from "./tooltip.js";
 
 /** @import { Cell, Matrix } from "./data.js" */
 /** @typedef {{value: (cell: Cell) => number, format: (value: number) => string, meaning: string}} Heat */
@@ -12,16 +14,14 @@ const heatOpacities = [0.18, 0.28, 0.39, 0.5, 0.62, 0.74, 0.87, 1];
 
 /** @param {Matrix | null} matrix */
 export function showMatrix(matrix) {
-  if (!matrix) {
-    part("#matrix-body").hidden = true;
-    part("#matrix-caption").textContent =
-      "This profile records no point-to-point messages by receiver. TAU does that only with TAU_COMM_MATRIX=1.";
-    return;
-  }
-  for (const [sender, receiver, volume, messages] of matrix.heaviest) {
-    const cells = [`${sender}`, `${receiver}`, bytes(volume), count(messages)];
-    part("#heaviest-pairs tbody").append(element("tr", {}, ...cells.map((cell) => element("td", {}, cell))));
-  }
+  if (!matrix) return;
+  section("matrix", "Messages");
+  const pairs = matrix.heaviest.map(([from, to, volume, messages]) => [
+    `${from} → ${to}`,
+    bytes(volume),
+    count(messages),
+  ]);
+  panel(part("#heaviest-pairs"), ["Pairs with the most bytes", ""], ["Sender → receiver", "Bytes", "Messages"], pairs);
   const binned = matrix.ranks_per_cell > 1;
   /** @type {[string, Heat][]} */
   const heats = [
@@ -32,7 +32,8 @@ export function showMatrix(matrix) {
     ["Bytes", { value: (cell) => cell[0], format: bytes, meaning: "Bytes sent point to point" }],
     ["Messages", { value: (cell) => cell[1], format: count, meaning: "Messages sent point to point" }],
   ];
-  offer(part("#matrix-choice"), heats.slice(binned ? 0 : 1), (heat) => {
+  watch(["heat"], () => {
+    const heat = offer("#matrix-choice", "heat", heats.slice(binned ? 0 : 1));
     const side = count(matrix.ranks_per_cell);
     part("#matrix-caption").textContent = `${heat.meaning}${binned ? `, in cells of ${side} × ${side} ranks` : ""}.`;
     paint(part("#matrix-chart"), (width) => drawMatrix(matrix, heat, width));
@@ -49,7 +50,12 @@ function drawMatrix({ cells, ranks, ranks_per_cell: perCell }, heat, width) {
   const across = Math.ceil(ranks / perCell);
   const side = Math.min(Math.max(width - left - 8, 1), across * 88);
   const slot = side / across;
-  const svg = shape("svg", { width, height: top + side + below, role: "img", "aria-label": heat.meaning });
+  const svg = shape("svg", {
+    width,
+    height: top + side + below,
+    role: "img",
+    "aria-label": `${heat.meaning}. Arrow keys read the values.`,
+  });
   /** @type {(x: number, y: number, anchor: string, text: string) => SVGElement} */
   const label = (x, y, anchor, text) => svg.appendChild(shape("text", { x, y, "text-anchor": anchor }, text));
 
@@ -75,7 +81,7 @@ function drawMatrix({ cells, ranks, ranks_per_cell: perCell }, heat, width) {
   label(left, top + side + 38, "start", "0");
   label(left + side, top + side + 38, "end", heat.format(max));
 
-  for (let place = 0; place < across; place += labelStride(slot, ranks - 1)) {
+  for (let place = 0; place < across; place += labelStride(slot, `${ranks - 1}`.length)) {
     label(left + (place + 0.5) * slot, top - 6, "middle", `${place * perCell}`);
     label(left - 6, top + (place + 0.5) * slot + 4, "end", `${place * perCell}`);
   }
@@ -84,20 +90,18 @@ function drawMatrix({ cells, ranks, ranks_per_cell: perCell }, heat, width) {
 
   const range = (/** @type {number} */ place) =>
     rankRange({ first: place * perCell, last: Math.min((place + 1) * perCell, ranks) - 1 });
-  explain(svg, (event) => {
-    const corner = svg.getBoundingClientRect();
-    const row = Math.floor((event.clientY - corner.top - top) / slot);
-    const column = Math.floor((event.clientX - corner.left - left) / slot);
-    const cell = byPlace.get(`${row} ${column}`);
-    if (!cell) return undefined;
-    const [volume, messages, [sender, receiver, most]] = cell;
+  /** @type {import("./tooltip.js").Cells["describe"]} */
+  const describe = (column, row) => {
+    const [volume, messages, [sender, receiver, most]] = byPlace.get(`${row} ${column}`) ?? [0, 0, [0, 0, 0, 0]];
     /** @type {[string, string][]} */
     const lines = [
       ["Bytes", bytes(volume)],
       ["Messages", count(messages)],
     ];
-    if (perCell > 1) lines.push([`Heaviest pair: ${sender} to ${receiver}`, bytes(most)]);
+    if (perCell > 1 && messages) lines.push([`Heaviest pair: ${sender} to ${receiver}`, bytes(most)]);
     return { title: capitalised(`${range(row)} to ${range(column)}`), lines };
-  });
+  };
+  const cursor = svg.appendChild(shape("rect", { class: "cursor" }));
+  explainCells(svg, cursor, { counts: [across, across], corner: [left, top], size: [slot, slot], describe });
   return svg;
 }

@@ -1,41 +1,41 @@
 // The stacked bars.
 
-import { drawRankChart, ranksPerBin } from "./chart.js";
+import { drawChart, overRanks, ranksPerBin } from "./chart.js";
 import { colouring } from "./colours.js";
-import { element, field, offer, part, shape, swatch } from "./dom.js";
-import { amount, capitalised, count, member, quantity, rankRange } from "./format.js";
+import { element, field, part, section, shape, swatch } from "./dom.js";
+import { amount, capitalised, count, member, quantity, rankRange, sum } from "./format.js";
+import { go, offer, reveal, setting, watch } from "./state.js";
+import { currentView, timerLink } from "./views.js";
 
 /** @import { Bin, Layer, Page, View } from "./data.js" */
 /** @typedef {"busiest" | "mean" | "idlest"} Standing Which of a bin's ranks its bar stands for. */
 
 const otherTimers = {
-  compute: "Other timers",
+  compute: "Others outside MPI",
   mpi: "Other MPI calls",
   paused: "Paused",
-  startup: "MPI_Init and MPI_Finalize",
+  startup: "Start-up and shutdown",
+  routine: "Library routines",
 };
 
-/**
- * @param {Page} page
- * @param {View} view
- * @param {(timer: number) => void} choose
- */
-export function showRanks(page, view, choose) {
+/** @param {Page} page */
+export function showRanks(page) {
   /** @type {[string, Standing][]} */
   const standings = [
     [`Busiest ${member.one}`, "busiest"],
     ["Mean", "mean"],
     [`Least busy ${member.one}`, "idlest"],
   ];
-  part("#startup-option").hidden = !view.layers.some((layer) => layer.kind === "startup");
-  offer(part("#bar-choice"), standings.slice(0, ranksPerBin(view.bins) > 1 ? 3 : 1), (standing) => {
-    const redraw = () => {
-      const layers = view.layers.filter((layer) => layer.kind !== "startup" || field("#startup").checked);
-      drawStacks(page, view, layers, standing);
-      drawLegend(page, view, layers, choose);
-    };
-    field("#startup").onchange = redraw;
-    redraw();
+  section("ranks", capitalised(member.many));
+  part("#ranks-heading").textContent = capitalised(member.many);
+  field("#startup").onchange = () => go({ startup: field("#startup").checked ? 1 : null });
+  watch(["view", "bar", "startup"], () => {
+    const view = currentView(page);
+    field("#startup").checked = Boolean(setting("startup"));
+    part("#startup-option").hidden = !view.layers.some((layer) => layer.kind === "startup");
+    const layers = view.layers.filter((layer) => layer.kind !== "startup" || setting("startup"));
+    drawStacks(page, view, layers, offer("#bar-choice", "bar", standings.slice(0, ranksPerBin(view.bins) > 1 ? 3 : 1)));
+    drawLegend(page, view, layers);
   });
 }
 
@@ -54,8 +54,7 @@ function standsOut(bins, outsideMpi) {
  * @param {Layer} layer
  */
 function layerName(page, { timer, kind }) {
-  if (timer === null) return otherTimers[kind];
-  return page.timers[timer].name === ".TAU application" ? "Outside every timer" : page.timers[timer].short;
+  return timer === null ? otherTimers[kind] : page.timers[timer].short;
 }
 
 /**
@@ -72,7 +71,6 @@ function drawStacks(page, view, layers, standing) {
     const values = standing === "mean" ? bin.mean : bin[standing].values;
     return layers.map((layer) => values[view.layers.indexOf(layer)]);
   });
-  const sum = (/** @type {number[]} */ values) => values.reduce((total, value) => total + value, 0);
   const busiest = bins.findIndex((bin) => bin.busiest.rank === view.busiest_rank);
 
   const stands = { busiest: "the busiest", mean: "the mean", idlest: "the least busy" }[standing];
@@ -80,21 +78,30 @@ function drawStacks(page, view, layers, standing) {
     ` Each bar is ${stands} of up to ${count(ranksPerBin(bins))} neighbouring ${member.many};` +
     " the shaded band spans their least and most outside MPI.";
   const without = layers.length < view.layers.length ? ", without start-up and shutdown" : "";
-  part("#ranks-caption").textContent = `${quantity(view)}, by timer${without}.${binned ? binning : ""}`;
+  const balance = page.verdict.efficiencies.find(({ label }) => label === "Load balance");
+  const hasTicks = balance && view === page.views[0] && !binned;
+  const ticks = hasTicks
+    ? ` A line marks the time outside MPI, whose mean is ${balance.value} of its max: the load balance.`
+    : "";
+  part("#ranks-caption").textContent = `${quantity(view)}, by timer${without}.${binned ? binning : ticks}`;
 
-  drawRankChart(part("#ranks-chart"), {
-    bins,
+  drawChart(part("#ranks-chart"), {
+    ...overRanks(bins),
+    choose: (column) => {
+      const { rank } = bins[column][standing === "idlest" ? "idlest" : "busiest"];
+      if (!part("#lookup").hidden) reveal("lookup", { rank, thread: null });
+    },
     height: 320,
     max: Math.max(...bars.map(sum), ...bins.map((bin) => bin.busiest.outside_mpi)),
-    label: `${quantity(view)}, by ${member.one} and timer`,
+    label: `${quantity(view)}, by ${member.one} and timer.`,
     format: (value) => amount(view, value),
     draw: (plot) => {
-      const drawn = layers.map(({ timer, kind }, layer) => {
-        const pieces = bars.map((bar, column) =>
-          plot.box(column, sum(bar.slice(0, layer)), sum(bar.slice(0, layer + 1))),
-        );
-        return shape("path", { fill: colour(timer, kind), d: pieces.join("") });
-      });
+      const drawn = plot.stack(
+        bars,
+        layers.map(({ timer, kind }) => colour(timer, kind)),
+      );
+      const lines = bins.map(({ busiest: bar }, column) => plot.box(column, bar.outside_mpi, bar.outside_mpi));
+      if (hasTicks) drawn.push(shape("path", { class: "tick", d: lines.join("") }));
       if (binned) drawn.push(plot.band(bins.map((bin) => [bin.idlest.outside_mpi, bin.busiest.outside_mpi])));
       if (standsOut(bins, bins[busiest].busiest.outside_mpi)) {
         const above = Math.max(sum(bars[busiest]), bins[busiest].busiest.outside_mpi);
@@ -127,17 +134,11 @@ function drawStacks(page, view, layers, standing) {
  * @param {Page} page
  * @param {View} view
  * @param {Layer[]} layers
- * @param {(timer: number) => void} choose
  */
-function drawLegend(page, view, layers, choose) {
+function drawLegend(page, view, layers) {
   const colour = colouring(page, view);
-  const entries = layers.map((layer) => {
-    const { timer, kind } = layer;
-    const name = element(timer === null ? "span" : "button", { class: "clip" }, layerName(page, layer));
-    if (timer !== null) {
-      name.title = page.timers[timer].name;
-      name.onclick = () => choose(timer);
-    }
+  const entries = layers.map(({ timer, kind }) => {
+    const name = timer === null ? element("span", {}, otherTimers[kind]) : timerLink(page, timer);
     return element("li", {}, swatch(colour(timer, kind)), name);
   });
   part("#ranks-legend").replaceChildren(...entries.reverse());

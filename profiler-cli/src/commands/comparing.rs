@@ -1,6 +1,6 @@
 //! What `rtau diff` and `rtau scaling` share.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -9,6 +9,8 @@ use rtau_analysis::{Caveat, Metric, ROOT, words};
 use serde::Serialize;
 
 use crate::input::{MetricChoice, Reading};
+use crate::page::{self, Privacy};
+use crate::sheet::Sheet;
 use crate::terminal;
 
 /// Without `--all`, a table ends after this many rows.
@@ -29,6 +31,9 @@ pub struct Options {
     /// Print JSON for scripts, with every row
     #[arg(long)]
     pub json: bool,
+    /// Also write the comparison as one offline web page
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
     #[command(flatten)]
     metric: MetricChoice,
     #[command(flatten)]
@@ -54,16 +59,28 @@ impl Options {
         words::code(self.label(name))
     }
 
-    pub fn row_limit(&self) -> usize {
-        if self.all { usize::MAX } else { SHOWN_ROWS }
+    pub fn row_limit(&self, out: &dyn Sheet) -> usize {
+        match out.is_terminal() {
+            true if self.all => usize::MAX,
+            true => SHOWN_ROWS,
+            false => page::ROWS,
+        }
     }
 
     /// Ends a table that had to show `rows`.
-    pub fn write_left_out(&self, rows: usize, out: &mut impl Write) -> io::Result<()> {
-        match rows.saturating_sub(self.row_limit()) {
+    pub fn write_left_out(&self, rows: usize, out: &mut dyn Sheet) -> io::Result<()> {
+        match rows.saturating_sub(self.row_limit(out)) {
             0 => Ok(()),
+            more if !out.is_terminal() => out.left_out(more, "more row"),
             more => writeln!(out, "  and {} more; --all lists them", words::count(more as f64)),
         }
+    }
+
+    /// Writes the page that `data` makes, if one is asked for. Returns whether that has taken the standard output.
+    pub fn write_page(&self, data: impl FnOnce() -> Result<serde_json::Value>) -> Result<bool> {
+        let Some(path) = &self.html else { return Ok(false) };
+        page::write(path, &data()?)?;
+        Ok(path.as_os_str() == "-")
     }
 
     /// Reads each run, and warns of what it lacks.
@@ -101,6 +118,23 @@ pub fn runs_json(runs: &[Run]) -> Vec<RunJson<'_>> {
         RunJson { path: path.display().to_string(), ranks, total, caveats }
     };
     runs.iter().map(json).collect()
+}
+
+/// What a page calls some runs, without their directories.
+pub fn names(runs: &[Run]) -> String {
+    let name = |run: &Run| {
+        let path = run.path.canonicalize().unwrap_or_else(|_| run.path.clone());
+        Privacy::Guarded.file(&path.to_string_lossy()).to_owned()
+    };
+    words::list(runs.iter().map(name), 6)
+}
+
+/// A page's reader does not see the warnings on stderr.
+pub fn write_caveats(runs: &[Run], out: &mut dyn Sheet) -> io::Result<()> {
+    let caveats = runs.iter().flat_map(|run| run.caveats.iter().map(move |caveat| (run, &caveat.text)));
+    let mut warnings =
+        caveats.take(SHOWN_ROWS).map(|(run, text)| format!("{}: {text}", names(std::slice::from_ref(run))));
+    warnings.try_for_each(|warning| out.remark(&warning))
 }
 
 /// What [`Run::total`] is called.

@@ -36,9 +36,10 @@ fn strong_scaling_names_the_timers_that_stop() {
     assert_eq!(column(timer(&scaling, "MPI_Barrier()"), "speedup"), json!([null, null, null, null]));
     folder.rtau("scaling np1 np2 np4 np8").says(
         "Strong scaling from 1 to 8 ranks: speed-up 4.44, efficiency 56%. \
-         - `MPI_Barrier()` takes nothing at 1 rank, but 800 ms at 8 ranks. \
+         - Load balance falls the most of all factors, from 100% to 61%. \
          - `write` does not scale: 800 ms at 8 ranks, 700 ms more than ideal. \
-         - `pack` stops scaling after 4 ranks: 200 ms at 8 ranks, 100 ms more than ideal. The whole run",
+         - `pack` stops scaling after 4 ranks: 200 ms at 8 ranks, 100 ms more than ideal. \
+         - `MPI_Barrier()` takes nothing at 1 rank, but 800 ms at 8 ranks. The whole run",
     );
 }
 
@@ -60,6 +61,7 @@ fn weak_scaling_expects_constant_time_and_averages_repeats() {
     assert_eq!(column(total, "efficiency"), json!([1.0, 0.8]));
     assert_eq!(column(total, "speedup"), json!([1.0, 3.2]));
     folder.rtau("scaling --weak a b c").says("No timer that matters stops scaling.");
+    folder.rtau("scaling a b c").says("More ranks gain nothing. If the problem grows with them, add --weak.");
     folder.rtau("scaling a b").fails(1, "every run given has 2 ranks");
 }
 

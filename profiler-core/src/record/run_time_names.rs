@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rtau_writer::names;
 
-use super::site::{EventSite, Parameter, Site};
+use super::site::{EventSite, Location, Parameter, Site};
 use super::table::{Entry, Table};
 use crate::sys::memory::leak_str;
 use crate::sys::sync::{hash_of, lock};
@@ -33,11 +33,35 @@ impl Entry for RunTimeName {
     }
 }
 
+/// Takes `name [{file} {line,column}-{line,column}]` apart. The end may be left out.
+fn split_location(label: &'static str) -> Option<(&'static str, Location)> {
+    let (name, rest) = label.strip_suffix("}]")?.rsplit_once(" [{")?;
+    let (file, range) = rest.rsplit_once("} {")?;
+    let (start, end) = range.split_once("}-{").unwrap_or((range, range));
+    let position = |text: &str| {
+        let (line, column) = text.split_once(',')?;
+        Some((line.parse().ok()?, column.parse().ok()?))
+    };
+    Some((name, Location { file, start: position(start)?, end: position(end)? }))
+}
+
 impl RunTimeName {
     pub(crate) fn get(name: &str, group: &str) -> &'static Self {
+        Self::or_others(name, group, |name| Site::named(name, leak_str(group)))
+    }
+
+    /// TAU's instrumentor puts a function's location into the name of its timer.
+    pub(crate) fn of_label(label: &str, group: &str) -> &'static Self {
+        Self::or_others(label, group, |label| match split_location(label) {
+            Some((name, location)) => Site::located(name, leak_str(group), location),
+            None => Site::named(label, leak_str(group)),
+        })
+    }
+
+    fn or_others(name: &str, group: &str, site: impl FnOnce(&'static str) -> Site) -> &'static Self {
         static OTHERS: RunTimeName =
             RunTimeName { timer: Site::named(OTHER_NAMES, DEFAULT_GROUP), event: EventSite::new(OTHER_NAMES) };
-        Self::intern((names::cut(name), group, None), |name| Site::named(name, leak_str(group))).unwrap_or(&OTHERS)
+        Self::intern((names::cut(name), group, None), site).unwrap_or(&OTHERS)
     }
 
     /// `None` past the bound, which leaves the call in its timer's own row only.

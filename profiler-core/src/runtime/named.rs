@@ -1,6 +1,6 @@
 //! Timers whose names are made at run time, parameters, and events.
 
-use rtau_writer::names::PATH_SEPARATOR;
+use rtau_writer::names::CONTEXT_FRAME;
 
 use super::enter::{Guard, enter, enter_if_admitted, record};
 use super::state::Runtime;
@@ -48,7 +48,7 @@ pub(crate) fn add_value_in_context(name: &str, value: f64) {
         let open = thread.recorder.open_timers().map(|(node, _)| node.timer).filter(|timer| !timer.is_parameter());
         let mut frames: Vec<_> = open.chain([Timer::root()]).take(depth).map(Timer::name).collect();
         frames.reverse();
-        let site = &RunTimeName::get(&format!("{name} : {}", frames.join(PATH_SEPARATOR)), "").event;
+        let site = &RunTimeName::get(&format!("{name}{CONTEXT_FRAME}{}", frames.join(CONTEXT_FRAME)), "").event;
         add_value_on(thread, site, value);
         Some(())
     });

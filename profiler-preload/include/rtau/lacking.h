@@ -2,7 +2,8 @@
 #define RTAU_PRAGMA(text) _Pragma(#text)
 #define RTAU_LACKS(message) RTAU_PRAGMA(GCC error message) rtau_lacks_this_macro_of_tau;
 
-/* Reading measurements */
+/* Reading measurements. Programs size the arrays for that before they get to a macro with a message. */
+#define TAU_MAX_COUNTERS 25
 #define TAU_GET_FUNC_NAMES(...) RTAU_LACKS("rtau lacks TAU_GET_FUNC_NAMES: read the profile with rtau export")
 #define TAU_GET_FUNC_VALS(...) RTAU_LACKS("rtau lacks TAU_GET_FUNC_VALS: read the profile with rtau export")
 #define TAU_GET_COUNTER_NAMES(...) RTAU_LACKS("rtau lacks TAU_GET_COUNTER_NAMES: read the profile with rtau export")
@@ -50,19 +51,19 @@
 #define TAU_EVENT_DISABLE_STDDEV(...) RTAU_LACKS("rtau lacks TAU_EVENT_DISABLE_STDDEV: remove the call, since all are kept")
 
 /* Memory, power and load */
-#define TAU_TRACK_MEMORY(...) RTAU_LACKS("rtau lacks TAU_TRACK_MEMORY: rtau report --over-time shows memory")
-#define TAU_TRACK_MEMORY_HERE(...) RTAU_LACKS("rtau lacks TAU_TRACK_MEMORY_HERE: rtau report --over-time shows memory")
-#define TAU_TRACK_MEMORY_FOOTPRINT(...) RTAU_LACKS("rtau lacks TAU_TRACK_MEMORY_FOOTPRINT: rtau report --over-time shows memory")
-#define TAU_TRACK_MEMORY_FOOTPRINT_HERE(...) RTAU_LACKS("rtau lacks TAU_TRACK_MEMORY_FOOTPRINT_HERE: rtau report --over-time shows memory")
-#define TAU_TRACK_MEMORY_HEADROOM(...) RTAU_LACKS("rtau lacks TAU_TRACK_MEMORY_HEADROOM: rtau report --over-time shows memory")
-#define TAU_TRACK_MEMORY_HEADROOM_HERE(...) RTAU_LACKS("rtau lacks TAU_TRACK_MEMORY_HEADROOM_HERE: rtau report --over-time shows memory")
-#define TAU_ENABLE_TRACKING_MEMORY(...) RTAU_LACKS("rtau lacks TAU_ENABLE_TRACKING_MEMORY: rtau report --over-time shows memory")
-#define TAU_DISABLE_TRACKING_MEMORY(...) RTAU_LACKS("rtau lacks TAU_DISABLE_TRACKING_MEMORY: rtau report --over-time shows memory")
-#define TAU_ENABLE_TRACKING_MEMORY_HEADROOM(...) RTAU_LACKS("rtau lacks TAU_ENABLE_TRACKING_MEMORY_HEADROOM: rtau report --over-time shows memory")
-#define TAU_DISABLE_TRACKING_MEMORY_HEADROOM(...) RTAU_LACKS("rtau lacks TAU_DISABLE_TRACKING_MEMORY_HEADROOM: rtau report --over-time shows memory")
-#define TAU_SET_INTERRUPT_INTERVAL(...) RTAU_LACKS("rtau lacks TAU_SET_INTERRUPT_INTERVAL: rtau report --over-time shows memory")
-#define TAU_NEW(...) RTAU_LACKS("rtau lacks TAU_NEW: rtau report --over-time shows memory")
-#define TAU_DELETE(...) RTAU_LACKS("rtau lacks TAU_DELETE: rtau report --over-time shows memory")
+#define TAU_TRACK_MEMORY(...) RTAU_LACKS("rtau lacks TAU_TRACK_MEMORY: rtau report shows memory over time")
+#define TAU_TRACK_MEMORY_HERE(...) RTAU_LACKS("rtau lacks TAU_TRACK_MEMORY_HERE: rtau report shows memory over time")
+#define TAU_TRACK_MEMORY_FOOTPRINT(...) RTAU_LACKS("rtau lacks TAU_TRACK_MEMORY_FOOTPRINT: rtau report shows memory over time")
+#define TAU_TRACK_MEMORY_FOOTPRINT_HERE(...) RTAU_LACKS("rtau lacks TAU_TRACK_MEMORY_FOOTPRINT_HERE: rtau report shows memory over time")
+#define TAU_TRACK_MEMORY_HEADROOM(...) RTAU_LACKS("rtau lacks TAU_TRACK_MEMORY_HEADROOM: rtau report shows memory over time")
+#define TAU_TRACK_MEMORY_HEADROOM_HERE(...) RTAU_LACKS("rtau lacks TAU_TRACK_MEMORY_HEADROOM_HERE: rtau report shows memory over time")
+#define TAU_ENABLE_TRACKING_MEMORY(...) RTAU_LACKS("rtau lacks TAU_ENABLE_TRACKING_MEMORY: rtau report shows memory over time")
+#define TAU_DISABLE_TRACKING_MEMORY(...) RTAU_LACKS("rtau lacks TAU_DISABLE_TRACKING_MEMORY: rtau report shows memory over time")
+#define TAU_ENABLE_TRACKING_MEMORY_HEADROOM(...) RTAU_LACKS("rtau lacks TAU_ENABLE_TRACKING_MEMORY_HEADROOM: rtau report shows memory over time")
+#define TAU_DISABLE_TRACKING_MEMORY_HEADROOM(...) RTAU_LACKS("rtau lacks TAU_DISABLE_TRACKING_MEMORY_HEADROOM: rtau report shows memory over time")
+#define TAU_SET_INTERRUPT_INTERVAL(...) RTAU_LACKS("rtau lacks TAU_SET_INTERRUPT_INTERVAL: rtau report shows memory over time")
+#define TAU_NEW(...) RTAU_LACKS("rtau lacks TAU_NEW: rtau report shows memory over time")
+#define TAU_DELETE(...) RTAU_LACKS("rtau lacks TAU_DELETE: rtau report shows memory over time")
 
 /* Sensors */
 #define TAU_TRACK_POWER(...) RTAU_LACKS("rtau lacks TAU_TRACK_POWER: record your own reading with TAU_EVENT")

@@ -1,5 +1,6 @@
 //! `rtau diff`.
 
+mod page;
 mod text;
 
 use std::collections::HashSet;
@@ -14,6 +15,7 @@ use serde::Serialize;
 
 use super::comparing::{self, RunJson};
 use crate::exit::Outcome;
+use crate::sheet::Lines;
 use crate::{input, terminal};
 
 const REGRESSION: u8 = 3;
@@ -23,6 +25,7 @@ const EXAMPLES: &str = "\
 Examples:
   rtau diff                                              What changed between the last two runs here
   rtau diff before after                                 What changed between two runs
+  rtau diff before after --html diff.html                With a page that has a differential flame graph
   rtau diff --base old-* --new new-*                     Several runs a side, to tell change from noise
   rtau diff --base old-* --new new-* --fail-above 5%     A CI gate on wall time
   rtau diff runs.db:v1 after --fail-above 5% --watch f   Against a stored trial, and on the timer f too
@@ -99,28 +102,31 @@ pub fn run(args: &Args) -> Outcome {
         note_other_command(&base[0], &new[0]);
     }
     let diff = Diff::between(&base, &new, args.options.measure())?;
+    let mut warnings = Vec::new();
     if base[0].ranks != new[0].ranks {
         let (before, after) = (words::counted(base[0].ranks, base[0].member.one()), new[0].ranks);
         let advice = if base[0].member == words::Member::Rank { "; see `rtau scaling`" } else { "" };
-        terminal::complain("warning", &format!("The base has {before} and the new side {after}{advice}."));
+        warnings.push(format!("The base has {before} and the new side {after}{advice}."));
     }
     if let Some(other) = base.iter().chain(&new).find(|run| run.threads != base[0].threads) {
         let (first, threads) = (base[0].path.display(), words::counted(base[0].threads, "working thread"));
-        let warning = format!("A rank has {threads} in {first}, and {} in {}.", other.threads, other.path.display());
-        terminal::complain("warning", &warning);
+        warnings.push(format!("A rank has {threads} in {first}, and {} in {}.", other.threads, other.path.display()));
     }
+    warnings.iter().for_each(|warning| terminal::complain("warning", warning));
     let watched: Vec<_> = args.watch.iter().map(|label| comparing::timer_name(label).to_owned()).collect();
     let gate = args.fail_above.map(|limit| Gate::judge(&base, &new, limit, &watched)).transpose()?;
 
     let (metric, gate) = (&base[0].metric, gate.as_ref());
     let report = text::Report { base: &base, new: &new, diff: &diff, gate, options: &args.options };
     let mut out = terminal::stdout();
-    let written = if args.options.json {
+    let written = if args.options.write_page(|| page::data(&report, &warnings))? {
+        Ok(())
+    } else if args.options.json {
         let (base_runs, new_runs) = (comparing::runs_json(&base), comparing::runs_json(&new));
         let document = Document { metric: &metric.name, unit: metric.unit(), base_runs, new_runs, gate, diff: &diff };
         terminal::write_json(&mut out, &document)
     } else {
-        report.write(&mut out)
+        report.write(&mut Lines(&mut out))
     };
     match written.and_then(|()| out.flush()) {
         // `rtau diff | head` must not turn a regression into a success.

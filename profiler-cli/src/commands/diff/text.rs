@@ -1,6 +1,6 @@
 //! A comparison for people.
 
-use std::io::{self, Write};
+use std::io;
 
 use console::{Style, measure_text_width};
 use rtau_analysis::compare::{Change, Check, Diff, DiffRow, Gate, Judgement, Outcome, Run, Threads};
@@ -8,9 +8,13 @@ use rtau_analysis::{Metric, ROOT, keys, words};
 use rtau_writer::names::PATH_SEPARATOR as ARROW;
 
 use crate::commands::comparing::{Options, WHOLE_THREAD, threads_name, total_name, value_name};
+use crate::sheet::Sheet;
 use crate::shorten::shorten;
 use crate::table::Table;
-use crate::terminal::{self, write_paragraph};
+use crate::terminal::{self};
+
+/// On a page.
+const PATH_COLUMNS: usize = 110;
 
 pub struct Report<'a> {
     pub base: &'a [Run],
@@ -21,10 +25,19 @@ pub struct Report<'a> {
 }
 
 impl Report<'_> {
-    pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        write_paragraph(out, "", &self.headline(), &Style::new().bold())?;
-        write_paragraph(out, "", &self.basis(), &Style::new())?;
-        self.write_efficiencies(out)?;
+    pub fn write(&self, out: &mut dyn Sheet) -> io::Result<()> {
+        self.write_answer(out)?;
+        self.write_changes(out)?;
+        self.write_gate(out)
+    }
+
+    pub fn write_answer(&self, out: &mut dyn Sheet) -> io::Result<()> {
+        out.title(&self.headline(), "")?;
+        out.paragraph("", &self.basis(), &Style::new())?;
+        self.write_efficiencies(out)
+    }
+
+    pub fn write_changes(&self, out: &mut dyn Sheet) -> io::Result<()> {
         let tables = [(&self.diff.timers, "timer"), (&self.diff.paths, "call path")];
         let is_listed = |row: &&DiffRow| self.options.all || (row.is_notable && !row.is_startup);
         for (rows, noun) in tables {
@@ -40,8 +53,7 @@ impl Report<'_> {
             let beyond = if self.diff.total.noise.is_some() { "noise and " } else { "" };
             write_after_gap(out, &format!("No timer's {value} changed by more than {beyond}0.1% of the run."))?;
         }
-        self.write_doubts(out)?;
-        self.gate.map_or(Ok(()), |gate| self.write_gate(gate, out))
+        self.write_doubts(out)
     }
 
     /// A gate that lets runs through without proof says so on stderr too, where a script's log shows it.
@@ -93,12 +105,12 @@ impl Report<'_> {
         }
     }
 
-    fn write_efficiencies(&self, out: &mut impl Write) -> io::Result<()> {
+    fn write_efficiencies(&self, out: &mut dyn Sheet) -> io::Result<()> {
         if self.diff.efficiencies.is_empty() || !self.metric().is_wall_clock() {
             return Ok(());
         }
         writeln!(out)?;
-        write_paragraph(out, "", "Efficiency: the last is the product of the others", &Style::new().bold())?;
+        out.title("Efficiency: the last is the product of the others", "")?;
         let mut table = Table::new(["base", "new", "points", "factor"]);
         for factor in &self.diff.efficiencies {
             let Change { base, new, noise } = factor.change;
@@ -106,11 +118,11 @@ impl Report<'_> {
             let points = format!("{:+.1}{margin}", (1000.0 * (new - base)).round() / 10.0 + 0.0);
             table.row([words::percent(base), words::percent(new), points], factor.label);
         }
-        table.write(out)
+        out.table(&table)
     }
 
     /// Silence about a large difference would read as proof that there is none.
-    fn write_doubts(&self, out: &mut impl Write) -> io::Result<()> {
+    fn write_doubts(&self, out: &mut dyn Sheet) -> io::Result<()> {
         const LARGE_SHARE: f64 = 0.05;
         let is_doubtful = |row: &&DiffRow| {
             let is_large = row.max.difference().abs() > LARGE_SHARE * self.diff.total.base;
@@ -142,12 +154,12 @@ impl Report<'_> {
     }
 
     /// `listed` are all of one kind of thread.
-    fn write_rows(&self, listed: &[&DiffRow], noun: &str, out: &mut impl Write) -> io::Result<()> {
+    fn write_rows(&self, listed: &[&DiffRow], noun: &str, out: &mut dyn Sheet) -> io::Result<()> {
         let has_workers = self.diff.timers.iter().any(|row| row.threads == Threads::Workers);
         let (value, threads) =
             (value_name(self.diff.measure, self.metric()), threads_name(listed[0].threads, has_workers));
         writeln!(out)?;
-        let shown = &listed[..listed.len().min(self.options.row_limit())];
+        let shown = &listed[..listed.len().min(self.options.row_limit(out))];
         let has_ranks = self.has_ranks();
         let has_calls = shown.iter().any(|row| row.calls.difference() != 0.0);
         let has_judgements = self.options.all && self.diff.total.noise.is_some();
@@ -157,16 +169,16 @@ impl Report<'_> {
         let mean = if has_ranks { format!(", mean over {}", member.many()) } else { String::new() };
         let (title, max) =
             (format!("{}s: {value}{threads}{mean}", words::capitalised(noun)), format!("max {}", member.one()));
-        write_paragraph(out, "", &title, &Style::new().bold())?;
+        out.title(&title, "")?;
         let headings = ["base", "new", "change", "%", &max, "calls", "verdict"];
         let mut table = Table::new(keep(headings, is_shown).chain([noun]));
         let cells: Vec<Vec<String>> = shown.iter().map(|row| keep(self.cells(row), is_shown).collect()).collect();
-        let room = room_for_names(keep(headings, is_shown), &cells);
+        let room = if out.is_terminal() { room_for_names(keep(headings, is_shown), &cells) } else { PATH_COLUMNS };
         for (row, cells) in shown.iter().zip(cells) {
             let mark = if row.estimated { " [estimated]" } else { "" };
             table.row(cells, &(last_frames(self.options.label(&row.name), room.saturating_sub(mark.len())) + mark));
         }
-        table.write(out)?;
+        out.table(&table)?;
         self.options.write_left_out(listed.len(), out)
     }
 
@@ -188,7 +200,8 @@ impl Report<'_> {
         [base, new, self.signed(&row.mean), percent, self.signed(&row.max), calls, verdict.to_owned()]
     }
 
-    fn write_gate(&self, gate: &Gate, out: &mut impl Write) -> io::Result<()> {
+    pub fn write_gate(&self, out: &mut dyn Sheet) -> io::Result<()> {
+        let Some(gate) = self.gate else { return Ok(()) };
         writeln!(out)?;
         for check in &gate.checks {
             let look = match check.outcome {
@@ -196,12 +209,12 @@ impl Report<'_> {
                 Outcome::Undecided => Style::new().yellow(),
                 Outcome::Failed => Style::new().red(),
             };
-            write_paragraph(out, "", &self.sentence(check, gate.limit), &look.bold())?;
+            out.paragraph("", &self.sentence(check, gate.limit), &look.bold())?;
         }
         let unwatched: Vec<_> = gate.unwatched(self.diff).map(|row| self.options.quoted(&row.name)).collect();
         if gate.outcome != Outcome::Failed && !unwatched.is_empty() {
             let text = format!("Above the limit, but not checked without --watch: {}.", words::list(unwatched, 3));
-            write_paragraph(out, "", &text, &Style::new())?;
+            out.paragraph("", &text, &Style::new())?;
         }
         Ok(())
     }
@@ -226,9 +239,9 @@ impl Report<'_> {
     }
 }
 
-fn write_after_gap(out: &mut impl Write, text: &str) -> io::Result<()> {
+fn write_after_gap(out: &mut dyn Sheet, text: &str) -> io::Result<()> {
     writeln!(out)?;
-    write_paragraph(out, "", text, &Style::new())
+    out.paragraph("", text, &Style::new())
 }
 
 /// The columns that a [`Table`] of these figures leaves.

@@ -1,10 +1,11 @@
-//! The numbers of the page, in the shapes of `page/scripts/data.d.ts`. What there is much of is an array, for size.
+//! The numbers of a run's page. What there is much of is an array, for size.
 
 use rtau_analysis::binning::{Extent, Matrix, Pair, View};
-use rtau_analysis::{Metric, Names, Scope, Spread};
+use rtau_analysis::{Metric, Scope, Spread, Summary};
 use serde_json::{Value, json};
 
-pub fn view(view: &View, metric: &Metric, metric_name: &str, names: &Names) -> Value {
+pub fn view(view: &View, metric: &Metric, metric_name: &str, summary: &Summary) -> Value {
+    let names = &summary.names;
     let rows = view.rows.iter().enumerate().map(|(place, (timer, row))| {
         let over_bins = |measure: usize| -> Option<Value> {
             view.bins.iter().map(|bin| Some(extent(&bin.timers.get(place)?[measure]))).collect()
@@ -16,6 +17,8 @@ pub fn view(view: &View, metric: &Metric, metric_name: &str, names: &Names) -> V
             "inclusive": spread(&row.inclusive),
             // A sum's rounding must not pass for a difference between equal values.
             "excess": if row.exclusive.max > row.exclusive.min { row.exclusive.max - row.exclusive.mean } else { 0.0 },
+            "counted": summary.counts.share(*timer, view.metric),
+            "threads": view.busiest_threads.get(place).map(|most| most.map(|(id, value)| json!([id.rank, id.thread, value]))),
             "binned": over_bins(0).map(|exclusive| json!({"exclusive": exclusive, "inclusive": over_bins(1)})),
         })
     });
@@ -28,13 +31,19 @@ pub fn view(view: &View, metric: &Metric, metric_name: &str, names: &Names) -> V
     });
     let frames = view.flame.frames.iter().map(|frame| {
         json!({
-            "parent": frame.parent, "timer": frame.timer.index(),
+            "parent": frame.parent, "path": frame.path.map(|id| id.index()), "timer": frame.timer.index(),
             "inclusive": spread(&frame.inclusive), "exclusive": frame.exclusive,
             "handed_over": frame.handed_over,
             "busiest": [frame.on_busiest_rank.inclusive, frame.on_busiest_rank.exclusive],
         })
     });
+    let edges = view.edges.iter().map(|edge| {
+        let calls = (!names.class(edge.callee).is_uncounted()).then_some(edge.calls);
+        json!([edge.caller.index(), edge.callee.index(), edge.inclusive, calls])
+    });
     json!({
+        "edges": Value::from_iter(edges),
+        "metric_index": view.metric,
         "metric": metric_name,
         "is_time": metric.is_time(),
         "is_bytes": metric.is_bytes(),

@@ -1,38 +1,41 @@
-//! The words of the page, in the shapes of `page/scripts/data.d.ts`.
+//! The words of a run's page.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{self, Path};
 
 use rtau_analysis::binning::{Binned, LayerKind, MAX_METRICS};
-use rtau_analysis::{Finding, Metadata, Names, Source, Summary, TimerName, Verdict, words};
+use rtau_analysis::{Metadata, Names, Summary, TimerName, Verdict, words};
 use rtau_writer::groups;
 use serde_json::{Value, json};
 
-use super::charts;
-use super::privacy::Privacy;
-use super::room::{Room, allowance};
+use super::{charts, verdict};
+use crate::page::{self, Blocks, Privacy, Room, SHORT_NAME_COLUMNS, allowance};
 use crate::shorten::shorten;
 use crate::terminal::plain;
 
 // With the limits of the binning, these keep every page under 10 MB.
-const NAME_BYTES: usize = 1_000_000;
-const SHORT_NAME_BYTES: usize = 400_000;
+const NAME_BYTES: usize = 600_000;
+const SHORT_NAME_BYTES: usize = 300_000;
 const VERDICT_BYTES: usize = 200_000;
 const METADATA_BYTES: usize = 150_000;
 const LABEL_BYTES: usize = 1_000;
 const MAX_METADATA_KEYS: usize = 2_000;
 
-const SHORT_NAME_COLUMNS: usize = 42;
-const NAME_COLUMNS_IN_SENTENCES: usize = 80;
-
-pub fn page(source: &Source, summary: &Summary, verdict: &Verdict, binned: &Binned, privacy: Privacy) -> Value {
+pub fn page(
+    path: &Path,
+    summary: &Summary,
+    verdict: &Verdict,
+    binned: &Binned,
+    sheets: Vec<Blocks>,
+    privacy: Privacy,
+) -> Value {
     let mut texts = Texts { privacy, ..Texts::default() };
     if summary.metrics.len() > MAX_METRICS {
         texts.notes.push(format!("Only the first {MAX_METRICS} of {} metrics are shown.", summary.metrics.len()));
     }
     let views = Value::from_iter(binned.views.iter().map(|view| {
         let metric = &summary.metrics[view.metric];
-        charts::view(view, metric, &texts.label(&metric.name), &summary.names)
+        charts::view(view, metric, &texts.label(&metric.name), summary)
     }));
 
     let (one, many) = (summary.metadata.member().one(), summary.metadata.member().many());
@@ -46,18 +49,15 @@ pub fn page(source: &Source, summary: &Summary, verdict: &Verdict, binned: &Binn
         let note = texts.label(&format!("The worker threads are named {names}."));
         texts.notes.push(note);
     }
-    let (title, subtitle) = heading(source.path(), &summary.metadata, verdict, privacy);
-    json!({
-        "title": texts.label(&title),
-        "subtitle": texts.label(&subtitle),
-        "generator": concat!("rtau ", env!("CARGO_PKG_VERSION")),
-        "member": {"one": one, "many": many},
-        "timers": texts.timers(&summary.names, binned),
-        "views": views,
-        "matrix": binned.matrix.as_ref().map(charts::matrix),
-        "metadata": metadata,
-        "verdict": texts.verdict(verdict, &summary.names, binned),
-    })
+    let (title, subtitle) = heading(path, &summary.metadata, verdict, privacy);
+    let mut data = page::data("run", &privacy.text(&title), &subtitle, sheets);
+    data["member"] = json!({"one": one, "many": many});
+    data["timers"] = texts.timers(&summary.names, binned);
+    data["views"] = views;
+    data["matrix"] = binned.matrix.as_ref().map(charts::matrix).into();
+    data["metadata"] = metadata.into();
+    data["verdict"] = texts.verdict(verdict, &summary.names, binned);
+    data
 }
 
 fn heading(path: &Path, metadata: &Metadata, verdict: &Verdict, privacy: Privacy) -> (String, String) {
@@ -65,13 +65,10 @@ fn heading(path: &Path, metadata: &Metadata, verdict: &Verdict, privacy: Privacy
     let program = metadata.get("Executable").unwrap_or_default();
     let title = Path::new(&program).file_name().or_else(|| path.as_ref()?.file_name());
     let place = path.as_ref().map(|path| path.display().to_string());
-    let facts = [Some(verdict.size(metadata.member(), " · ")), metadata.get("UTC Time"), place];
+    let facts =
+        [Some(verdict.size(metadata.member(), " · ")), metadata.get("UTC Time").map(|time| privacy.text(&time)), place];
     let title = title.map_or("Profile".to_owned(), |title| title.display().to_string());
     (title, facts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
-}
-
-fn figures(verdict: &Verdict) -> Value {
-    verdict.figures().map(|it| json!({"label": it.label, "value": it.value, "meaning": it.remark})).collect()
 }
 
 /// Gathers what had to be left out, which the verdict's notes then say.
@@ -94,14 +91,20 @@ impl Texts {
             shown.extend(view.layers.iter().filter_map(|layer| layer.timer));
             shown.extend(view.flame.frames.iter().map(|frame| frame.timer));
         }
-        let spelt: Vec<_> = shown.iter().map(|&id| long_and_short(names.timer(id), self.privacy)).collect();
+        let mut spelt: Vec<_> = shown.iter().map(|&id| long_and_short(names.timer(id), self.privacy)).collect();
+        let mut uses = HashMap::<String, usize>::new();
+        spelt.iter().for_each(|(_, short)| *uses.entry(short.clone()).or_default() += 1);
+        for (&id, (_, short)) in shown.iter().zip(&mut spelt).filter(|(_, (_, short))| uses[short] > 1) {
+            short.extend(names.timer(id).short_place().map(|place| plain(&format!(" [{place}]"))));
+        }
         let long_bytes = allowance(spelt.iter().map(|(long, _)| long.as_str()), NAME_BYTES);
         let short_bytes = allowance(spelt.iter().map(|(_, short)| short.as_str()), SHORT_NAME_BYTES);
         let timers = shown.iter().zip(&spelt).map(|(&id, (long, short))| {
             let timer = json!({
                 "name": self.room.fit(long, long_bytes),
                 "short": self.room.fit(short, short_bytes),
-                "kind": LayerKind::of(names.class(id)),
+                "kind": LayerKind::of(names.class(id)).map_or(json!("routine"), |kind| json!(kind)),
+                "is_root": names.class(id).is_root(),
             });
             (id.index().to_string(), timer)
         });
@@ -126,7 +129,7 @@ impl Texts {
 
     fn verdict(mut self, verdict: &Verdict, names: &Names, binned: &Binned) -> Value {
         let privacy = self.privacy;
-        let sentence = |text: &str| sentence(&privacy.text(text));
+        let sentence = |text: &str| page::sentence(&privacy.text(text));
         let caveats = verdict.caveats.iter().map(|caveat| &caveat.text);
         let findings = verdict.findings.iter().flat_map(|finding| finding.details.iter().chain([&finding.headline]));
         let sentences: Vec<_> =
@@ -139,27 +142,25 @@ impl Texts {
             json!({
                 "headline": fit(&finding.headline),
                 "details": Value::from_iter(finding.details.iter().map(&mut fit)),
-                "saving": finding.saving_us.map(words::duration),
-                "timer": blamed_timer(finding, names, binned),
+                "saving": finding.saving_us.map(|time| verdict.saving(time)),
+                "timer": verdict::blamed_timer(finding, names, binned),
+                "rank": finding.ranks.first(),
+                "sections": verdict::evidence(finding.kind),
             })
         }));
         let mut notes: Vec<_> = caveats.map(fit).chain(self.notes).collect();
         if self.room.has_cut {
             notes.push("The longest names and values are cut, and end in …, to keep this page small.".to_owned());
         }
-        json!({"headline": headline, "figures": figures(verdict), "findings": findings, "notes": notes})
+        json!({"headline": headline, "figures": verdict::figures(verdict), "efficiencies": verdict::efficiencies(verdict), "findings": findings, "notes": notes})
     }
 }
 
-/// Sentences have their names between backticks.
-fn sentence(text: &str) -> String {
-    let widths = [usize::MAX, NAME_COLUMNS_IN_SENTENCES].into_iter().cycle();
-    plain(text).split('`').zip(widths).map(|(part, width)| shorten(part, width)).collect::<Vec<_>>().join("`")
-}
-
 fn long_and_short(timer: &TimerName, privacy: Privacy) -> (String, String) {
-    let name = plain(&privacy.text(&timer.name));
+    let name =
+        if timer.class.is_root() { "(outside every timer)".to_owned() } else { plain(&privacy.text(&timer.name)) };
     let mark = match groups::has(&timer.group, groups::ESTIMATED) {
+        true if timer.class.is_uncounted() => "",
         true => " [estimated]",
         false if timer.throttled => " [throttled]",
         false => "",
@@ -167,11 +168,4 @@ fn long_and_short(timer: &TimerName, privacy: Privacy) -> (String, String) {
     let place =
         timer.place(|file| privacy.file(file).into()).map(|place| plain(&format!(" · {place}"))).unwrap_or_default();
     (format!("{name}{mark}{place}"), shorten(&name, SHORT_NAME_COLUMNS) + mark)
-}
-
-/// Where only its name is known, this is the one of that name that matters most.
-fn blamed_timer(finding: &Finding, names: &Names, binned: &Binned) -> Option<usize> {
-    let name = finding.timer.as_ref()?;
-    let mut timers = binned.views.iter().flat_map(|view| &view.rows).map(|&(id, _)| id);
-    Some(timers.find(|&id| finding.timer_id.map_or(names.timer(id).name == *name, |blamed| blamed == id))?.index())
 }

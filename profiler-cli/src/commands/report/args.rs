@@ -20,7 +20,7 @@ Examples:
   rtau report --json | jq -r .verdict.headline";
 
 /// Say which rank is slow and why, and show where the time goes
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
@@ -93,6 +93,15 @@ impl Sort {
 }
 
 impl Args {
+    /// For a reader who cannot ask for more: the long form of each section, with up to `rows` in a table.
+    pub fn in_full(rows: usize) -> Self {
+        Self {
+            view: View { sites: true, samples: true, ..View::default() },
+            top: NonZero::new(rows),
+            ..Self::default()
+        }
+    }
+
     pub(super) fn selects_threads(&self) -> bool {
         self.rank.is_some() || self.thread.is_some()
     }

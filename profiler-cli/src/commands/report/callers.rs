@@ -1,6 +1,6 @@
 //! One timer with its callers and callees.
 
-use std::io::{self, Write};
+use std::io;
 
 use anyhow::{Result, bail};
 use rtau_analysis::call_sites::{self, CallSite};
@@ -11,7 +11,8 @@ use rtau_writer::sort;
 use serde::Serialize;
 
 use super::run::{Run, Threads, TimerRow, count, marks};
-use super::{PerGroup, Section, threads, write_left_out, write_marks, write_remark, write_title};
+use super::{PerGroup, Section, threads, write_marks};
+use crate::sheet::Sheet;
 use crate::table::Table;
 
 const DEFAULT_ROWS: usize = 20;
@@ -157,25 +158,25 @@ impl<'a> Neighbourhood<'a> {
         })
     }
 
-    fn write(&self, run: &Run, mut out: &mut dyn Write) -> io::Result<()> {
+    fn write(&self, run: &Run, out: &mut dyn Sheet) -> io::Result<()> {
         let is_launcher = self.timer.handed_over && self.threads.scope != Scope::Main;
         let title = if is_launcher { "Work that it handed over" } else { "Timer" };
-        write_title(out, title, &format!("inclusive {}", self.threads.description))?;
+        out.title(title, &format!("inclusive {}", self.threads.description))?;
         let mut table = run.table(true, "timer");
         for row in [&self.timer].into_iter().chain(&self.parameters) {
             table.row(run.figures(row, true, Some(self.threads.total)), &(run.inclusive_label(row.id) + &row.marks()));
         }
-        table.write(&mut out)?;
+        out.table(&table)?;
         write_marks(out, [&self.timer].into_iter())?;
         if let Some(place) = run.summary.names.timer(self.timer.id).place(str::to_owned) {
-            write_remark(out, &format!("Defined {} {place}.", if self.timer.calls.is_some() { "at" } else { "in" }))?;
+            out.remark(&format!("Defined {} {place}.", if self.timer.calls.is_some() { "at" } else { "in" }))?;
         }
         if !self.by_thread.is_empty() {
             writeln!(out)?;
             threads::write_shares(run, &self.by_thread, self.timer.calls.is_some(), out)?;
         }
         if run.summary.names.path_ids().len() == 0 {
-            return write_remark(out, "For callers and callees, run the program with TAU_CALLPATH=1.");
+            return out.remark("For callers and callees, run the program with TAU_CALLPATH=1.");
         }
         let mean =
             if run.has_several_ranks() { format!(", mean over the {}", run.member.many()) } else { String::new() };
@@ -196,9 +197,9 @@ impl<'a> Neighbourhood<'a> {
         let phases = (!self.phases.is_empty()).then_some(("Phases", "this timer within each", "phase", &self.phases));
         for (title, meaning, heading, neighbours) in lists.into_iter().chain([phases]).flatten() {
             writeln!(out)?;
-            write_title(out, title, &format!("{meaning}{mean}"))?;
+            out.title(title, &format!("{meaning}{mean}"))?;
             if neighbours.is_empty() {
-                write_remark(out, "None.")?;
+                out.remark("None.")?;
                 continue;
             }
             let mut table = Table::new(["inclusive", "exclusive", "calls", heading]);
@@ -206,19 +207,19 @@ impl<'a> Neighbourhood<'a> {
                 let figures = [run.amount(row.inclusive), run.amount(row.exclusive), count(row.calls)];
                 table.row(figures, &(run.label(row.id) + &marks(row.estimated, row.handed_over, row.calls.is_none())));
             }
-            table.write(&mut out)?;
+            out.table(&table)?;
         }
         if !self.call_sites.is_empty() {
             writeln!(out)?;
-            write_title(out, "Call sites", &format!("this timer when called from each line{mean}"))?;
+            out.title("Call sites", &format!("this timer when called from each line{mean}"))?;
             let mut table = Table::new(["time", "calls", "bytes", "caller"]);
             for site in &self.call_sites {
                 let bytes = site.bytes.map_or_else(|| "-".to_owned(), words::bytes);
                 let place = site.place.as_ref().map(|place| format!(" [{place}]")).unwrap_or_default();
                 table.row([run.amount(site.time), words::count(site.calls), bytes], &format!("{}{place}", site.caller));
             }
-            table.write(&mut out)?;
+            out.table(&table)?;
         }
-        write_left_out(out, self.left_out, "more timer")
+        out.left_out(self.left_out, "more timer")
     }
 }

@@ -1,14 +1,15 @@
 //! The ratios that follow from counters, for the busiest timers.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io;
 
 use rtau_analysis::{Scope, TimerId, words};
 use rtau_writer::sort;
 use serde::Serialize;
 
+use super::Section;
 use super::run::Run;
-use super::{Section, write_left_out, write_remark, write_title};
+use crate::sheet::Sheet;
 use crate::table::Table;
 
 pub struct Counters<'a> {
@@ -60,9 +61,9 @@ pub fn mark(run: &Run, timer: TimerId) -> String {
 }
 
 impl Section for Counters<'_> {
-    fn write_text(&self, mut out: &mut dyn Write) -> io::Result<()> {
+    fn write_text(&self, out: &mut dyn Sheet) -> io::Result<()> {
         let (summary, counts) = (&self.run.summary, &self.run.summary.counts);
-        write_title(out, "Counters", "from exclusive counts over all threads; rates are per thread")?;
+        out.title("Counters", "from exclusive counts over all threads; rates are per thread")?;
         let is_scaled = self.rows.iter().any(|row| counts.least_share(row.id) < 1.0);
         let headings = counts.ratios().map(|ratio| ratio.heading).chain(is_scaled.then_some("counted"));
         let mut table = Table::new(headings.chain(["timer"]));
@@ -70,14 +71,15 @@ impl Section for Counters<'_> {
             let ratios =
                 counts.ratios().map(|ratio| row.ratios[ratio.key].map_or("-".into(), |value| ratio.show(value)));
             let share = is_scaled.then(|| words::percent(counts.least_share(row.id)));
-            table.row(ratios.chain(share), &self.run.name(row.id));
+            table.timer_row(ratios.chain(share), &self.run.name(row.id), row.id);
         }
-        table.write(&mut out)?;
-        write_left_out(out, self.left_out, "more timer")?;
-        let has_mpki = counts.ratios().any(|ratio| ratio.heading.ends_with("MPKI"));
-        let legend = if has_mpki { "MPKI is misses per 1,000 instructions. " } else { "" };
+        out.table(&table)?;
+        out.left_out(self.left_out, "more timer")?;
+        if counts.ratios().any(|ratio| ratio.heading.ends_with("MPKI")) {
+            out.remark("MPKI is misses per 1,000 instructions.")?;
+        }
         let metrics = summary.metrics.iter().filter(|metric| !metric.is_wall_clock()).map(|metric| metric.name.clone());
-        write_remark(out, &format!("{legend}--metric NAME shows the counts of {}.", words::list(metrics, 8)))
+        out.hint(&format!("--metric NAME shows the counts of {}.", words::list(metrics, 8)))
     }
 
     fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>) {

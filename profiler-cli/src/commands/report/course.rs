@@ -1,14 +1,15 @@
 //! A small chart of the run over time.
 
-use std::io::{self, Write};
+use std::io;
 
 use console::style;
 use rtau_analysis::waiting::course::{self, Bin};
 use rtau_analysis::words::{bytes, duration};
 use serde::Serialize;
 
+use super::Section;
 use super::run::Run;
-use super::{Section, write_title};
+use crate::sheet::Sheet;
 use crate::terminal;
 
 const LEVELS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -33,12 +34,12 @@ impl OverTime {
 }
 
 impl Section for OverTime {
-    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+    fn write_text(&self, out: &mut dyn Sheet) -> io::Result<()> {
         let room = terminal::width().map_or(usize::MAX, |width| width.saturating_sub(LABEL_WIDTH).max(8));
         let columns = self.bins.chunks(self.bins.len().div_ceil(room));
         let most = self.bins.iter().map(|bin| bin.resident_bytes).fold(1.0, f64::max);
         let (mean, any) = if self.has_several_ranks { (" of the mean rank", " on any") } else { ("", "") };
-        write_title(out, "Over time", &format!("shares{mean}, and memory up to {}{any}", bytes(most)))?;
+        out.title("Over time", &format!("shares{mean}, and memory up to {}{any}", bytes(most)))?;
         type Share<'a> = &'a dyn Fn(&Bin) -> f64;
         let rows: [(&str, Share); 5] = [
             ("work", &|bin| bin.work),

@@ -1,13 +1,14 @@
 //! The sampled values.
 
-use std::io::{self, Write};
+use std::io;
 
 use rtau_analysis::words;
 use rtau_writer::sort;
 use serde::Serialize;
 
+use super::Section;
 use super::run::Run;
-use super::{Section, write_left_out, write_remark, write_title};
+use crate::sheet::Sheet;
 use crate::table::Table;
 
 #[derive(Serialize)]
@@ -30,6 +31,10 @@ struct Event<'a> {
 }
 
 impl<'a> Events<'a> {
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
     pub fn new(run: &'a Run) -> Self {
         let args = run.args;
         let events = run.summary.events().map(|(id, samples)| (run.summary.names.event(id), samples));
@@ -55,10 +60,10 @@ impl<'a> Events<'a> {
 }
 
 impl Section for Events<'_> {
-    fn write_text(&self, mut out: &mut dyn Write) -> io::Result<()> {
-        write_title(out, "Events", "the samples of all threads together")?;
+    fn write_text(&self, out: &mut dyn Sheet) -> io::Result<()> {
+        out.title("Events", "the samples of all threads together")?;
         if self.rows.is_empty() {
-            return write_remark(out, "None.");
+            return out.remark("None.");
         }
         let mut table = Table::new(["samples", "min", "mean", "max", "deviation", "sum", "event"]);
         for event in &self.rows {
@@ -67,8 +72,8 @@ impl Section for Events<'_> {
             let values = values.map(|value| value.map_or_else(|| "too small".to_owned(), show));
             table.row([words::count(event.count)].into_iter().chain(values), &event.label);
         }
-        table.write(&mut out)?;
-        write_left_out(out, self.left_out, "more event")
+        out.table(&table)?;
+        out.left_out(self.left_out, "more event")
     }
 
     fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>) {

@@ -1,6 +1,6 @@
 //! Each timer's time as own work, kernel and off the CPU.
 
-use std::io::{self, Write};
+use std::io;
 
 use anyhow::Result;
 use rtau_analysis::kernel::{Columns, KernelTimes, Parts, Sums};
@@ -10,8 +10,9 @@ use rtau_writer::sort;
 use serde::Serialize;
 
 use super::run::Run;
-use super::{Section, write_each, write_left_out, write_remark, write_title};
-use crate::table::Table;
+use super::{Section, write_each};
+use crate::sheet::Sheet;
+use crate::table::{self, Table};
 
 #[derive(Serialize)]
 pub struct Kernel<'a> {
@@ -61,20 +62,22 @@ impl<'a> Kernel<'a> {
         Ok(Some(Self { traced: !times.is_basic, tables: tables.collect(), columns: times.columns(), run }))
     }
 
-    fn write(&self, split: &Split, mut out: &mut dyn Write) -> io::Result<()> {
+    fn write(&self, split: &Split, out: &mut dyn Sheet) -> io::Result<()> {
         let mean = if self.run.has_several_ranks() { "mean " } else { "" };
-        write_title(out, "Kernel", &format!("where the {mean}exclusive time went {}", split.whose))?;
+        out.title("Kernel", &format!("where the {mean}exclusive time went {}", split.whose))?;
         let columns = ["own work", "faults", "syscalls", "interrupts", "waiting", "preempted", "unsplit"];
         let mut table = Table::new(self.columns.of(columns).chain(["timer"]));
         for TimerRow { parts, id, .. } in &split.timers {
-            table.row(parts.columns(self.columns).map(duration), &self.run.name(*id));
+            let rest =
+                table::Row { timer: Some(*id), parts: parts.columns(self.columns).collect(), ..Default::default() };
+            table.row_with(parts.columns(self.columns).map(duration), &self.run.name(*id), rest);
         }
-        table.write(&mut out)?;
+        out.table(&table)?;
         writeln!(out)?;
         let mut table = Table::new(["time", "count", "in the kernel or off the CPU"]);
         split.activities.iter().for_each(|row| table.row([duration(row.exclusive_us), count(row.calls)], row.name));
-        table.write(&mut out)?;
-        write_left_out(out, split.left_out, "more row")
+        out.table(&table)?;
+        out.left_out(split.left_out, "more row")
     }
 }
 
@@ -98,12 +101,13 @@ impl<'a> Split<'a> {
 }
 
 impl Section for Kernel<'_> {
-    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+    fn write_text(&self, out: &mut dyn Sheet) -> io::Result<()> {
         write_each(out, &self.tables, |split, out| self.write(split, out))?;
-        let untraced =
-            if self.traced { "" } else { " System calls and interrupts that were not recorded count as own work." };
-        write_remark(out, &format!("--tree shows the kernel's rows below each timer.{untraced}"))?;
-        if self.columns.has_unsplit { write_remark(out, Columns::UNSPLIT_MEANING) } else { Ok(()) }
+        out.hint("--tree shows the kernel's rows below each timer.")?;
+        if !self.traced {
+            out.remark("System calls and interrupts that were not recorded count as own work.")?;
+        }
+        if self.columns.has_unsplit { out.remark(Columns::UNSPLIT_MEANING) } else { Ok(()) }
     }
 
     fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>) {

@@ -1,12 +1,13 @@
 //! How long the calls of each `async fn` took.
 
-use std::io::{self, Write};
+use std::io;
 
 use rtau_analysis::latency::{self, Latency};
 use rtau_analysis::words::{self, duration};
 
+use super::Section;
 use super::run::Run;
-use super::{Section, write_left_out, write_title};
+use crate::sheet::Sheet;
 use crate::table::Table;
 
 pub struct Latencies<'a> {
@@ -25,16 +26,16 @@ impl<'a> Latencies<'a> {
 }
 
 impl Section for Latencies<'_> {
-    fn write_text(&self, mut out: &mut dyn Write) -> io::Result<()> {
-        write_title(out, "Async calls", "the mean call, from its first poll to completion")?;
+    fn write_text(&self, out: &mut dyn Sheet) -> io::Result<()> {
+        out.title("Async calls", "the mean call, from its first poll to completion")?;
         let mut table = Table::new(["duration", "waiting", "at own awaits", "longest", "calls", "function"]);
         for Latency { timer, completed, waiting_us, own_waiting_us, .. } in &self.rows {
             let means = [completed.total_us, *waiting_us, *own_waiting_us].map(|time| duration(time / completed.calls));
             let others = [duration(completed.longest_us), words::count(completed.calls)];
-            table.row(means.into_iter().chain(others), &self.run.label(*timer));
+            table.timer_row(means.into_iter().chain(others), &self.run.label(*timer), *timer);
         }
-        table.write(&mut out)?;
-        write_left_out(out, self.left_out, "more function")
+        out.table(&table)?;
+        out.left_out(self.left_out, "more function")
     }
 
     fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>) {

@@ -1,6 +1,6 @@
 //! Who sends how much to whom.
 
-use std::io::{self, Write};
+use std::io;
 use std::num::NonZero;
 
 use anyhow::Result;
@@ -9,8 +9,9 @@ use rtau_analysis::binning::{Matrix, Pair};
 use rtau_analysis::{Source, words};
 use serde::Serialize;
 
+use super::Section;
 use super::run::Run;
-use super::{Section, write_remark, write_title};
+use crate::sheet::Sheet;
 use crate::table::Table;
 use crate::terminal;
 
@@ -37,23 +38,23 @@ impl Messages {
 }
 
 impl Section for Messages {
-    fn write_text(&self, mut out: &mut dyn Write) -> io::Result<()> {
-        write_title(out, "Messages", "point-to-point bytes, from each row's rank to each column's")?;
+    fn write_text(&self, out: &mut dyn Sheet) -> io::Result<()> {
+        out.title("Messages", "point-to-point bytes, from each row's rank to each column's")?;
         let Some(matrix) = &self.0 else {
-            return write_remark(out, "None were recorded by receiver. TAU does that only with TAU_COMM_MATRIX=1.");
+            return out.remark("None were recorded by receiver. TAU does that only with TAU_COMM_MATRIX=1.");
         };
         write_heat_map(out, matrix)?;
         writeln!(out)?;
         let (bytes, messages) =
             matrix.cells.iter().fold((0.0, 0.0), |(bytes, count), cell| (bytes + cell.bytes, count + cell.messages));
         let total = format!("of {} in {}", words::bytes(bytes), words::counted(messages as usize, "message"));
-        write_title(out, "Heaviest pairs", &total)?;
+        out.title("Heaviest pairs", &total)?;
         let mut table = Table::new(["bytes", "messages", "mean size", "ranks"]);
         for Pair { sender, receiver, bytes, messages } in &matrix.heaviest {
             let figures = [words::bytes(*bytes), words::count(*messages), words::bytes(bytes / messages)];
             table.row(figures, &format!("{sender} → {receiver}"));
         }
-        table.write(&mut out)
+        out.table(&table)
     }
 
     fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>) {
@@ -61,7 +62,7 @@ impl Section for Messages {
     }
 }
 
-fn write_heat_map(out: &mut dyn Write, matrix: &Matrix) -> io::Result<()> {
+fn write_heat_map(out: &mut dyn Sheet, matrix: &Matrix) -> io::Result<()> {
     let step = matrix.ranks_per_cell;
     let side = matrix.ranks.div_ceil(step) as usize;
     let mut grid = vec![vec![None; side]; side];
@@ -90,9 +91,9 @@ fn write_heat_map(out: &mut dyn Write, matrix: &Matrix) -> io::Result<()> {
 
     let bound = |quarters: usize| words::bytes(largest * quarters as f64 / SHADES.len() as f64);
     let legend: Vec<_> = (1..).zip(SHADES).map(|(quarters, shade)| format!("{shade} ≤ {}", bound(quarters))).collect();
-    write_remark(out, &format!("· none  {}", legend.join("  ")))?;
+    out.remark(&format!("· none  {}", legend.join("  ")))?;
     if step > 1 {
-        write_remark(out, &format!("Each cell sums {step} senders by {step} receivers."))?;
+        out.remark(&format!("Each cell sums {step} senders by {step} receivers."))?;
     }
     Ok(())
 }

@@ -1,12 +1,13 @@
 //! Where and how the program ran.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io;
 
 use console::{Alignment, measure_text_width, pad_str, style};
 
+use super::Section;
 use super::run::Run;
-use super::{Section, write_left_out, write_title};
+use crate::sheet::Sheet;
 use crate::terminal::plain;
 
 const MAX_KEY_WIDTH: usize = 32;
@@ -28,13 +29,13 @@ impl Keys {
 }
 
 impl Section for Keys {
-    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        write_title(out, "Metadata", &self.whose)?;
+    fn write_text(&self, out: &mut dyn Sheet) -> io::Result<()> {
+        out.title("Metadata", &self.whose)?;
         let width = self.pairs.iter().map(|(key, _)| measure_text_width(key)).max().unwrap_or(0).min(MAX_KEY_WIDTH);
         for (key, value) in &self.pairs {
             writeln!(out, "  {}  {}", style(pad_str(&plain(key), width, Alignment::Left, None)).dim(), plain(value))?;
         }
-        write_left_out(out, self.left_out, "more key")
+        out.left_out(self.left_out, "more key")
     }
 
     fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>) {

@@ -28,20 +28,21 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 pub use args::Args;
-use console::{Style, style};
 use rtau_analysis::CaveatKind;
-use run::Run;
+pub use run::Run;
 use serde_json::json;
+pub use views::details;
 
 use crate::exit::Outcome;
+use crate::sheet::{Lines, Sheet};
 use crate::terminal;
 
 /// Goes up only if a field changes its meaning. Fields may be added without that.
 const JSON_VERSION: u32 = 1;
 
 /// One part of a report, in both of its forms.
-trait Section {
-    fn write_text(&self, out: &mut dyn Write) -> io::Result<()>;
+pub trait Section {
+    fn write_text(&self, out: &mut dyn Sheet) -> io::Result<()>;
     /// Its key in the JSON document, and the value.
     fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>);
 }
@@ -51,11 +52,11 @@ struct PerGroup<'a, T> {
     run: &'a Run<'a>,
     key: &'static str,
     parts: Vec<T>,
-    write: fn(&T, &Run, &mut dyn Write) -> io::Result<()>,
+    write: fn(&T, &Run, &mut dyn Sheet) -> io::Result<()>,
 }
 
 impl<T: serde::Serialize> Section for PerGroup<'_, T> {
-    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+    fn write_text(&self, out: &mut dyn Sheet) -> io::Result<()> {
         write_each(out, &self.parts, |part, out| (self.write)(part, self.run, out))
     }
 
@@ -85,7 +86,7 @@ fn write(args: &Args, mut out: impl Write) -> Result<bool> {
         if !args.has_verdict() {
             terminal::warn_of(&run.summary.caveats);
         }
-        write_each(&mut out, &sections, |section, out| section.write_text(out))?;
+        write_each(&mut Lines(&mut out), &sections, |section, out| section.write_text(out))?;
     }
     out.flush()?;
     let is_whole = run.summary.caveats.iter().all(|caveat| caveat.kind != CaveatKind::Absent);
@@ -117,9 +118,9 @@ impl serde::Serialize for Document<'_> {
 
 /// Writes the parts with a blank line between them.
 fn write_each<T>(
-    out: &mut dyn Write,
+    out: &mut dyn Sheet,
     parts: &[T],
-    write: impl Fn(&T, &mut dyn Write) -> io::Result<()>,
+    write: impl Fn(&T, &mut dyn Sheet) -> io::Result<()>,
 ) -> io::Result<()> {
     for (number, part) in parts.iter().enumerate() {
         if number > 0 {
@@ -130,43 +131,16 @@ fn write_each<T>(
     Ok(())
 }
 
-/// A bold title, and in fainter print what the numbers below it are.
-fn write_title(out: &mut dyn Write, title: &str, remark: &str) -> io::Result<()> {
-    let (title, remark) = (terminal::plain(title), terminal::plain(remark));
-    let fits =
-        terminal::width().is_none_or(|width| console::measure_text_width(&format!("{title}  {remark}")) <= width);
-    if fits {
-        return writeln!(out, "{}  {}", style(title).bold(), style(remark).dim());
-    }
-    writeln!(out, "{}", style(title).bold())?;
-    write_remark(out, &remark)
-}
-
-fn write_remark(mut out: &mut dyn Write, text: &str) -> io::Result<()> {
-    terminal::write_paragraph(&mut out, "  ", text, &Style::new().dim())
-}
-
 /// Explains the marks that any of the rows has.
-fn write_marks<'a>(out: &mut dyn Write, rows: impl Iterator<Item = &'a run::TimerRow<'a>> + Clone) -> io::Result<()> {
+fn write_marks<'a>(out: &mut dyn Sheet, rows: impl Iterator<Item = &'a run::TimerRow<'a>> + Clone) -> io::Result<()> {
     if rows.clone().any(|row| row.calls.is_none()) {
-        write_remark(out, "~: a function's times are estimates from samples, and its calls are not counted.")?;
+        out.remark("~: a function's times are estimates from samples, and its calls are not counted.")?;
     }
     if rows.clone().any(|row| row.estimated && row.calls.is_some()) {
-        write_remark(out, "[estimated]: the times rest on a sample of the calls. The calls are exact.")?;
+        out.remark("[estimated]: the times rest on a sample of the calls. The calls are exact.")?;
     }
     if rows.clone().any(|row| row.handed_over) {
-        write_remark(
-            out,
-            "[handed over]: called on another thread. The values are those of the work done for it here.",
-        )?;
+        out.remark("[handed over]: called on another thread. The values are those of the work done for it here.")?;
     }
     Ok(())
-}
-
-/// Says how many rows a table does not show.
-fn write_left_out(out: &mut dyn Write, rows: usize, noun: &str) -> io::Result<()> {
-    if rows == 0 {
-        return Ok(());
-    }
-    write_remark(out, &format!("{} not shown; --all lists every one.", rtau_analysis::words::counted(rows, noun)))
 }

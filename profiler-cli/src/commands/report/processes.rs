@@ -1,14 +1,15 @@
 //! The processes of a node.
 
-use std::io::{self, Write};
+use std::io;
 
 use anyhow::Result;
 use rtau_analysis::Source;
 use rtau_analysis::kernel::processes::{self, Process};
 use rtau_analysis::words::{Member, count, duration};
 
+use super::Section;
 use super::run::Run;
-use super::{Section, write_left_out, write_title};
+use crate::sheet::Sheet;
 use crate::table::Table;
 
 pub struct Processes {
@@ -35,8 +36,9 @@ impl Processes {
 }
 
 impl Section for Processes {
-    fn write_text(&self, mut out: &mut dyn Write) -> io::Result<()> {
-        write_title(out, "Processes", "summed over their threads; --rank PID shows one")?;
+    fn write_text(&self, out: &mut dyn Sheet) -> io::Result<()> {
+        let remedy = if out.is_terminal() { "; --rank PID shows one" } else { "" };
+        out.title("Processes", &format!("summed over their threads{remedy}"))?;
         let mut table = Table::new(["own work", "in the kernel", "off the CPU", "the most in", "pid", "process"]);
         for Process { pid, name, is_profiled, own_us, kernel_us, off_cpu_us, busiest, .. } in &self.rows {
             let figures = [
@@ -48,16 +50,16 @@ impl Section for Processes {
             ];
             table.row(figures, &format!("{name}{}", if *is_profiled { " [profiled]" } else { "" }));
         }
-        table.write(&mut out)?;
+        out.table(&table)?;
         for process in self.rows.iter().filter(|process| !process.activities.is_empty()) {
             writeln!(out)?;
             let mut table = Table::new(["exclusive", "inclusive", "count", "in the kernel or off the CPU"]);
             for row in &process.activities {
                 table.row([duration(row.exclusive_us), duration(row.inclusive_us), count(row.calls)], &row.name);
             }
-            table.write(&mut out)?;
+            out.table(&table)?;
         }
-        write_left_out(out, self.left_out, "more row")
+        out.left_out(self.left_out, "more row")
     }
 
     fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>) {

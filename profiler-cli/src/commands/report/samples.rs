@@ -1,14 +1,15 @@
 //! The functions and lines in which samples fell. They stand apart from the timers, whose time they repeat.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use rtau_analysis::hotspots::{Function, Hotspots, Weight};
 use rtau_analysis::{Metric, ROOT, words};
 use serde::Serialize;
 
+use super::Section;
 use super::run::{Run, Threads};
-use super::{Section, write_left_out, write_remark, write_title};
+use crate::sheet::Sheet;
 use crate::table::Table;
 
 pub const NONE: &str =
@@ -52,7 +53,7 @@ impl<'a> Samples<'a> {
         (!groups.is_empty()).then(|| Self { run, metric: &run.summary.metrics[metric], groups })
     }
 
-    fn write_group(&self, Group { hotspots, whose, .. }: &Group, mut out: &mut dyn Write) -> io::Result<()> {
+    fn write_group(&self, Group { hotspots, whose, .. }: &Group, out: &mut dyn Sheet) -> io::Result<()> {
         let what = match &hotspots.event {
             Some(event) => event,
             None if self.run.is_rtaus => "CPU time",
@@ -60,7 +61,7 @@ impl<'a> Samples<'a> {
             None => &self.metric.name,
         };
         let mean = if self.run.has_several_ranks() { "mean " } else { "" };
-        write_title(out, "Samples", &format!("estimated {mean}{what} {whose}; not to be added to the timers"))?;
+        out.title("Samples", &format!("estimated {mean}{what} {whose}; not to be added to the timers"))?;
         let is_tree = self.run.args.view.samples;
         let mut rows = if is_tree { tree(hotspots) } else { hotspots.functions.iter().map(brief).collect() };
         let all = rows.len();
@@ -75,7 +76,7 @@ impl<'a> Samples<'a> {
         if rows.is_empty() {
             let none =
                 if self.run.args.filter.is_some() { "No function matches the filter." } else { "None outside MPI." };
-            return write_remark(out, none);
+            return out.remark(none);
         }
         let mut table = Table::new(["share", "estimate", "samples", if is_tree { "where" } else { "function" }]);
         for Row { weight, depth, label } in rows {
@@ -87,10 +88,10 @@ impl<'a> Samples<'a> {
             let figures = [words::percent(share), format!("~{amount}"), words::count(weight.samples)];
             table.tree_row(figures, &"  ".repeat(depth), &label);
         }
-        table.write(&mut out)?;
+        out.table(&table)?;
         match is_tree {
-            true => write_left_out(out, left_out, "more row"),
-            false => write_remark(out, "--samples lists the functions and lines under each timer."),
+            true => out.left_out(left_out, "more row"),
+            false => out.remark("--samples lists the functions and lines under each timer."),
         }
     }
 }
@@ -140,7 +141,7 @@ fn add_functions(rows: &mut Vec<Row>, functions: &[Function], depth: usize) {
 }
 
 impl Section for Samples<'_> {
-    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+    fn write_text(&self, out: &mut dyn Sheet) -> io::Result<()> {
         super::write_each(out, &self.groups, |group, out| self.write_group(group, out))
     }
 

@@ -1,13 +1,14 @@
 //! The MPI call sites, with their waiting and transfer.
 
-use std::io::{self, Write};
+use std::io;
 
 use rtau_analysis::waiting::sites::{self, Part, Site};
 use rtau_analysis::words::{self, duration};
 
+use super::Section;
 use super::run::Run;
-use super::{Section, write_remark, write_title};
-use crate::table::Table;
+use crate::sheet::Sheet;
+use crate::table::{self, Table};
 
 pub const NONE: &str =
     "these profiles have no MPI call sites with wall time; TAU and earlier releases of rtau record none";
@@ -33,29 +34,25 @@ fn figures(part: &Part) -> [String; 5] {
 }
 
 impl Section for Sites<'_> {
-    fn write_text(&self, mut out: &mut dyn Write) -> io::Result<()> {
+    fn write_text(&self, out: &mut dyn Sheet) -> io::Result<()> {
         let mean = if self.run.has_several_ranks() { "mean over the ranks; " } else { "" };
-        write_title(out, "MPI call sites", &format!("{mean}the split is an estimate"))?;
-        let mut table = Table::new(["time", "waiting", "transfer", "calls", "size", "call"]);
+        out.title("MPI call sites", &format!("{mean}the split is an estimate"))?;
+        let mut table = Table::new(["time", "waiting", "transfer", "calls", "size", "call"]).with_parts_from(1);
         for site in &self.rows {
             let place = site.place.as_ref().map(|place| format!(" [{place}]")).unwrap_or_default();
             let caller = if site.lacks_caller() { String::new() } else { format!(" in {}{place}", site.caller) };
-            table.row(figures(&site.all), &format!("{}{caller}", site.call.trim_end_matches("()")));
+            let parts = vec![site.all.waiting_us, site.all.transfer_us];
+            let rest = table::Row { timer: Some(site.rows.0), parts, ..Default::default() };
+            table.row_with(figures(&site.all), &format!("{}{caller}", site.call.trim_end_matches("()")), rest);
             let sizes = site.sizes.iter().filter(|_| self.run.args.view.sites && site.sizes.len() > 1);
             let notable = sizes.filter(|part| self.run.args.all || part.time() >= 0.05 * site.all.time());
             notable.for_each(|part| table.tree_row(figures(part), "└ ", "of this size"));
         }
-        table.write(&mut out)?;
+        out.table(&table)?;
         if self.rows.iter().any(|site| site.polling_us > 0.0) {
-            write_remark(out, "The time of a test or a probe includes the idling between those that fail.")?;
+            out.remark("The time of a test or a probe includes the idling between those that fail.")?;
         }
-        if self.left_out > 0 {
-            write_remark(
-                out,
-                &format!("{} not shown; --sites --all lists every one.", words::counted(self.left_out, "more site")),
-            )?;
-        }
-        Ok(())
+        out.left_out(self.left_out, "more site")
     }
 
     fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>) {

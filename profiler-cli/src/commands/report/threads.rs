@@ -1,6 +1,6 @@
 //! Tables with a row for each thread number.
 
-use std::io::{self, Write};
+use std::io;
 
 use anyhow::{Result, ensure};
 use rtau_analysis::threading::Split;
@@ -8,9 +8,10 @@ use rtau_analysis::threading::view::{self, ByThread, Share};
 use rtau_analysis::words::{self, duration, percent};
 use rtau_analysis::{Source, keys};
 
+use super::Section;
 use super::run::Run;
-use super::{Section, write_left_out, write_remark, write_title};
-use crate::table::Table;
+use crate::sheet::Sheet;
+use crate::table::{self, Table};
 
 pub const DEFAULT_ROWS: usize = 64;
 
@@ -33,25 +34,28 @@ fn label<T>(row: &ByThread<T>) -> String {
     row.thread.to_string() + &row.name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default()
 }
 
-fn over_ranks(run: &Run) -> &'static str {
-    if run.has_several_ranks() { ", mean over the ranks; --rank chooses one" } else { "" }
+fn over_ranks(run: &Run, out: &dyn Sheet) -> String {
+    let remedy = if out.is_terminal() { "; --rank chooses one" } else { "" };
+    if run.has_several_ranks() { format!(", mean over the ranks{remedy}") } else { String::new() }
 }
 
 impl Section for Splits<'_> {
-    fn write_text(&self, mut out: &mut dyn Write) -> io::Result<()> {
-        write_title(out, "Threads", &format!("wall time without start-up{}", over_ranks(self.run)))?;
+    fn write_text(&self, out: &mut dyn Sheet) -> io::Result<()> {
+        out.title("Threads", &format!("wall time without start-up{}", over_ranks(self.run, out)))?;
         let longest = self.rows.iter().map(|row| row.numbers.sum()).fold(f64::MIN_POSITIVE, f64::max);
-        let mut table = Table::new(["at work", "work", "MPI", "waiting", "locks", "runtime", "idle", "thread"]);
+        let mut table =
+            Table::new(["at work", "work", "MPI", "waiting", "locks", "runtime", "idle", "thread"]).with_parts_from(1);
         for row @ ByThread { numbers: it, .. } in &self.rows {
             let times = [it.work_us, it.mpi_us, it.waiting_us, it.lock_us, it.runtime_us, it.idle_us];
+            let rest = table::Row { parts: times.into(), ..Default::default() };
             let times = times.map(|time| if time > 0.0 { duration(time) } else { "-".to_owned() });
-            table.row([percent(it.work_us / longest)].into_iter().chain(times), &label(row));
+            table.row_with([percent(it.work_us / longest)].into_iter().chain(times), &label(row), rest);
         }
-        table.write(&mut out)?;
+        out.table(&table)?;
         if self.run.summary.metadata.get(keys::WAITS_WATCHED).is_none() {
-            write_remark(out, "This run's threads were not watched, so a wait that has no timer counts as work.")?;
+            out.remark("This run's threads were not watched, so a wait that has no timer counts as work.")?;
         }
-        write_left_out(out, self.left_out, "more thread")
+        out.left_out(self.left_out, "more thread")
     }
 
     fn json(&self) -> (&'static str, Box<dyn erased_serde::Serialize + '_>) {
@@ -60,8 +64,8 @@ impl Section for Splits<'_> {
 }
 
 /// `has_calls` is false for a sampled function.
-pub fn write_shares(run: &Run, rows: &[ByThread<Share>], has_calls: bool, mut out: &mut dyn Write) -> io::Result<()> {
-    write_title(out, "Threads", &format!("this timer on each{}", over_ranks(run)))?;
+pub fn write_shares(run: &Run, rows: &[ByThread<Share>], has_calls: bool, out: &mut dyn Sheet) -> io::Result<()> {
+    out.title("Threads", &format!("this timer on each{}", over_ranks(run, out)))?;
     let of_ranks = ["max", "rank"].into_iter().filter(|_| run.has_several_ranks());
     let mut table =
         Table::new(["work", "inclusive"].into_iter().chain(of_ranks).chain(["exclusive", "calls", "thread"]));
@@ -73,5 +77,5 @@ pub fn write_shares(run: &Run, rows: &[ByThread<Share>], has_calls: bool, mut ou
         figures.extend([run.amount(*exclusive), if has_calls { words::count(*calls) } else { "-".to_owned() }]);
         table.row(figures, &label(row));
     }
-    table.write(&mut out)
+    out.table(&table)
 }

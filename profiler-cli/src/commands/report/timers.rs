@@ -1,6 +1,6 @@
 //! The flat tables of timers.
 
-use std::io::{self, Write};
+use std::io;
 
 use rtau_analysis::{Origin, Scope};
 use rtau_writer::sort;
@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use super::args::Sort;
 use super::run::{Run, Threads, TimerRow};
-use super::{PerGroup, Section, write_left_out, write_marks, write_remark, write_title};
+use super::{PerGroup, Section, write_marks};
+use crate::sheet::Sheet;
 
 #[derive(Serialize)]
 struct TimerTable<'a> {
@@ -57,13 +58,13 @@ impl<'a> TimerTable<'a> {
         Self { rows: rows.iter().map(|(id, row)| run.row(*id, row)).collect(), threads, left_out, startup }
     }
 
-    fn write(&self, run: &Run, mut out: &mut dyn Write) -> io::Result<()> {
+    fn write(&self, run: &Run, out: &mut dyn Sheet) -> io::Result<()> {
         let is_inclusive = run.args.sort == Some(Sort::Inclusive);
         let title = if self.threads.scope == Scope::Main { "Timers" } else { "Worker timers" };
         let kind = if is_inclusive { "inclusive" } else { "exclusive" };
-        write_title(out, title, &format!("{kind} {}", self.threads.description))?;
+        out.title(title, &format!("{kind} {}", self.threads.description))?;
         if self.rows.is_empty() {
-            return write_remark(out, if run.args.filter.is_some() { "No timer matches the filter." } else { "None." });
+            return out.remark(if run.args.filter.is_some() { "No timer matches the filter." } else { "None." });
         }
         let is_parameter = |row: &TimerRow| run.summary.names.timer(row.id).is_parameter();
         let mut table = run.table(is_inclusive, "timer");
@@ -73,11 +74,11 @@ impl<'a> TimerTable<'a> {
             let label = if is_inclusive { run.inclusive_label(row.id) } else { run.label(row.id) };
             table.row(run.figures(row, is_inclusive, whole), &(label + &row.marks()));
         }
-        table.write(&mut out)?;
+        out.table(&table)?;
         write_marks(out, self.rows.iter())?;
         if self.rows.iter().any(is_parameter) {
-            write_remark(out, "A row with parameters repeats a part of its timer's row.")?;
+            out.remark("A row with parameters repeats a part of its timer's row.")?;
         }
-        write_left_out(out, self.left_out, "more timer")
+        out.left_out(self.left_out, "more timer")
     }
 }

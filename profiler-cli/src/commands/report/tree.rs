@@ -1,6 +1,6 @@
 //! The call tree.
 
-use std::io::{self, Write};
+use std::io;
 
 use anyhow::{Result, bail};
 use rtau_analysis::structure::{Handover, Launchers};
@@ -10,7 +10,8 @@ use serde::Serialize;
 
 use super::args::Sort;
 use super::run::{Run, Threads, TimerRow, count};
-use super::{PerGroup, Section, write_left_out, write_marks, write_remark, write_title};
+use super::{PerGroup, Section, write_marks};
+use crate::sheet::Sheet;
 use crate::table::Table;
 
 /// A path is left out unless some rank has this share of the total in it.
@@ -157,19 +158,15 @@ impl<'a> Shape<'a> {
 }
 
 impl Tree<'_> {
-    fn write(&self, run: &Run, mut out: &mut dyn Write) -> io::Result<()> {
+    fn write(&self, run: &Run, out: &mut dyn Sheet) -> io::Result<()> {
         let by_phase = self.by_phase;
-        write_title(
-            out,
-            if by_phase { "Phases" } else { "Call tree" },
-            &format!("inclusive {}", self.threads.description),
-        )?;
+        out.title(if by_phase { "Phases" } else { "Call tree" }, &format!("inclusive {}", self.threads.description))?;
         if self.lacks_handovers && self.rows.len() <= 1 {
-            write_remark(out, "Their work is shown above, under the functions that launched it.")?;
-            return write_left_out(out, self.left_out, "more path");
+            out.remark("Their work is shown above, under the functions that launched it.")?;
+            return out.left_out(self.left_out, "more path");
         }
         if self.rows.is_empty() && self.left_out == 0 {
-            return write_remark(out, if run.args.filter.is_some() { "No path matches the filter." } else { "None." });
+            return out.remark(if run.args.filter.is_some() { "No path matches the filter." } else { "None." });
         }
         let has_workers = self.rows.iter().any(|node| node.workers.is_some());
         let last_headings =
@@ -203,7 +200,7 @@ impl Tree<'_> {
                 table.tree_row(figures, &branch_at(node.depth + 2 + below.depth, below.is_last_callee), &label(below));
             }
         }
-        table.write(&mut out)?;
+        out.table(&table)?;
         let workers = self.rows.iter().flat_map(|node| &node.workers).flat_map(|workers| &workers.rows);
         write_marks(out, self.rows.iter().chain(workers).map(|node| &node.row))?;
         let starts_elsewhere = |node: &Node| node.depth == 0 && !run.class(node.row.id).is_root();
@@ -216,8 +213,8 @@ impl Tree<'_> {
                 "Some paths hold only their last frames, and start a tree of their own. Those trees overlap.",
             ),
         ];
-        remarks.into_iter().filter(|&(applies, _)| applies).try_for_each(|(_, text)| write_remark(out, text))?;
-        write_left_out(out, self.left_out, "more path")
+        remarks.into_iter().filter(|&(applies, _)| applies).try_for_each(|(_, text)| out.remark(text))?;
+        out.left_out(self.left_out, "more path")
     }
 }
 

@@ -1,14 +1,15 @@
 //! The top of the report: the answer, the efficiencies, and the findings.
 
-use std::io::{self, Write};
+use std::io;
 
 use anyhow::Result;
 use console::{Style, style};
-use rtau_analysis::words::{Member, duration, percent};
+use rtau_analysis::words::Member;
 use rtau_analysis::{CaveatKind, Figure, Finding, Gauge, Source, Verdict, diagnose_with};
 
 use super::run::Run;
 use super::{Args, Section, waits};
+use crate::sheet::Sheet;
 use crate::shorten::shorten;
 use crate::terminal;
 
@@ -31,7 +32,7 @@ impl<'a> Opening<'a> {
         Ok(Self { args: run.args, verdict, member: run.member, command_line: run.summary.metadata.command_line() })
     }
 
-    fn write_figures(&self, out: &mut dyn Write) -> io::Result<()> {
+    fn write_figures(&self, out: &mut dyn Sheet) -> io::Result<()> {
         let command = self.command_line.as_deref().map(|line| format!("({})", without_directory(line)));
         let (size, command) = (self.verdict.size(self.member, ", "), terminal::plain(&command.unwrap_or_default()));
         // A command line can fill a screen.
@@ -43,7 +44,7 @@ impl<'a> Opening<'a> {
         Ok(())
     }
 
-    fn write_finding(&self, out: &mut dyn Write, number: usize, finding: &Finding) -> io::Result<()> {
+    fn write_finding(&self, out: &mut dyn Sheet, number: usize, finding: &Finding) -> io::Result<()> {
         let lead = format!("  {number}. ");
         let indent = " ".repeat(lead.len());
         writeln!(out)?;
@@ -52,14 +53,12 @@ impl<'a> Opening<'a> {
             write_sentence(out, &indent, detail, &Style::new())?;
         }
         let Some(saving) = finding.saving_us else { return Ok(()) };
-        let run = Some(self.verdict.run_us).filter(|&run| run > 0.0);
-        let share = run.map(|run| format!(", {} of the run", percent(saving / run))).unwrap_or_default();
-        write_sentence(out, &indent, &format!("Could save up to {}{share}.", duration(saving)), &Style::new().green())
+        write_sentence(out, &indent, &self.verdict.saving(saving), &Style::new().green())
     }
 }
 
 impl Section for Opening<'_> {
-    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+    fn write_text(&self, out: &mut dyn Sheet) -> io::Result<()> {
         let Verdict { headline, findings, caveats, .. } = &self.verdict;
         let look = if findings.is_empty() { Style::new().bold() } else { Style::new().bold().yellow() };
         write_sentence(out, "", headline, &look)?;
@@ -81,12 +80,12 @@ impl Section for Opening<'_> {
 }
 
 /// Sentences have their names between backticks.
-fn write_sentence(mut out: &mut dyn Write, lead: &str, text: &str, look: &Style) -> io::Result<()> {
+fn write_sentence(out: &mut dyn Sheet, lead: &str, text: &str, look: &Style) -> io::Result<()> {
     let room = if terminal::width().is_some() { NAME_WIDTH } else { usize::MAX };
     let parts = text.split('`').enumerate().map(|(at, part)| {
         if at % 2 == 1 { shorten(part, room).replace(' ', terminal::UNBREAKABLE_SPACE) } else { keep_units(part) }
     });
-    terminal::write_paragraph(&mut out, lead, &parts.collect::<Vec<_>>().join("`"), look)
+    out.paragraph(lead, &parts.collect::<Vec<_>>().join("`"), look)
 }
 
 /// Keeps a line from breaking between a number and its unit.
@@ -98,7 +97,7 @@ fn keep_units(text: &str) -> String {
 }
 
 /// A remark that does not fit beside its figure goes below it.
-fn write_figure(mut out: &mut dyn Write, label: &str, figure: &str, remark: &str) -> io::Result<()> {
+fn write_figure(out: &mut dyn Sheet, label: &str, figure: &str, remark: &str) -> io::Result<()> {
     write!(out, "  {label:<LABEL_WIDTH$} {figure}")?;
     if remark.is_empty() {
         writeln!(out)
@@ -106,7 +105,7 @@ fn write_figure(mut out: &mut dyn Write, label: &str, figure: &str, remark: &str
         writeln!(out, "  {}", style(terminal::plain(remark)).dim())
     } else {
         writeln!(out)?;
-        terminal::write_paragraph(&mut out, &" ".repeat(FIGURE_COLUMN), &keep_units(remark), &Style::new().dim())
+        out.paragraph(&" ".repeat(FIGURE_COLUMN), &keep_units(remark), &Style::new().dim())
     }
 }
 

@@ -1,7 +1,8 @@
 //! Which sections a report has: those of the overview, or the one that a flag chooses.
 
 use anyhow::{Context, Result};
-use rtau_analysis::Source;
+use rtau_analysis::words::Member;
+use rtau_analysis::{Source, Verdict};
 
 use super::*;
 
@@ -69,4 +70,39 @@ fn overview<'a>(run: &'a Run, source: &mut Source) -> Result<Sections<'a>> {
     sections.extend(samples::Samples::new(run).map(|section| Box::new(section) as _));
     sections.extend(counters::Counters::new(run).map(|section| Box::new(section) as _));
     Ok(sections)
+}
+
+/// Writes what a page does not draw itself, each part to the sheet that `new` makes for its id and its label.
+pub fn details<S: Sheet>(
+    run: &Run,
+    source: &mut Source,
+    verdict: &Verdict,
+    new: impl Fn(&'static str, &'static str) -> S,
+) -> Result<Vec<S>> {
+    fn boxed<'a>(section: Option<impl Section + 'a>) -> Option<Box<dyn Section + 'a>> {
+        section.map(|section| Box::new(section) as _)
+    }
+    let has_threads = run.summary.has_workers() && run.summary.has_wall_time() && run.member == Member::Rank;
+    let sections = [
+        ("processes", "Processes", boxed(processes::Processes::new(run, source)?)),
+        ("sites", "Call sites", boxed(sites::Sites::new(run))),
+        ("threads", "Threads", boxed(has_threads.then(|| threads::Splits::new(run, source)).transpose()?)),
+        ("async", "Async", boxed(latency::Latencies::new(run))),
+        ("samples", "Samples", boxed(samples::Samples::new(run))),
+        ("counters", "Counters", boxed(counters::Counters::new(run))),
+        ("kernel", "Kernel", boxed(kernel::Kernel::new(run, source)?)),
+        ("events", "Events", boxed(Some(events::Events::new(run)).filter(|events| !events.is_empty()))),
+    ];
+    let mut sheets = Vec::new();
+    if let Some(waits) = &verdict.waits {
+        let mut sheet = new("waits", "Trace");
+        waits::write(waits, verdict.run_us, run.args, &mut sheet)?;
+        sheets.push(sheet);
+    }
+    for (id, label, section) in sections {
+        let (Some(section), mut sheet) = (section, new(id, label)) else { continue };
+        section.write_text(&mut sheet)?;
+        sheets.push(sheet);
+    }
+    Ok(sheets)
 }

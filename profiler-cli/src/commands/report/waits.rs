@@ -1,12 +1,13 @@
 //! The time in MPI by what it was spent waiting for, and the ranks that were late.
 
-use std::io::{self, Write};
+use std::io;
 
 use rtau_analysis::ROOT;
 use rtau_analysis::trace::waits::{LateRank, Split, Waits};
 use rtau_analysis::words::{duration, percent};
 
-use super::{Args, write_left_out, write_title};
+use super::Args;
+use crate::sheet::Sheet;
 use crate::table::Table;
 
 /// Less than this share of the run is not worth a table or a sentence.
@@ -14,9 +15,9 @@ const NEGLIGIBLE: f64 = 0.01;
 /// A smaller share of the waiting would be shown as 0%.
 const LEAST_ROW: f64 = 0.0005;
 
-pub fn write(waits: &Waits, run_us: f64, args: &Args, mut out: &mut dyn Write) -> io::Result<()> {
+pub fn write(waits: &Waits, run_us: f64, args: &Args, out: &mut dyn Sheet) -> io::Result<()> {
     let source = if waits.whole { "from the trace" } else { "in the traced part of the run" };
-    write_title(out, "Time in MPI", &format!("{source}, mean over the ranks"))?;
+    out.title("Time in MPI", &format!("{source}, mean over the ranks"))?;
     let parts = |it: Split| {
         [it.mpi_us, it.late_sender_us, it.late_receiver_us, it.collective_us, it.transfer_us, it.other_us].map(duration)
     };
@@ -25,19 +26,19 @@ pub fn write(waits: &Waits, run_us: f64, args: &Args, mut out: &mut dyn Write) -
     let mut calls: Vec<_> = waits.calls.iter().filter(|call| args.passes_filter(&call.name)).collect();
     let left_out = args.limit(&mut calls, 4);
     calls.into_iter().for_each(|call| table.row(parts(call.split), &call.name));
-    table.write(&mut out)?;
-    write_left_out(out, left_out, "more call")?;
+    out.table(&table)?;
+    out.left_out(left_out, "more call")?;
 
     let least = NEGLIGIBLE * if waits.whole { run_us } else { waits.split.mpi_us };
     if waits.split.other_us > least.max(0.1 * waits.split.mpi_us) {
-        writeln!(out, "  The trace does not explain the time under \"other\": it shows no partner for those calls.")?;
+        out.remark("The trace does not explain the time under \"other\": it shows no partner for those calls.")?;
     }
     let waiting = waits.split.waiting_us();
     if waiting <= least {
         return Ok(());
     }
     writeln!(out)?;
-    write_title(out, "Waited for", "the mean waiting, by the rank that was late")?;
+    out.title("Waited for", "the mean waiting, by the rank that was late")?;
     let mut table = Table::new(["share", "waiting", "rank", "what took longer there"]);
     let mut row = |time: f64, rank, why: &str| table.row([percent(time / waiting), duration(time), rank], why);
     let mut ranks: Vec<_> = waits.late.iter().filter(|late| late.caused_us >= LEAST_ROW * waiting).collect();
@@ -46,8 +47,8 @@ pub fn write(waits: &Waits, run_us: f64, args: &Args, mut out: &mut dyn Write) -
     if waits.passed_on_us >= LEAST_ROW * waiting {
         row(waits.passed_on_us, String::new(), "(the late rank was itself in MPI)");
     }
-    table.write(&mut out)?;
-    write_left_out(out, left_out, "more rank")
+    out.table(&table)?;
+    out.left_out(left_out, "more rank")
 }
 
 fn cause(late: &LateRank) -> String {

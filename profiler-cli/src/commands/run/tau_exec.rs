@@ -28,10 +28,7 @@ const OPTIONS: &[(&str, Treatment)] = &[
     ("-h -help", Becomes("--help")),
     ("-ompt -gomp -XrunTAU*", Needless),
     ("-ebs_resolution", Lacks("samples have their lines, and the report sums them by function")),
-    (
-        "-memory -memory_debug",
-        Lacks("`rtau report --over-time` shows each rank's memory; Valgrind finds leaks and overruns"),
-    ),
+    ("-memory -memory_debug", Lacks("`rtau report` shows memory over time; Valgrind finds leaks and overruns")),
     (
         "-cuda -cupti* -nccl -um -uvm -sass -csv -env -opencl -openacc -rocm* -l0* -L0 -oneapi -level_zero -levelzero",
         Lacks("GPUs are not measured, but the host's time in NVTX ranges and Kokkos kernels is"),

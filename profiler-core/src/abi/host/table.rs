@@ -81,10 +81,10 @@ table! {
         Handle::of(site)
     }
 
-    /// Looks up the site of a name that the program made at run time.
+    /// Looks up the site of a name that the program made at run time. It may end in a location, as TAU spells that.
     pub fn named_timer(name: Text<'a>, group: Text<'a>) -> Option<Handle<Site>> {
         enter::record(|_| {
-            let site = &(!control::lacks_memory()).then(|| RunTimeName::get(name.get(), group.get()))?.timer;
+            let site = &(!control::lacks_memory()).then(|| RunTimeName::of_label(name.get(), group.get()))?.timer;
             site.timer();
             Handle::of(site)
         })?

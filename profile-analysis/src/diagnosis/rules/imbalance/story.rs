@@ -140,12 +140,23 @@ impl Imbalance<'_> {
     fn other_functions(&self, Evidence { summary, load, .. }: &Evidence) -> Option<String> {
         let mut suspects = self.suspects.iter();
         let has_estimates = culprit::has_estimates(summary, load.mpi_scope);
+        let is_one = self.suspects.len() == 1;
         let lead = match self.culprit {
             Culprit::Several => return None,
             Culprit::Subtree(_) | Culprit::Scattered | Culprit::Estimated if has_estimates => {
-                "Exactly measured parts are"
+                if is_one {
+                    "An exactly measured part is"
+                } else {
+                    "Exactly measured parts are"
+                }
             }
-            Culprit::Subtree(_) | Culprit::Scattered | Culprit::Uncertain => "The largest parts are",
+            Culprit::Subtree(_) | Culprit::Scattered | Culprit::Uncertain => {
+                if is_one {
+                    "The largest part is"
+                } else {
+                    "The largest parts are"
+                }
+            }
             _ => suspects.next().map(|_| "There is also an extra")?,
         };
         let part = |suspect: &Suspect| {

@@ -5,21 +5,25 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
-const MARKUP: &str = include_str!("../../../page/page.html");
-const STYLE: &str = concat!(include_str!("../../../page/charts.css"), include_str!("../../../page/page.css"));
+const MARKUP: &str = include_str!("../../page/page.html");
+const STYLE: &str = concat!(
+    include_str!("../../page/charts.css"),
+    include_str!("../../page/page.css"),
+    include_str!("../../page/tables.css")
+);
 
 macro_rules! scripts {
-    ($($name:literal),*) => { [$(include_str!(concat!("../../../page/scripts/", $name, ".js"))),*] };
+    ($($name:literal),*) => { [$(include_str!(concat!("../../page/scripts/", $name, ".js"))),*] };
 }
 
 /// Modules in one file cannot import each other, so these become one, without their `import` lines. An import must
 /// therefore fit on a line, and no two modules may declare one name.
 const SCRIPTS: &[&str] = &scripts![
-    "dom", "format", "colours", "tooltip", "chart", "verdict", "ranks", "table", "spread", "flame", "matrix", "kernel",
-    "metadata", "main"
+    "dom", "state", "format", "colours", "tooltip", "chart", "grid", "sheets", "views", "verdict", "roster", "ranks",
+    "course", "lookup", "table", "timer", "flame", "calls", "change", "curves", "matrix", "metadata", "main"
 ];
 
-pub fn page(data: &impl Serialize) -> io::Result<Vec<u8>> {
+pub fn assemble(data: &impl Serialize) -> io::Result<Vec<u8>> {
     let lines = SCRIPTS.iter().flat_map(|script| script.lines()).filter(|line| !line.starts_with("import "));
     let shell = MARKUP.replace("{{style}}", STYLE).replace("{{script}}", &lines.collect::<Vec<_>>().join("\n"));
     // The data goes in last, so that nothing in it is taken for a placeholder.
@@ -48,6 +52,8 @@ impl Formatter for InScript {
     }
 
     fn write_f64<W: Write + ?Sized>(&mut self, out: &mut W, value: f64) -> io::Result<()> {
-        if value == 0.0 { out.write_all(b"0") } else { write!(out, "{value:.5e}") }
+        let text = format!("{value:.5e}");
+        let (digits, power) = text.split_once('e').unwrap_or_default();
+        write!(out, "{}e{power}", digits.trim_end_matches('0').trim_end_matches('.'))
     }
 }
