@@ -126,7 +126,7 @@ function scaleOf({ max, logFrom, height }) {
 
 /** @param {string} figure */
 function roundLabel(figure) {
-  return figure.replace(/\.0+\b/, "");
+  return figure.replace(/(\.\d*?)0+\b/, "$1").replace(/\.(?!\d)/, "");
 }
 
 /**

@@ -29,7 +29,7 @@ export function addCourse(holder, width, packed, allParts, memory) {
   const bins = Array.from({ length: packed.length / 3 / valuesOfABin }, (_, bin) => bin * valuesOfABin);
   /** @type {(start: number, part: Part) => number} */
   const share = (start, [, places]) => sum(places.map((place) => unpacked(packed, start + place)));
-  const parts = allParts.filter((one) => bins.some((start) => share(start, one) > 0));
+  const parts = allParts.filter((one) => bins.some((start) => share(start, one) >= 0.0005));
   const stacks = bins.map((start) => parts.map((one) => share(start, one)));
   const resident = bins.map((start) => unpacked(packed, start + 4));
   /** @type {(bin: number) => import("./tooltip.js").Tip} */

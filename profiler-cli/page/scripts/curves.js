@@ -53,7 +53,7 @@ export function showCurves({ panels, sizes, axis, unit }) {
           }),
         }),
       },
-      lines.map((line, number) => [line.label, colours[number]]),
+      lines.flatMap((line, number) => (line.points.length ? [[line.label, colours[number]]] : [])),
     );
   });
 }

@@ -122,7 +122,7 @@ export function showLookup(page) {
     const all = new Set(page.views.flatMap(({ rows }) => rows.map(({ timer }) => timer)));
     const { timers, sums_workers: isSummed } = roster.packed;
     part("#lookup-caption").textContent =
-      `${capitalised(left)}, beside ${right}${other === typical ? ", which has the median load" : ""}. ` +
+      `${capitalised(left)}, beside ${right}${other === typical && roster.members.length > 2 ? ", which has the median load" : ""}. ` +
       `Exclusive ${view.is_wall_clock ? "time" : view.metric}, the largest difference first.` +
       (timers.length < all.size
         ? ` The page has room for the largest ${counted(timers.length, "timer")} of each.`

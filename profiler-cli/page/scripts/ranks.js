@@ -18,6 +18,16 @@ const otherTimers = {
   routine: "Library routines",
 };
 
+/**
+ * A C++ or Rust name without its outer modules and its parameters, for the narrow legend.
+ * @param {string} name
+ */
+function brief(name) {
+  return name.length <= 36
+    ? name
+    : name.replace(/^(\w+::)+(?=[^:]+::)/, "").replace(/(?<=\w)\([^()]+\)( const)?/, "(…)");
+}
+
 /** @param {Page} page */
 export function showRanks(page) {
   /** @type {[string, Standing][]} */
@@ -138,7 +148,8 @@ function drawStacks(page, view, layers, standing) {
 function drawLegend(page, view, layers) {
   const colour = colouring(page, view);
   const entries = layers.map(({ timer, kind }) => {
-    const name = timer === null ? element("span", {}, otherTimers[kind]) : timerLink(page, timer);
+    const name =
+      timer === null ? element("span", {}, otherTimers[kind]) : timerLink(page, timer, brief(page.timers[timer].short));
     return element("li", {}, swatch(colour(timer, kind)), name);
   });
   part("#ranks-legend").replaceChildren(...entries.reverse());

@@ -25,6 +25,8 @@ function sheetTable({ headings, first_part: first, rows: all }, rows, link) {
     return colours.length ? [...cells, bar] : cells;
   });
   const table = grid(colours.length ? [...labels, ""] : labels, lines);
+  // Short names stay near their figures.
+  table.style.maxWidth = `${8 * Math.max(20, ...all.map(([name]) => name.length)) + 100 * labels.length + 140}px`;
   colours.forEach((colour, place) => {
     table.querySelectorAll("th")[1 + first + place].style.borderBottom = `3px solid ${colour}`;
   });

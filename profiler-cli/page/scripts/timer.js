@@ -162,7 +162,7 @@ function showNeighbours(page, view, timer) {
     const rows = view.edges
       .filter((edge) => edge[1 - side] === timer)
       .map(([caller, callee, inclusive, calls]) => [
-        timerLink(page, side ? callee : caller),
+        timerLink(page, side ? callee : caller, page.timers[caller].is_root && !side ? "(top level)" : undefined),
         amount(view, inclusive),
         calls === null ? "–" : count(calls),
       ]);

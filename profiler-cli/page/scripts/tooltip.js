@@ -14,12 +14,17 @@ import { element, part, swatch } from "./dom.js";
  * @property {(column: number) => void} [choose] For a click, or Enter.
  */
 
+/** @type {EventTarget | null} What the box explains. */
+let explained = null;
+
 /**
+ * @param {Element} target
  * @param {Tip} tip
  * @param {number} x Within the window, as is `y`.
  * @param {number} y
  */
-function showTooltip({ title, lines }, x, y) {
+function showTooltip(target, { title, lines }, x, y) {
+  explained = target;
   const box = part("#tooltip");
   const rows = lines.map(([label, value, colour]) => {
     const texts = [element("span", { class: "clip" }, label), element("span", {}, value)];
@@ -37,11 +42,13 @@ export function hideTooltip() {
 }
 
 /**
- * A finger leaves as soon as it is lifted, and the value is still to be read then.
- * @param {PointerEvent} event
+ * A finger leaves as soon as it is lifted, and takes the focus from another part after it has touched. The value is
+ * still to be read then.
+ * @param {Event} event
  */
-function hideUnlessTouched({ pointerType }) {
-  if (pointerType !== "touch") hideTooltip();
+function leave(event) {
+  if (event.currentTarget === explained && !(event instanceof PointerEvent && event.pointerType === "touch"))
+    hideTooltip();
 }
 
 /**
@@ -49,11 +56,11 @@ function hideUnlessTouched({ pointerType }) {
  * @param {() => Tip} describe
  */
 export function explain(target, describe) {
-  target.onpointermove = (event) => showTooltip(describe(), event.clientX, event.clientY);
-  target.onpointerleave = target.onblur = hideTooltip;
+  target.onpointermove = (event) => showTooltip(target, describe(), event.clientX, event.clientY);
+  target.onpointerleave = target.onblur = leave;
   target.onfocus = () => {
     const { left, bottom } = target.getBoundingClientRect();
-    if (target.matches(":focus-visible")) showTooltip(describe(), left, bottom);
+    if (target.matches(":focus-visible")) showTooltip(target, describe(), left, bottom);
   };
 }
 
@@ -73,7 +80,7 @@ export function explainCells(svg, cursor, { counts, corner, size, describe, choo
     }
     const { left, top } = svg.getBoundingClientRect();
     const [across, down] = pointer ? [pointer.clientX, pointer.clientY] : [left + x + size[0], top + y];
-    showTooltip(describe(at[0], at[1]), across, down);
+    showTooltip(svg, describe(at[0], at[1]), across, down);
   };
   /** @param {MouseEvent} event */
   const moveTo = ({ clientX, clientY }) => {
@@ -86,8 +93,7 @@ export function explainCells(svg, cursor, { counts, corner, size, describe, choo
 
   svg.tabIndex = 0;
   svg.onpointermove = svg.onpointerdown = (event) => (moveTo(event) ? show(event) : hideTooltip());
-  svg.onpointerleave = hideUnlessTouched;
-  svg.onblur = hideTooltip;
+  svg.onpointerleave = svg.onblur = leave;
   svg.onfocus = () => svg.matches(":focus-visible") && show();
   // A touch is for reading the value.
   svg.onpointerup = (event) => event.pointerType !== "touch" && moveTo(event) && choose?.(at[0]);

@@ -1,10 +1,9 @@
 // Which view of a run is shown, and which timer is chosen in it.
 
 import { button, element, field } from "./dom.js";
-import { quantity } from "./format.js";
 import { go, numberSetting, reveal, watch } from "./state.js";
 
-/** @import { Page } from "./data.js" */
+/** @import { Page, View } from "./data.js" */
 
 /** @param {Page} page */
 export function currentView(page) {
@@ -49,7 +48,9 @@ export function timerLink(page, timer, text) {
 /** @param {Page} page */
 export function offerViews(page) {
   const choice = field("#view-choice");
-  choice.append(...page.views.map((view, value) => element("option", { value }, quantity(view))));
+  const label = (/** @type {View} */ view) =>
+    `${view.is_wall_clock ? "Time" : view.metric}, ${view.all_threads ? "all threads" : "main threads"}`;
+  choice.append(...page.views.map((view, value) => element("option", { value }, label(view))));
   choice.hidden = page.views.length < 2;
   choice.onchange = () => go({ view: Number(choice.value) || null });
   watch(["view"], () => (choice.value = `${page.views.indexOf(currentView(page))}`));

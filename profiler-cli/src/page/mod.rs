@@ -22,7 +22,7 @@ use crate::terminal::plain;
 
 /// The most rows in a table of a sheet.
 pub const ROWS: usize = 100;
-pub const SHORT_NAME_COLUMNS: usize = 56;
+pub const SHORT_NAME_COLUMNS: usize = 72;
 const NAME_COLUMNS_IN_SENTENCES: usize = 80;
 const HEADING_BYTES: usize = 1_000;
 

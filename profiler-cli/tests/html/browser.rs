@@ -1,122 +1,75 @@
-//! Drives Chromium through the DevTools protocol, over a pipe so that no port is opened.
+//! What a reader does to a page, in any browser.
 
-use std::io::{BufRead, BufReader, Write};
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
-use std::process::{Child, ChildStdin, Command, Stdio};
-use std::sync::mpsc::{self, Receiver};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fs, thread};
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
+
+use crate::chromium::Chromium;
+use crate::firefox::Firefox;
 
 /// Only a hung browser takes this long.
-const PATIENCE: Duration = Duration::from_secs(180);
-const FLAGS: [&str; 8] = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--remote-debugging-pipe",
-];
+pub const PATIENCE: Duration = Duration::from_secs(180);
 
-pub struct Browser {
-    process: Child,
-    commands: ChildStdin,
-    messages: Receiver<Value>,
-    session: Value,
-    last_id: u64,
-    /// Everything that the browser has reported since the page was opened.
-    events: Vec<Value>,
-    _home: TempDir,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pointer {
+    Hover,
+    Click,
+    Touch,
 }
 
+pub trait Driver {
+    fn load(&mut self, address: &str);
+    fn resize(&mut self, width: u32);
+    /// Returns whether it can.
+    fn darken(&mut self) -> bool;
+    fn evaluate(&mut self, script: &str) -> Value;
+    fn point(&mut self, pointer: Pointer, place: [f64; 2]);
+    fn press(&mut self, key: &str);
+    fn type_text(&mut self, text: &str);
+    /// Errors, messages and requests since the page was loaded, as far as the browser tells them.
+    fn complaints(&mut self) -> Vec<String>;
+}
+
+/// `None`, after saying so, if there is no such browser.
+pub fn find(program: &str) -> Option<PathBuf> {
+    let skip = |_: &_| crate::skipping::skip(&format!("there is no `{program}` on PATH, so no page was opened in it"));
+    which::which(program).inspect_err(skip).ok()
+}
+
+pub struct Browser(pub Box<dyn Driver>);
+
 impl Browser {
-    /// `None`, after saying so, if there is no Chromium.
-    pub fn launch() -> Option<Self> {
-        let path = env::var_os("PATH").unwrap_or_default();
-        let Some(program) = env::split_paths(&path).map(|folder| folder.join("chromium")).find(|file| file.is_file())
-        else {
-            // The test harness would swallow `eprintln!`.
-            crate::skipping::skip("there is no `chromium` on PATH, so the page was not opened");
-            return None;
-        };
-        let home = TempDir::new().unwrap();
-        let is_root = fs::metadata(home.path()).unwrap().uid() == 0;
-        // Chromium reads commands from descriptor 3 and answers on 4.
-        let mut process = Command::new("sh")
-            .args(["-c", r#"exec "$0" "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1"#])
-            .arg(program)
-            .args(FLAGS)
-            .args(is_root.then_some("--no-sandbox"))
-            .arg(format!("--user-data-dir={}", home.path().display()))
-            .arg("about:blank")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let answers = BufReader::new(process.stdout.take().unwrap()).split(0).map_while(Result::ok);
-        let (sender, messages) = mpsc::channel();
-        thread::spawn(move || {
-            answers.map_while(|answer| serde_json::from_slice(&answer).ok()).try_for_each(|answer| sender.send(answer))
-        });
-        let commands = process.stdin.take().unwrap();
-        let mut browser =
-            Self { process, commands, messages, session: Value::Null, last_id: 0, events: Vec::new(), _home: home };
-
-        let tab = browser.call("Target.createTarget", json!({"url": "about:blank"}));
-        let attached = browser.call("Target.attachToTarget", json!({"targetId": tab["targetId"], "flatten": true}));
-        browser.session = attached["sessionId"].clone();
-        for domain in ["Page", "Runtime", "Log", "Network"] {
-            browser.call(&format!("{domain}.enable"), json!({}));
-        }
-        Some(browser)
+    pub fn chromium() -> Option<Self> {
+        Some(Self(Box::new(Chromium::launch()?)))
     }
 
-    fn receive(&mut self) -> Value {
-        self.messages.recv_timeout(PATIENCE).expect("Chromium ended or hung")
-    }
-
-    fn call(&mut self, method: &str, params: Value) -> Value {
-        self.last_id += 1;
-        let mut command = json!({"id": self.last_id, "method": method, "params": params});
-        if !self.session.is_null() {
-            command["sessionId"] = self.session.clone();
-        }
-        self.commands.write_all(format!("{command}\0").as_bytes()).unwrap();
-        loop {
-            let mut message = self.receive();
-            if message["id"] == self.last_id {
-                assert!(message["error"].is_null(), "{method}: {message}");
-                return message["result"].take();
-            }
-            self.events.push(message);
-        }
-    }
-
-    fn events(&self, method: &str) -> impl Iterator<Item = &Value> {
-        self.events.iter().filter(move |event| event["method"] == method).map(|event| &event["params"])
+    pub fn firefox() -> Option<Self> {
+        Some(Self(Box::new(Firefox::launch()?)))
     }
 
     pub fn open(&mut self, file: &Path, width: u32) {
-        self.resize(width);
-        self.events.clear();
-        self.call("Page.navigate", json!({"url": format!("file://{}", file.display())}));
-        while self.events("Page.loadEventFired").next().is_none() {
-            let event = self.receive();
-            self.events.push(event);
-        }
-        self.settle();
+        self.0.resize(width);
+        self.0.load(&format!("file://{}", file.display()));
         self.assert_well_behaved();
     }
 
+    /// As the one does who is sent the address.
+    pub fn reopen(&mut self) {
+        let address = self.evaluate("location.href");
+        self.0.load(address.as_str().unwrap());
+        self.settle();
+    }
+
+    pub fn back(&mut self) {
+        self.evaluate(
+            "new Promise(done => (addEventListener('popstate', () => done(null), {once: true}), history.back()))",
+        );
+        self.settle();
+    }
+
     pub fn resize(&mut self, width: u32) {
-        let screen = json!({"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false});
-        self.call("Emulation.setDeviceMetricsOverride", screen);
+        self.0.resize(width);
         self.settle();
     }
 
@@ -126,10 +79,7 @@ impl Browser {
     }
 
     pub fn evaluate(&mut self, script: &str) -> Value {
-        let request = json!({"expression": script, "returnByValue": true, "awaitPromise": true});
-        let mut answer = self.call("Runtime.evaluate", request);
-        assert!(answer["exceptionDetails"].is_null(), "{script}: {answer}");
-        answer["result"]["value"].take()
+        self.0.evaluate(script)
     }
 
     /// The text of every visible element that matches.
@@ -142,60 +92,69 @@ impl Browser {
         self.texts(selector).join("\n")
     }
 
-    /// Moves the pointer to a place in the first element that matches and shows `text`, given as shares of its size.
-    pub fn point(&mut self, selector: &str, text: &str, (across, down): (f64, f64)) -> Value {
+    /// Each row of a table, with ` | ` between the cells that have text.
+    pub fn rows(&mut self, holder: &str) -> Vec<String> {
+        let cells = "[...row.cells].map(cell => cell.textContent).filter(Boolean).join(' | ')";
+        serde_json::from_value(
+            self.evaluate(&format!("{}.map(row => {cells})", visible(&format!("{holder} tbody tr")))),
+        )
+        .unwrap()
+    }
+
+    /// Whether the top of an element is in the window.
+    pub fn is_in_sight(&mut self, selector: &str) -> bool {
+        let top = format!("{}[0].getBoundingClientRect().top", visible(selector));
+        self.evaluate(&format!("(top => top >= 0 && top < innerHeight - 50)({top})")) == true
+    }
+
+    /// Goes to a place in the first element that matches and shows `text`, given as shares of its size.
+    pub fn act(&mut self, pointer: Pointer, selector: &str, text: &str, (across, down): (f64, f64)) {
         let target = format!("{}.find(found => found.textContent.includes({}))", visible(selector), json!(text));
         self.evaluate(&format!("{target}.scrollIntoView({{block: 'center'}})"));
         self.settle();
-        let mut mouse = self.evaluate(&format!(
-            "(box => ({{x: box.x + box.width * {across}, y: box.y + box.height * {down}}}))({target}.getBoundingClientRect())"
-        ));
-        mouse["type"] = json!("mouseMoved");
-        self.call("Input.dispatchMouseEvent", mouse.clone());
-        mouse
+        let place = format!(
+            "(box => [box.x + box.width * {across}, box.y + box.height * {down}])({target}.getBoundingClientRect())"
+        );
+        let place = serde_json::from_value(self.evaluate(&place)).unwrap();
+        self.0.point(pointer, place);
+        self.settle();
+    }
+
+    pub fn point(&mut self, selector: &str, text: &str, place: (f64, f64)) {
+        self.act(Pointer::Hover, selector, text, place);
     }
 
     pub fn click(&mut self, selector: &str, text: &str) {
-        let place = self.point(selector, text, (0.5, 0.5));
-        for kind in ["mousePressed", "mouseReleased"] {
-            let mouse = json!({"type": kind, "x": place["x"], "y": place["y"], "button": "left", "clickCount": 1});
-            self.call("Input.dispatchMouseEvent", mouse);
-        }
+        self.act(Pointer::Click, selector, text, (0.5, 0.5));
+    }
+
+    pub fn press(&mut self, selector: &str, keys: &[&str]) {
+        self.evaluate(&format!("{}[0].focus()", visible(selector)));
+        keys.iter().for_each(|key| self.0.press(key));
     }
 
     /// Types over what a field holds.
     pub fn fill(&mut self, selector: &str, text: &str) {
         self.evaluate(&format!("(field => (field.focus(), field.select()))({}[0])", visible(selector)));
-        self.call("Input.insertText", json!({"text": text}));
+        self.0.type_text(text);
+        self.settle();
     }
 
-    /// Console messages, exceptions and blocked loads since the page was opened.
-    fn complaints(&mut self) -> Vec<String> {
-        self.settle();
-        let kinds = ["Runtime.consoleAPICalled", "Runtime.exceptionThrown", "Log.entryAdded"];
-        kinds.iter().flat_map(|kind| self.events(kind)).map(Value::to_string).collect()
+    pub fn choose_view(&mut self, view: usize) {
+        self.evaluate(&format!(
+            "(list => (list.value = {view}, list.dispatchEvent(new Event('change'))))(document.querySelector('select'))"
+        ));
     }
 
     /// Checks that the open page has logged nothing, asked for nothing but itself, and fits the window.
     pub fn assert_well_behaved(&mut self) {
-        assert_eq!(self.complaints(), [""; 0]);
-        let address = self.evaluate("location.href.split('#')[0]");
-        let requests: Vec<_> = self.events("Network.requestWillBeSent").map(|event| &event["request"]["url"]).collect();
-        assert_eq!(requests, [&address]);
+        self.settle();
+        assert_eq!(self.0.complaints(), [""; 0]);
+        assert_ne!(self.texts("#links button"), [""; 0]);
         assert_eq!(self.evaluate("(page => page.scrollWidth - page.clientWidth)(document.documentElement)"), 0);
     }
 }
 
 fn visible(selector: &str) -> String {
     format!("[...document.querySelectorAll({})].filter(found => found.checkVisibility())", json!(selector))
-}
-
-impl Drop for Browser {
-    fn drop(&mut self) {
-        // Closing lets it end its helper processes, which would otherwise go on writing to its folder.
-        if thread::panicking() || self.commands.write_all(b"{\"id\":0,\"method\":\"Browser.close\"}\0").is_err() {
-            let _ = self.process.kill();
-        }
-        let _ = self.process.wait();
-    }
 }

@@ -17,7 +17,7 @@ fn large_runs_make_small_pages_that_keep_their_outliers() {
     let (ranks, timers) = (many_ranks(), much_of_everything());
     assert!(ranks.bytes() < MAX_BYTES && timers.bytes() < MAX_BYTES, "{} and {}", ranks.bytes(), timers.bytes());
 
-    let Some(mut browser) = Browser::launch() else { return };
+    let Some(mut browser) = Browser::chromium() else { return };
     browser.open(&ranks.file, 1280);
     one_rank_in_65_536_stays_visible(&mut browser);
     browser.open(&timers.file, 1280);
@@ -68,7 +68,12 @@ fn one_rank_in_65_536_stays_visible(browser: &mut Browser) {
     browser.click("#bar-choice button", "Mean");
     assert_eq!(browser.evaluate(heights), serde_json::json!([4, 8]));
 
-    assert_eq!(browser.texts("#heaviest-pairs tr:first-child td"), ["40961", "7", "5.00 kB", "1"]);
+    assert_eq!(browser.rows("#heaviest-pairs")[0], "40961 → 7 | 5.00 kB | 1");
+    browser.fill("#rank", "12345");
+    assert_eq!(
+        browser.rows("#lookup-table")[..2],
+        ["Work | 1.00 s | 4.00 s | −3.00 s", "In MPI | 9.00 s | 6.00 s | +3.00 s"]
+    );
     browser.resize(360);
     browser.assert_well_behaved();
 }
@@ -108,6 +113,7 @@ fn the_page_says_what_it_left_out(browser: &mut Browser) {
     assert!(browser.text("#timers-caption").ends_with("Left out to keep the page small: 7,002 smaller timers."));
     assert!(browser.text("#flame-caption").ends_with("Left out to keep the page small: 5,002 narrower call paths."));
     assert_eq!(browser.texts("#frames .rest").len(), 1);
+    assert!(browser.text("#lookup-caption").ends_with("The page has room for the largest 300 timers of each."));
     let notes = browser.text("#notes");
     assert!(notes.contains("Rank 0: the last 500 metadata keys did not fit"), "{notes}");
     assert!(notes.contains("The longest names and values are cut"), "{notes}");
@@ -116,7 +122,7 @@ fn the_page_says_what_it_left_out(browser: &mut Browser) {
     assert_eq!(browser.text("#timer-count"), "200 of 2,000 timers.");
     browser.click("#more-timers", "");
     assert_eq!(browser.texts(TIMER_NAMES).len(), 400);
-    browser.fill("#timer-search", "t1500<");
+    browser.fill("#search", "t1500<");
     browser.click(TIMERS, "");
     assert!(
         browser

@@ -1,8 +1,13 @@
-//! `rtau html`: the command, the numbers that it embeds, and the page in Chromium.
+//! `rtau html`: the command, the numbers that it embeds, and pages in Chromium and Firefox.
 
 mod browser;
+mod chromium;
 mod command;
+mod comparisons;
+mod evidence;
+mod firefox;
 mod large;
+mod navigation;
 mod numbers;
 mod page;
 mod runs;

@@ -45,7 +45,10 @@ fn a_long_name_is_shortened_in_the_verdict_and_whole_in_its_chart() {
     let data = Page::of_threads([rank(0, 1000), rank(1, 8000)]).data();
     assert!(data["verdict"]["headline"].as_str().unwrap().ends_with("`app::relax<…>`."));
     let timer = data["verdict"]["findings"][0]["timer"].as_f64().unwrap();
-    assert_eq!(data["timers"][timer.to_string()], json!({"name": long, "short": "app::relax<…>", "kind": "compute"}));
+    assert_eq!(
+        data["timers"][timer.to_string()],
+        json!({"name": long, "short": "app::relax<…>", "kind": "compute", "is_root": false})
+    );
 }
 
 #[test]
@@ -107,7 +110,7 @@ fn parameter_rows_and_paths_cut_by_depth_are_not_counted_twice() {
     let data = Page::of(folder.path()).data();
     let view = &data["views"][0];
     assert_eq!((&view["total"], &view["bins"][0]["mean"]), (&json!(100.0), &json!([70.0, 20.0, 10.0])));
-    assert_eq!(names(&data, &view["frames"]), [".TAU application", "main"]);
+    assert_eq!(names(&data, &view["frames"]), ["(outside every timer)", "main"]);
     assert_eq!(view["unrooted_paths"], 1.0);
 }
 
@@ -138,7 +141,7 @@ fn the_timers_of_a_phase_stand_side_by_side_and_fill_it() {
     let frames =
         frames.map(|frame| json!([name(&data, frame), frame["parent"], frame["inclusive"][1], frame["busiest"][0]]));
     let expected = json!([
-        [".TAU application", null, 1e5, 1e5],
+        ["(outside every timer)", null, 1e5, 1e5],
         ["step", 0, 1e5, 1e5],
         ["solve", 1, 2e4, 2e4],
         ["kernel", 1, 6e4, 6e4],
@@ -151,7 +154,7 @@ fn the_timers_of_a_phase_stand_side_by_side_and_fill_it() {
 fn a_launchers_frame_keeps_wall_time_and_the_workers_sum_apart() {
     let data = Page::of_threads(handover()).data();
     let frames = &data["views"][1]["frames"];
-    assert_eq!(names(&data, frames), [".TAU application", "main", "solve", "kernel", "split"]);
+    assert_eq!(names(&data, frames), ["(outside every timer)", "main", "solve", "kernel", "split"]);
     assert_eq!((&frames[2]["handed_over"], &frames[3]["parent"]), (&json!([1e5, 1.7e5]), &json!(2.0)));
-    assert_eq!(data["verdict"]["notes"], json!(["The worker threads are named `pool 1` and `pool 2`."]));
+    assert_eq!(data["sheets"][0]["blocks"][1]["rows"][2][0], "2 (pool 2)");
 }

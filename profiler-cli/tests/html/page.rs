@@ -4,15 +4,24 @@ use serde_json::json;
 
 use crate::browser::Browser;
 use crate::runs::{Page, fixture, handover, processes, solver, thread};
+use crate::{comparisons, evidence, navigation};
 
 pub const TIMER_NAMES: &str = "#timer-table tbody button";
 pub const TIMERS: &str = "#timer-table tbody tr";
-const HEADINGS: &str = "#timer-table th";
-const FRAMES: &str = "#frames button";
+pub const HEADINGS: &str = "#timer-table th button";
+pub const FRAMES: &str = "#frames button";
 
 #[test]
 fn small_pages_work_in_chromium() {
-    let Some(mut browser) = Browser::launch() else { return };
+    Browser::chromium().into_iter().for_each(try_small_pages);
+}
+
+#[test]
+fn small_pages_work_in_firefox() {
+    Browser::firefox().into_iter().for_each(try_small_pages);
+}
+
+fn try_small_pages(mut browser: Browser) {
     let page = Page::of_threads(solver());
     let behaviours = [
         the_verdict_leads_to_its_timer,
@@ -23,31 +32,43 @@ fn small_pages_work_in_chromium() {
         every_caption_says_when_threads_are_summed,
         metadata_is_searched_and_shows_the_busiest_rank,
         a_narrow_window_gets_narrow_charts,
+        navigation::the_address_holds_every_choice,
+        navigation::bars_and_cells_are_read_by_keyboard_and_touch,
+        evidence::any_thread_is_set_beside_a_typical_one,
     ];
     for behaviour in behaviours {
         browser.open(&page.file, 1280);
         behaviour(&mut browser);
         browser.assert_well_behaved();
     }
-    narrow_frames_are_merged_until_zoomed_into(&mut browser);
+    navigation::every_narrow_frame_is_found_and_reached(&mut browser);
+    evidence::a_finding_leads_to_the_blamed_one_of_two_timers_with_one_name(&mut browser);
+    evidence::the_chart_agrees_with_the_load_balance(&mut browser);
+    evidence::a_sampled_function_is_found_with_its_hot_lines(&mut browser);
+    evidence::a_hung_job_shows_its_stacks_and_its_course(&mut browser);
+    comparisons::a_diff_colours_the_frames_that_changed(&mut browser);
+    comparisons::a_scaling_study_has_curves(&mut browser);
     a_launcher_tells_its_wall_time_from_its_workers_time(&mut browser);
     hostile_text_stays_text(&mut browser);
     a_nodes_processes_are_not_called_ranks(&mut browser);
     taus_samples_and_an_empty_run_open(&mut browser);
+    navigation::a_long_name_leaves_its_numbers_in_a_narrow_dark_window(&mut browser);
 }
 
 fn the_verdict_leads_to_its_timer(browser: &mut Browser) {
     assert!(browser.text("#headline").starts_with("Rank 2 is slow"));
     assert_eq!(browser.texts("#headline code")[0], "relax");
-    assert_eq!(browser.texts("#figures .value"), ["10.0 s", "49%", "61%", "84%", "51%"]);
+    assert_eq!(browser.texts("#figures .value"), ["10.0 s", "49%"]);
+    assert_eq!(browser.texts("#efficiencies .value"), ["51%", "61%", "84%"]);
     assert_eq!(browser.text("#spread-name"), "relax");
     browser.click(TIMERS, "main");
-    browser.click("#findings button", "Show");
+    browser.click("#findings button", "relax");
     assert_eq!(browser.text("#spread-name"), "relax");
 }
 
 fn the_table_sorts_and_searches(browser: &mut Browser) {
-    let by_exclusive = ["MPI_Allreduce()", "relax", "write_output", "MPI_Init()", "step", "main", ".TAU application"];
+    let by_exclusive =
+        ["MPI_Allreduce()", "relax", "write_output", "MPI_Init()", "step", "main", "(outside every timer)"];
     assert_eq!(browser.texts(TIMER_NAMES), by_exclusive);
     let relax = ["relax", "33.0%", "3.00 s", "1.60 s", "6.00 s", "rank 2", "3.00 s", "3.00 s", "1"];
     assert_eq!(browser.texts("#timer-table tr:nth-child(2) td"), relax);
@@ -58,11 +79,11 @@ fn the_table_sorts_and_searches(browser: &mut Browser) {
     browser.click(HEADINGS, "Inclusive");
     assert_eq!(browser.texts(TIMER_NAMES)[..3], ["MPI_Init()", "write_output", "relax"]);
     browser.click(HEADINGS, "Timer");
-    assert_eq!(browser.texts(TIMER_NAMES)[..3], [".TAU application", "main", "MPI_Allreduce()"]);
+    assert_eq!(browser.texts(TIMER_NAMES)[..3], ["(outside every timer)", "main", "MPI_Allreduce()"]);
 
-    browser.fill("#timer-search", "mpi_");
+    browser.fill("#search", "mpi_");
     assert_eq!(browser.texts(TIMER_NAMES), ["MPI_Allreduce()", "MPI_Init()"]);
-    browser.fill("#timer-search", " ( INIT ");
+    browser.fill("#search", " ( INIT ");
     assert_eq!(browser.texts(TIMER_NAMES), ["MPI_Init()"]);
     assert_eq!(browser.text("#timer-count"), "1 of 7 timers.");
 }
@@ -73,8 +94,10 @@ fn a_timer_is_chosen_in_the_table_the_legend_or_the_flame_graph(browser: &mut Br
         "Wall time on each rank's main thread, exclusive: min 1.50 s on rank 2, mean 4.50 s, max 5.90 s on rank 1.";
     assert_eq!(browser.text("#spread-caption"), caption);
     assert_eq!(browser.text("#spread .callout"), "▼ max: rank 1");
+    assert_eq!(browser.rows("#callers"), ["step | 4.50 s | 1"]);
 
     browser.click("#ranks-legend button", "step");
+    assert_eq!(browser.rows("#callees"), ["MPI_Allreduce() | 4.50 s | 1", "relax | 3.00 s | 1"]);
     assert_eq!(browser.text("[aria-current=true] button"), "step");
     assert!(browser.text("#spread-caption").ends_with("exclusive: 500 ms."));
     browser.click("#spread-choice button", "Inclusive");
@@ -89,20 +112,20 @@ fn the_flame_graph_zooms_and_highlights(browser: &mut Browser) {
         [frame.ariaLabel, Math.round(100 * frame.offsetWidth / frames_.offsetWidth)]))"
         .replace("frames_", "document.querySelector('#frames')");
     let whole = json!({
-        ".TAU application": 100, "main": 100, "step": 80, "write_output": 10, "MPI_Init()": 9,
+        "(whole thread)": 100, "main": 100, "step": 80, "write_output": 10, "MPI_Init()": 9,
         "MPI_Allreduce()": 45, "relax": 30,
     });
     assert_eq!(browser.evaluate(&widths), whole);
 
     browser.click(FRAMES, "step");
     browser.click("#flame-choice button", "Busiest rank (2)");
-    let zoomed = json!({".TAU application": 100, "main": 100, "step": 100, "MPI_Allreduce()": 19, "relax": 75});
+    let zoomed = json!({"(whole thread)": 100, "main": 100, "step": 100, "MPI_Allreduce()": 19, "relax": 75});
     assert_eq!(browser.evaluate(&widths), zoomed);
 
     browser.click("#flame-choice button", "Mean");
     browser.click("#flame-reset", "Reset");
     assert_eq!(browser.evaluate(&widths), whole);
-    browser.fill("#flame-search", "mpi");
+    browser.fill("#search", "mpi");
     assert_eq!(browser.texts("#frames :not(.unmatched)"), ["MPI_Init()", "MPI_Allreduce()"]);
 }
 
@@ -115,11 +138,11 @@ fn bars_and_cells_explain_themselves(browser: &mut Browser) {
     assert_eq!(browser.texts("#tooltip div"), lines);
     browser.click("#startup", "");
     browser.point("#ranks-chart svg", "", (0.65, 0.5));
-    assert_eq!(browser.texts("#tooltip div")[0], "MPI_Init and MPI_Finalize900 ms");
+    assert_eq!(browser.texts("#tooltip div")[0], "Start-up and shutdown900 ms");
 
     browser.point("#matrix-chart rect.grid", "", (0.1, 0.9));
     assert_eq!(browser.texts("#tooltip > *"), ["Rank 3 to rank 0", "Bytes40.0 kB", "Messages10"]);
-    assert_eq!(browser.texts("#heaviest-pairs tr:first-child td"), ["3", "0", "40.0 kB", "10"]);
+    assert_eq!(browser.rows("#heaviest-pairs")[0], "3 → 0 | 40.0 kB | 10");
 }
 
 fn every_caption_says_when_threads_are_summed(browser: &mut Browser) {
@@ -127,7 +150,7 @@ fn every_caption_says_when_threads_are_summed(browser: &mut Browser) {
     let starting =
         |browser: &mut Browser, start| browser.texts(captions).iter().filter(|text| text.starts_with(start)).count();
     assert_eq!(starting(browser, "Wall time on each rank's main thread"), 4);
-    choose_view(browser, 1);
+    browser.choose_view(1);
     assert_eq!(starting(browser, "Time summed over each rank's threads"), 4);
     assert_eq!(browser.texts(TIMER_NAMES)[0], "smooth");
 }
@@ -135,7 +158,7 @@ fn every_caption_says_when_threads_are_summed(browser: &mut Browser) {
 fn a_launcher_tells_its_wall_time_from_its_workers_time(browser: &mut Browser) {
     let page = Page::of_threads(handover());
     browser.open(&page.file, 1280);
-    choose_view(browser, 1);
+    browser.choose_view(1);
     browser.point(FRAMES, "solve", (0.5, 0.5));
     assert_eq!(
         browser.texts("#tooltip div")[2..],
@@ -144,13 +167,9 @@ fn a_launcher_tells_its_wall_time_from_its_workers_time(browser: &mut Browser) {
     browser.assert_well_behaved();
 }
 
-fn choose_view(browser: &mut Browser, view: usize) {
-    browser.evaluate(&format!("(list => (list.value = {view}, list.onchange()))(document.querySelector('select'))"));
-}
-
 fn metadata_is_searched_and_shows_the_busiest_rank(browser: &mut Browser) {
     assert_eq!(browser.text("h1"), "solver");
-    browser.fill("#metadata-search", "host");
+    browser.fill("#search", "host");
     assert_eq!(browser.texts("#metadata-table tr > *"), ["Hostname", "node0"]);
     browser.click("#metadata-choice button", "Busiest rank (2)");
     assert_eq!(browser.texts("#metadata-table tr > *"), ["Hostname", "node2"]);
@@ -160,17 +179,6 @@ fn a_narrow_window_gets_narrow_charts(browser: &mut Browser) {
     browser.resize(360);
     let fitting = "[...document.querySelectorAll('svg')].map(svg => svg.clientWidth == svg.parentNode.clientWidth)";
     assert_eq!(browser.evaluate(fitting), json!([true, true, true]));
-}
-
-fn narrow_frames_are_merged_until_zoomed_into(browser: &mut Browser) {
-    let names: Vec<_> = (0..200).map(|step| format!("step {step}")).collect();
-    let steps = names.iter().map(|name| (1, name.as_str(), 1));
-    let outline: Vec<_> = [(0, "idle", 1700), (0, "loop", 100)].into_iter().chain(steps).collect();
-    browser.open(&Page::of_threads([thread(0, 0, &outline)]).file, 1280);
-    assert_eq!(browser.texts("#frames > *"), [".TAU application", "idle", "loop", "other callees"]);
-    assert_eq!(browser.evaluate("document.querySelector('#frames .rest').style.width"), "10%");
-    browser.click(FRAMES, "loop");
-    assert_eq!((browser.texts(FRAMES).len(), browser.texts("#frames .rest").len()), (202, 0));
 }
 
 fn hostile_text_stays_text(browser: &mut Browser) {
@@ -198,7 +206,7 @@ fn hostile_text_stays_text(browser: &mut Browser) {
     assert_eq!(browser.texts("#headline code")[0], texts[1]);
     assert!(browser.text("#notes").contains(texts[0]));
     for text in texts {
-        for place in [TIMER_NAMES, "#ranks-legend button", "#metadata-table th", "#metadata-table td"] {
+        for place in [TIMER_NAMES, "#lookup button", "#metadata-table th", "#metadata-table td"] {
             assert!(browser.texts(place).iter().any(|shown| shown == text), "{text} is not in {place}");
         }
         browser.click(TIMERS, text);
@@ -234,10 +242,10 @@ fn taus_samples_and_an_empty_run_open(browser: &mut Browser) {
         browser.open(&Page::of(&fixture(sample)).file, 1280);
         assert_eq!(browser.evaluate("document.querySelector('select').length"), views, "{sample}");
         assert!(browser.text("#flame-caption").contains(flame_caption), "{sample}");
-        choose_view(browser, views - 1);
-        assert!(browser.texts(TIMER_NAMES).contains(&".TAU application".to_owned()), "{sample}");
+        browser.choose_view(views - 1);
+        assert!(browser.texts(TIMER_NAMES).contains(&"(outside every timer)".to_owned()), "{sample}");
         browser.assert_well_behaved();
     }
     browser.open(&Page::of_threads([thread(0, 0, &[])]).file, 1280);
-    assert_eq!(browser.texts("#timer-table td"), [".TAU application", "–", "0", "0", "1"]);
+    assert_eq!(browser.texts("#timer-table td"), ["(outside every timer)", "–", "0", "0", "1"]);
 }

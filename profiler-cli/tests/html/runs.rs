@@ -24,9 +24,15 @@ pub struct Page {
 
 impl Page {
     pub fn of(profiles: &Path) -> Self {
+        Self::with("html", &[profiles], &["-o"])
+    }
+
+    /// The last of `flags` takes the page's file.
+    pub fn with(command: &str, runs: &[&Path], flags: &[&str]) -> Self {
         let folder = TempDir::new().unwrap();
         let file = folder.path().join("page.html");
-        let output = rtau_html().arg(profiles).arg("-o").arg(&file).output().unwrap();
+        let output =
+            Command::new(env!("CARGO_BIN_EXE_rtau")).arg(command).args(runs).args(flags).arg(&file).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         Self { file, _folder: folder }
     }

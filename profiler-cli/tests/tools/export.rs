@@ -65,10 +65,10 @@ fn json_has_everything_of_a_thread() {
     assert_eq!((&worker["thread"], &worker["metadata"]["Hostname"]), (&json!(1.0), &json!("node0")));
     let timer = json!({
         "id": 2.0, "name": "fetch", "file": null, "line": null, "groups": "TAU_USER", "is_detail": false,
-        "is_throttled": false, "calls": 0.0, "subrs": 0.0, "exclusive": [70e3], "inclusive": [70e3],
+        "is_throttled": false, "kind": "timer", "calls": 0.0, "subrs": 0.0, "exclusive": [70e3], "inclusive": [70e3],
     });
     let path = json!({
-        "frames": [".TAU application", "fetch"], "timer_ids": [0.0, 2.0],
+        "frames": [".TAU application", "fetch"], "timer_ids": [0.0, 2.0], "kind": "timer",
         "calls": 0.0, "subrs": 0.0, "exclusive": [70e3], "inclusive": [70e3],
     });
     let event = json!({

@@ -44,11 +44,6 @@ pub fn page(
     if let Some(view) = binned.views.first().filter(|view| view.busiest_rank != first_rank) {
         metadata.push(texts.metadata(&format!("Busiest {one} ({})", view.busiest_rank), &binned.busiest_metadata));
     }
-    if !summary.worker_names.is_empty() {
-        let names = words::list(summary.worker_names.iter().map(|name| words::code(name)), 8);
-        let note = texts.label(&format!("The worker threads are named {names}."));
-        texts.notes.push(note);
-    }
     let (title, subtitle) = heading(path, &summary.metadata, verdict, privacy);
     let mut data = page::data("run", &privacy.text(&title), &subtitle, sheets);
     data["member"] = json!({"one": one, "many": many});

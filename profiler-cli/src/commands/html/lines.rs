@@ -29,7 +29,7 @@ pub fn of(summary: &Summary, binned: &Binned, privacy: Privacy, has_source: bool
         let mut lines = hot_lines::of(summary, scope, LINES_OF_A_TIMER);
         lines.retain(|_| binned.views.iter().any(|view| view.scope == scope));
         let line = |(place, HotLine { timer, file, line, share, samples, within }): (usize, HotLine)| {
-            let text = (has_source && place < LINES_WITH_SOURCE)
+            let text = (has_source && place < LINES_WITH_SOURCE && !file.starts_with('<'))
                 .then(|| files.entry(file.to_owned()).or_insert_with(|| source(file, summary)).as_deref().ok());
             json!({
                 "timer": timer.index(), "file": fit(privacy.file(file)), "line": line, "share": share, "samples": samples,
@@ -41,7 +41,7 @@ pub fn of(summary: &Summary, binned: &Binned, privacy: Privacy, has_source: bool
     };
     let lines = json!([of_scope(Scope::Main), of_scope(Scope::All)]);
     let mut lacking: Vec<_> =
-        files.iter().filter_map(|(file, text)| Some(format!("{file} ({})", text.as_ref().err()?))).collect();
+        files.iter().filter_map(|(file, text)| Some(format!("{file}: {}", text.as_ref().err()?))).collect();
     lacking.sort();
     if !lacking.is_empty() {
         terminal::complain("note", &format!("The page has no source text of {}.", words::list(lacking, 3)));
@@ -59,14 +59,14 @@ fn fit(text: &str) -> String {
 fn source(file: &str, summary: &Summary) -> Result<String, String> {
     let path = Path::new(&summary.metadata.get("CWD").unwrap_or_default()).join(file);
     let path = if path.exists() { &path } else { Path::new(file) };
-    let status = fs::metadata(path).map_err(|error| error.kind().to_string())?;
+    let status = fs::metadata(path).map_err(|error| error.to_string())?;
     let start = summary.metadata.number(keys::START_TIME).map(|start| UNIX_EPOCH + Duration::from_micros(start));
     if !status.is_file() || status.len() > MAX_FILE_BYTES {
         return Err(format!("not a file of at most {}", words::bytes(MAX_FILE_BYTES as f64)));
     } else if status.modified().ok().zip(start).is_some_and(|(modified, start)| modified > start) {
         return Err("changed since the run".to_owned());
     }
-    fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).map_err(|error| error.kind().to_string())
+    fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).map_err(|error| error.to_string())
 }
 
 /// The number of the first line, and the lines.

@@ -40,13 +40,20 @@ impl Report<'_> {
             let suffix = if timer.threads == Threads::Workers { " (workers)" } else { "" };
             shorten(&terminal::plain(self.options.label(&timer.name)), plot::LABEL_WIDTH - suffix.len()) + suffix
         };
-        let timers = timers.into_iter().take(plot::DISTINCT_LINES - 1).map(|timer| (label(timer), &timer.curve));
-        let curves: Vec<(String, &Curve)> = [("whole run".to_owned(), total)].into_iter().chain(timers).collect();
-        let lines = |ideal: &dyn Fn(f64) -> f64, y: fn(&Point) -> Option<f64>| {
+        let timers = timers.into_iter().take(plot::DISTINCT_LINES - 1).map(|it| (label(it), &it.curve, it.is_mpi));
+        let curves: Vec<(String, &Curve, bool)> =
+            [("whole run".to_owned(), total, false)].into_iter().chain(timers).collect();
+        // An MPI call's speed-up is often near 0, and would flatten the other lines.
+        let lines = |ideal: &dyn Fn(f64) -> f64, y: fn(&Point) -> Option<f64>, has_mpi: bool| {
             let growth = |point: &Point| point.size() as f64 / total.first().size() as f64;
             let points = total.points.iter().map(|point| (point.size() as f64, ideal(growth(point)))).collect();
-            let measured = curves.iter().map(|(label, curve)| {
-                let points = curve.points.iter().filter_map(|point| Some((point.size() as f64, y(point)?))).collect();
+            let measured = curves.iter().map(|(label, curve, is_mpi)| {
+                let points = curve
+                    .points
+                    .iter()
+                    .filter(|_| has_mpi || !is_mpi)
+                    .filter_map(|point| Some((point.size() as f64, y(point)?)))
+                    .collect();
                 Line { label: label.clone(), points, is_reference: false }
             });
             measured.chain([Line { label: "ideal".to_owned(), points, is_reference: true }]).collect()
@@ -59,14 +66,14 @@ impl Report<'_> {
         let panels = if self.scaling.mode == Mode::Strong {
             let speedups = Axis { label: "Speed-up", scale: Scale::Logarithmic, format: words::number };
             vec![
-                (speedups, lines(&|growth| growth, |point| point.speedup)),
-                (values, lines(&|growth| start / growth, |point| Some(point.value))),
+                (speedups, lines(&|growth| growth, |point| point.speedup, false)),
+                (values, lines(&|growth| start / growth, |point| Some(point.value), true)),
             ]
         } else {
             let efficiencies = Axis { label: "Efficiency", scale: Scale::Linear, format: words::percent };
             vec![
-                (efficiencies, lines(&|_| 1.0, |point| point.efficiency)),
-                (values, lines(&|_| start, |point| Some(point.value))),
+                (efficiencies, lines(&|_| 1.0, |point| point.efficiency, false)),
+                (values, lines(&|_| start, |point| Some(point.value), true)),
             ]
         };
         let x = Axis {

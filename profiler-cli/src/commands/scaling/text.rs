@@ -144,10 +144,22 @@ impl Report<'_> {
         writeln!(out)?;
         out.title("The whole run, without MPI_Init and MPI_Finalize", "")?;
         let shape = if self.scaling.by_threads { "ranks×threads" } else { "ranks" };
-        let mut table = Table::new([shape, &self.total_name, "speed-up", "efficiency", "runs"]);
+        // A page has the names in its first column, and a terminal in its last.
+        let turn = usize::from(!out.is_terminal());
+        let mut headings = [shape, &self.total_name, "speed-up", "efficiency", "runs"];
+        headings.rotate_left(turn);
+        let mut table = Table::new(headings);
         for point in &self.scaling.total.points {
-            let figures = [self.shape(point), self.amount(point.value), speedup(point), efficiency(point)];
-            table.row(figures, &point.runs.to_string());
+            let mut cells = [
+                self.shape(point),
+                self.amount(point.value),
+                speedup(point),
+                efficiency(point),
+                point.runs.to_string(),
+            ];
+            cells.rotate_left(turn);
+            let [figures @ .., name] = cells;
+            table.row(figures, &name);
         }
         out.table(&table)
     }

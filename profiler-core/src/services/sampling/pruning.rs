@@ -38,7 +38,8 @@ impl Pruner {
         let is_in_profiler =
             stack.last().is_some_and(|code| code.lines.iter().any(|line| line.owner == Owner::Profiler));
         let is_own = |code: &Rc<Code>| code.lines.iter().any(|line| line.owner == Owner::Program);
-        let mut stack = stack;
+        let of_module = (!stack.iter().any(is_own)).then(|| with_main_module(stack)).flatten();
+        let mut stack = of_module.as_deref().unwrap_or(stack);
         let is_openmp = |code: &Rc<Code>| code.lines[0].owner == Owner::OpenMp;
         let above_own = &stack[..stack.iter().rposition(is_own).unwrap_or(0)];
         let body =
@@ -94,6 +95,24 @@ impl Pruner {
         }
         lines
     }
+}
+
+/// What `python -m` runs is the program, even if it is a part of the standard library or of a well-known package.
+fn with_main_module(stack: &[Rc<Code>]) -> Option<Vec<Rc<Code>>> {
+    fn script(code: &Code) -> Option<&str> {
+        code.lines[0].source.as_ref().filter(|_| code.lines[0].owner == Owner::Package).map(|(file, _)| file.as_str())
+    }
+    stack.iter().find(|code| code.lines[0].function == "_run_module_as_main")?;
+    let is_module = |file: &&str| !file.starts_with("<frozen ") && !file.ends_with("/runpy.py");
+    let main = stack.iter().filter_map(|code| script(code)).find(is_module)?;
+    let module = main.strip_suffix("__main__.py").unwrap_or(main);
+    let own = |code: &Rc<Code>| match script(code) {
+        Some(file) if file.starts_with(module) => {
+            Rc::new(Line { owner: Owner::Program, ..code.lines[0].clone() }.into())
+        }
+        _ => code.clone(),
+    };
+    Some(stack.iter().map(own).collect())
 }
 
 fn is_named_function(line: &Line) -> bool {
