@@ -21,7 +21,7 @@ CARGO = $(if $(FETCHED_LIBCLANG),LIBCLANG_PATH=$(FETCHED_LIBCLANG) \
 	BINDGEN_EXTRA_CLANG_ARGS="-isystem $(shell cc -print-file-name=include)" )cargo
 
 .PHONY: demo install wheel conda test build-tests test-workspace test-mpis test-package test-pmu test-install lint bench
-.PHONY: clear-skips lint-apart test-model test-valgrind setup-build setup-test setup-lint
+.PHONY: docs clear-skips lint-apart test-model test-valgrind setup-build setup-test setup-lint
 .PHONY: build-mpich test-cluster setup-cluster setup-compiler setup-package setup-test-package
 
 # One call of Cargo: two would build what they share twice, with different features.
@@ -84,6 +84,10 @@ test-cluster: export MPICH_SCENARIOS := $(abspath $(CARGO_TARGET_DIR))/mpis/mpic
 test-cluster: build-mpich setup-cluster
 	scripts/test-cluster "$$(grep -o '"executable":"[^"]*/e2e-[^"]*' $(BUILT_TESTS) | cut -d'"' -f4)" \
 		--ignored --test-threads=16 cluster::
+
+# The reference for commands and settings.
+docs: setup-build
+	RTAU_TEST_UPDATE_DOCS=1 $(CARGO) test $(TESTED) --tests the_manual_has
 
 test-pmu:
 	scripts/test-pmu

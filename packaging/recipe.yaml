@@ -31,7 +31,7 @@ requirements:
 
 tests:
   - script:
-      - rtau run --io -- head -c 1 /dev/zero
+      - rtau run --io -- head -c 1 "$PREFIX/bin/rtau"
       - rtau pprof -l | grep -F 'read()'
 
 about:

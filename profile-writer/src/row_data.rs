@@ -7,6 +7,22 @@
 //! 1       TIME                cycles
 //! solve   kernel 0 870 0 0 0  counted 50 cycles  path 2 1 4 0 8.5 8.5 9000 9000
 //! ```
+//!
+//! | Datum | Means |
+//! |---|---|
+//! | `kernel W P F S I` | Nanoseconds that were moved to kernel rows: waiting, preempted, faults, system calls, interrupts |
+//! | `counted PERCENT METRIC` | The share of the exclusive time during which a scaled counter ran |
+//! | `bytes B` | What the calls from a call site sent and received |
+//! | `waited T L` | Nanoseconds of the exclusive time in which the thread was seen waiting for threads, and for a lock |
+//! | `completed CALLS SUM MAX` | The calls of an `async fn` that completed on this thread, with their nanoseconds from the first poll |
+//! | `site KEY` | This row makes the MPI calls of a site. The key is the same on all ranks |
+//! | `sizes KEY CLASS CALLS NS BYTES SHORTEST QUICK QUICK_NS` | A site's calls of one size, and those within twice the shortest. Class 0 is below 256 bytes, and each doubling adds 1 |
+//! | `polls KEY CALLS NS BETWEEN FROM_ANY` | Its tests and probes that failed, the nanoseconds between them, and those in calls that take any source |
+//! | `steps KEY CLASS LATE COUNT WORK IN_CALLS WAITING SAMPLES` | Its steps of one kind, in nanoseconds |
+//! | `share KEY CLASS LATE WEIGHT` | This row's part of the samples in those steps |
+//! | `path N CALLER CALLS SUBRS EXCL INCL…` | In a file with phases, call path N, which ends in this timer. Caller 0 is the root. There are two values for each metric |
+//!
+//! pprof reads only 64 KiB of line 2. Row data that would pass that go on a last line, which TAU's readers pass over.
 
 use std::fmt::{self, Write};
 

@@ -1,4 +1,15 @@
-//! TAU's text format. `docs/files.md` gives the rules that keep pprof, ParaProf and Hatchet happy.
+//! TAU's text format.
+//!
+//! No reader knows an escape, so what would break one is replaced. Names that become equal are numbered: `f`, `f (2)`.
+//!
+//! | In a name | Becomes | Because |
+//! |---|---|---|
+//! | Control characters, runs of spaces | One space | They end a row, or readers collapse them |
+//! | `=>` | `->` | It separates frames |
+//! | `[{`, `}]`, `[@]`, `[ <`, `GROUP=` | `[(`, `)]`, `(@)`, `[<`, `GROUP:` | They start a location, a call site, a parameter or the groups |
+//! | Braces, if the timer has a location | Parentheses | Hatchet takes them for the location |
+//! | Spaces, beside a lone `C` or in three words with a `/` | `_` | Hatchet cuts the name there |
+//! | ` : ` in an event | `: ` | ParaProf takes it for a call path |
 
 use std::io::{self, Write};
 

@@ -2,6 +2,9 @@
 
 mod commands;
 mod exit;
+#[cfg(test)]
+#[path = "../../tests/generated.rs"]
+mod generated;
 mod inherited;
 mod input;
 mod output;

@@ -33,6 +33,9 @@
 #[cfg(feature = "enable")]
 mod abi;
 mod api;
+#[cfg(all(test, feature = "enable"))]
+#[path = "../../tests/generated.rs"]
+mod generated;
 #[cfg(feature = "enable")]
 mod output;
 #[cfg(feature = "enable")]

@@ -9,6 +9,7 @@ mod endings;
 mod files;
 mod harmless;
 mod kernel;
+mod manual;
 mod mpi_abi;
 mod mpi_collectives;
 mod mpi_endings;

@@ -126,15 +126,3 @@ fn thread_0_is_the_main_thread_even_if_only_a_worker_records() {
     assert_eq!(sandbox.profile(0, 0).flat.keys().collect::<Vec<_>>(), [ROOT]);
     assert_eq!(sandbox.profile(0, 1).path_calls(), [("work", 1)]);
 }
-
-#[test]
-fn the_manual_has_a_row_for_every_setting_in_force() {
-    let outcome = Sandbox::new().serial("nested").env("TAU_VERBOSE", "1").run();
-    let mut in_force: Vec<_> =
-        outcome.warnings()[0].split(' ').filter_map(|pair| Some(pair.split_once('=')?.0)).collect();
-    let rows = include_str!("../../docs/settings.md").lines();
-    let mut documented: Vec<_> = rows.filter_map(|row| Some(row.strip_prefix("| `")?.split_once('`')?.0)).collect();
-    in_force.sort_unstable();
-    documented.sort_unstable();
-    assert_eq!(in_force, documented);
-}

@@ -150,6 +150,16 @@ fn stacks(profile: &Profile, tip: &str) -> Vec<(Vec<String>, u64, f64)> {
     rows.map(|row| (row.full_name.split(" => ").filter_map(frame).collect(), row.calls, row.exclusive)).collect()
 }
 
+#[test]
+fn the_module_that_python_runs_is_the_program_even_in_the_standard_library() {
+    let sandbox = Sandbox::new();
+    if sandbox.has("Python", "python3 -V") {
+        let command = "yes 'x = 1' | head -n 200000 >a.py; rtau run python3 -m tabnanny a.py && rtau report --tree";
+        let tree = sandbox.shell(command).run_cleanly().stdout;
+        assert!(tree.contains("process_tokens ~"), "{tree}");
+    }
+}
+
 /// `PYTHONS` names further interpreters, separated by spaces.
 #[test]
 fn python_frames_have_their_names_and_lines_while_they_run_or_sleep() {

@@ -1,4 +1,4 @@
-//! What writing costs as a job grows. `docs/scale.md` says how to read the figures.
+//! What writing costs as a job grows. `docs/performance.md` says how to read the figures.
 #![allow(unsafe_code)]
 
 mod launched;

@@ -1,4 +1,21 @@
 //! pprof's tables, and the dump that `tau_reduce` reads, byte for byte.
+//!
+//! # Differences from pprof
+//!
+//! | Case | pprof 2.35.2 | `rtau pprof` |
+//! |---|---|---|
+//! | A gap in ranks or threads | Stops there silently | Warns and reads on |
+//! | A rank that is asked for but absent | Skips it, unless it is the first | Fails |
+//! | A damaged file | Varies | Fails with the file, the line and the cause |
+//! | `tauprofile.xml`, or only `MULTI__*` directories | Fails | Reads them |
+//! | `-d` with `-x` | Crashes | Works |
+//! | `-d` on a thread whose values are all 0 | Prints `-nan` for shares | Prints 0 |
+//! | Two events merged, one without samples | Takes in that one's 0 as a minimum or maximum | Ignores it |
+//! | An empty list of events | Prints an empty table | Prints none |
+//! | Control characters in a name | Prints them | Prints `�` |
+//! | The old `SumExclSqr` column | Adds a column of deviations, which `-v` sorts by | Ignores it |
+//! | `-d` on the old heading `templated_functions` | Repeats it | Prints `templated_functions_MULTI_TIME` |
+//! | `-f` with a file whose name does not end in `.N.C.T`, and pC++ profiles | Reads them | Fails |
 
 mod numbers;
 

@@ -70,7 +70,7 @@ pub fn event_id(number: usize) -> i32 {
 
 /// What the records of one definition are. Only [`Decoder`](super::Decoder) needs those from `Nanoseconds` on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs, reason = "docs/traces.md has each of rtau's records")]
+#[allow(missing_docs, reason = "the documentation of `trace` has each of rtau's records")]
 pub enum Kind {
     /// Enters and exits.
     Timer,

@@ -35,13 +35,15 @@ impl fmt::Display for BadValue {
 }
 
 macro_rules! settings {
-    ($($name:literal $field:ident: $type:ty = $default:expr,)*) => {
+    ($(#[doc = $meaning:literal] $name:literal $field:ident: $type:ty = $default:expr,)*) => {
         pub(crate) struct Settings {
             $(pub(crate) $field: $type,)*
         }
 
         impl Settings {
             const NAMES: &[&str] = &[$($name),*];
+            #[cfg(test)]
+            const MEANINGS: &[&str] = &[$($meaning),*];
 
             fn parse(lookup: &impl Fn(&str) -> Option<OsString>, bad_values: &mut Vec<BadValue>) -> Self {
                 Self { $($field: read_one($name, $default, lookup, bad_values),)* }
@@ -55,40 +57,73 @@ macro_rules! settings {
     };
 }
 
-// `docs/settings.md` explains each.
+// The table in `docs/settings.md` is made of this one.
 settings! {
+    /// Where profiles go. `%j` is the run id, `%p` the process id and `%%` a `%`
     "PROFILEDIR" directory: OsString = ".".into(),
+    /// Off records and writes nothing
     "TAU_PROFILE" profile: bool = true,
+    /// `merged` writes one file for the job
     "TAU_PROFILE_FORMAT" format: Format = Format::Profile,
+    /// The seconds that a rank waits at each step of merging
     "RTAU_MERGE_TIMEOUT" merge_timeout: NonZeroU32 = const { NonZeroU32::new(60).unwrap() },
+    /// Write call paths beside the flat rows (TAU: off)
     "TAU_CALLPATH" callpath: bool = true,
+    /// The most frames in a path (TAU: 2). Deeper time goes to the last frame; TAU keeps a path's end
     "TAU_CALLPATH_DEPTH" callpath_depth: u32 = crate::record::tree::Bounds::DEFAULT.depth,
+    /// Counters to measure beside `TIME`
     "TAU_METRICS" metrics: Option<OsString> = None,
+    /// Count point-to-point messages (TAU: off)
     "TAU_TRACK_MESSAGE" track_messages: bool = true,
+    /// Count them by peer too (TAU: off). Setting it implies `TAU_TRACK_MESSAGE`
     "TAU_COMM_MATRIX" comm_matrix: bool = true,
+    /// A file that says which timers to measure
     "TAU_SELECT_FILE" select_file: Option<OsString> = None,
+    /// Time only a sample of the calls of hot, tiny functions (TAU: on, and stops counting them)
     "TAU_THROTTLE" throttle: bool = false,
+    /// How many calls make a path hot
     "TAU_THROTTLE_NUMCALLS" throttle_calls: u32 = 100_000,
+    /// The microseconds a call under which a path is tiny. Unset, 100 times a timer's cost
     "TAU_THROTTLE_PERCALL" throttle_microseconds: Option<Microseconds> = None,
+    /// Sample call stacks. `rtau run` turns it on
     "TAU_SAMPLING" sampling: bool = os::has_variable(c"RTAU_RUN_PID"),
+    /// Off keeps only a sample's innermost frame, with no call sites or blocked threads (TAU: off)
     "TAU_EBS_UNWIND" unwinds: bool = true,
+    /// What to sample by: CPU time (TAU: wall time), `task-clock` or an event
     "TAU_EBS_SOURCE" sample_source: OsString = rtau_writer::keys::SAMPLE_TIMER.into(),
+    /// The microseconds (10000) or events (10000019; 101 for faults and breakpoints) between samples
     "TAU_EBS_PERIOD" sample_period: Option<NonZeroU32> = None,
+    /// Show the kernel's time under each timer. `node` also records every process of the node
     "RTAU_KERNEL" kernel: Extent = Extent::Off,
+    /// Where `RTAU_KERNEL=node` writes, if not in `PROFILEDIR`
     "RTAU_KERNEL_DIR" kernel_directory: Option<OsString> = None,
+    /// Write a trace too (TAU then writes no profile)
     "TAU_TRACE" trace: bool = false,
+    /// Where the trace goes, if not in `PROFILEDIR` (TAU: `.`)
     "TRACEDIR" trace_directory: Option<OsString> = None,
+    /// The enters and exits in a thread's trace buffer, of 16 bytes each
     "TAU_MAX_RECORDS" trace_records: NonZeroU32 = const { NonZeroU32::new(1 << 16).unwrap() },
+    /// The most bytes in a thread's trace, with `K`, `M`, `G` or `T` for powers of 1,024
     "RTAU_TRACE_LIMIT" trace_limit: Limit = Limit(1 << 30),
+    /// Bring the trace to rank 0's clock
     "TAU_SYNCHRONIZE_CLOCKS" synchronize_clocks: bool = true,
+    /// The seconds to wait in `MPI_Init` for all ranks to say that they trace
     "RTAU_TRACE_WAIT" trace_wait: Interval = Interval(Some(std::time::Duration::from_secs(10))),
+    /// Write phase rows in place of call paths, if the program has phases
     "RTAU_PHASES" phases: bool = true,
+    /// Say which settings are in force, and where files are written
     "TAU_VERBOSE" verbose: bool = false,
+    /// Time file calls under `rtau run`
     "RTAU_IO" io: bool = false,
+    /// Time the regions of PerfStubs under `rtau run`
     "RTAU_PERFSTUBS" perfstubs: bool = false,
+    /// Save when a signal ends the program (TAU: off). Off also drops rtau's threads and `auto` saves
     "TAU_TRACK_SIGNALS" track_signals: bool = true,
+    /// The seconds between periodic saves, from 0.01 on, or 0 for none
     "RTAU_SNAPSHOT_INTERVAL" periodic: Periodic = Periodic::Auto,
+    /// Save on `USR1`, `USR2`, `HUP`, `QUIT`, `ALRM`, `URG`, `CONT` or a real-time signal's number
     "RTAU_DUMP_SIGNAL" dump_signal: DumpSignal = DumpSignal(None),
+    /// `monotonic` uses `CLOCK_MONOTONIC` even where the kernel trusts the processor's counter
     "RTAU_CLOCK" clock: ClockChoice = ClockChoice::Auto,
 }
 
@@ -188,6 +223,15 @@ mod tests {
         let lookup = |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.into());
         let (settings, bad_values) = Settings::new(lookup);
         (settings, bad_values.iter().map(ToString::to_string).collect())
+    }
+
+    #[test]
+    fn the_manual_has_the_table_of_settings() {
+        let row = |((name, default), meaning): ((String, String), &&str)| {
+            format!("| `{name}` | {} |{meaning} |\n", if default.is_empty() { default } else { format!("`{default}`") })
+        };
+        let rows: String = read(&[]).0.in_force().into_iter().zip(Settings::MEANINGS).map(row).collect();
+        crate::generated::check("settings.md", &format!("| Setting | Default | Meaning |\n|---|---|---|\n{rows}"));
     }
 
     #[test]

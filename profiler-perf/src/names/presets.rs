@@ -2,6 +2,40 @@
 //!
 //! Where PAPI's table defines a preset for a core, the sum here counts the same; the tests compare the two, and check
 //! each x86 code against libpfm4 by the name beside it. Unit masks of equal weight share a counter.
+//!
+//! The presets for cycles, instructions, branches and mispredictions work wherever perf's generic events do. The
+//! others have formulas for these cores:
+//!
+//! | Cores | Presets that they lack |
+//! |---|---|
+//! | Intel Skylake to Granite Rapids; the P-cores of Alder Lake and Raptor Lake | |
+//! | The E-cores of those two | L1 misses, all L2 presets but `L2_TCM`, floating point |
+//! | AMD Zen 2 to Zen 5 | `L3_TCA`, `DP_OPS`, `SP_OPS`; `L3_TCM` is approximated |
+//! | Arm Neoverse N1 to V3 | `BR_CN`, `L2_ICM`, `DP_OPS`, `SP_OPS`; `FP_OPS` on N1 |
+//! | Fujitsu A64FX | `BR_CN`, `L2_ICM`, L3 |
+//! | Other Arm cores | Those of N1, loads and stores, and any event that the core does not list in sysfs |
+//!
+//! Where PAPI defines a preset for one of these x86 cores or for A64FX, rtau counts the same events, except for Zen
+//! 2's `L1_DCA`. Where it does not, rtau uses the nearest event, such as loads plus stores for `L1_DCA` on Intel.
+//! Arm's loads, stores and operations include speculative ones, and its SVE operations assume the core's full vector
+//! length.
+//!
+//! On Arm, `L3_TCA` and `L3_TCM` are the reads that reach and that miss the last level (`LL_CACHE_RD`,
+//! `LL_CACHE_MISS_RD`). On Neoverse that is the system cache, provided that the firmware sets `CPUECTLR.EXTLLC`. rtau
+//! cannot see that bit, so distrust counts that stay 0 or that equal each other. `L3D_CACHE_REFILL` is not used,
+//! because it includes hits in the system cache.
+//!
+//! | Cores | Preset | Counted as |
+//! |---|---|---|
+//! | Zen 2 to Zen 5 | `L3_TCM` | Demand fills of the L1 data cache from DRAM, local or remote. Prefetched lines are left out, so it is no measure of bandwidth |
+//! | Any that is not in the table above, such as Haswell, Zen 1, or Meteor Lake and newer | `L1_DCA`, `L1_DCM` | `L1-dcache-loads`, `L1-dcache-load-misses` |
+//! | | `TLB_DM`, `TLB_IM` | `dTLB-load-misses`, `iTLB-load-misses` |
+//! | Of those, Intel's | `L3_TCA`, `L3_TCM` | `LLC-loads`, `LLC-load-misses` |
+//! | | `LD_INS`, `SR_INS` | `L1-dcache-loads`, `L1-dcache-stores` |
+//!
+//! The kernel decides what a generic event counts on each core, and may lack it. Its load events often leave stores
+//! out. On Haswell the L1 misses include those of stores and the accesses do not, so the miss rate is too high. These
+//! cores have no L2 or floating-point presets.
 
 use super::{Recipe, Sum, generic, sysfs};
 use crate::cpu::Core::{self, *};

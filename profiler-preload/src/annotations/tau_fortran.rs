@@ -170,7 +170,7 @@ macro_rules! lacking {
     ($($name:ident)*) => {
         std::arch::global_asm!($(
             concat!(".pushsection .gnu.warning.tau_", stringify!($name), "_, \"R\""),
-            concat!(".string \"rtau lacks TAU's tau_", stringify!($name), "; its manual's page on TAU names the nearest thing\""),
+            concat!(".string \"rtau lacks TAU's tau_", stringify!($name), "; include/rtau/lacking.h names the nearest thing\""),
             ".popsection",
         )*);
     };

@@ -1,4 +1,25 @@
-//! An SQLite database of many runs, each a trial. `docs/export.md` describes the schema.
+//! An SQLite database of many runs, each a trial.
+//!
+//! # Schema, version 1
+//!
+//! `PRAGMA application_id` is `0x72746175` and `PRAGMA user_version` is the schema's version. rtau refuses any other
+//! program's database, and a version newer than its own. Every release reads all earlier versions. `sqlite3 runs.db
+//! .schema` shows the types and keys.
+//!
+//! | Table | A row is | Columns |
+//! |---|---|---|
+//! | `trial` | A run | `id`, `name` (unique), `source` (the path read), `added` (UTC), `rtau_version` |
+//! | `metric` | What was measured; wall-clock time has the lowest `id` | `id`, `trial_id`, `name`, `unit` (`microseconds` or `count`) |
+//! | `thread` | One profile | `id`, `trial_id`, `rank`, `context`, `thread` |
+//! | `metadata` | A key of a thread | `thread_id`, `position`, `key`, `value` |
+//! | `timer` | The name of a timer or path | `id`, `trial_id`, `kind` (`timer`, `path` or `detail`), `name` (without locations), `file` and `line` (of the last frame, or NULL), `groups`, `as_written` |
+//! | `measurement` | A timer or path on a thread, for one metric | `thread_id`, `position`, `metric_id`, `timer_id`, `calls`, `subrs`, `exclusive`, `inclusive` |
+//! | `event` | The name of an event | `id`, `trial_id`, `name`, `as_written` |
+//! | `sample` | An event on a thread | `thread_id`, `position`, `event_id`, `count`, `min`, `max`, `mean`, `sum_of_squares` (NULL for NaN) |
+//! | `caveat` | A warning from the export | `id`, `trial_id`, `kind` (as in JSON), `text`, `from_files` (1 if only the files showed it, so that reading repeats it) |
+//!
+//! `position` keeps the order within a thread. `as_written` is the profile's exact text, and what rtau reads back; two
+//! rows of `timer` can share a `name`.
 
 mod read;
 mod write;

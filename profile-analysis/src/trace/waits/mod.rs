@@ -1,4 +1,35 @@
-//! Splits the time in MPI by what the calls waited for, and finds who was late. `docs/timeline.md` has the rules.
+//! Splits the time in MPI by what the calls waited for, and finds who was late.
+//!
+//! | Part | The time in a call |
+//! |---|---|
+//! | Late sender | Until the send began, in a receive, a blocking probe or a wait. With several messages, until the last began. This part comes first, so `MPI_Sendrecv` has a late receiver only after it |
+//! | Late receiver | Until the receiver entered its receive or wait, in a blocking send, or the wait that completes another, that had not returned by then. If it had, until the receiver last entered any blocking call meanwhile |
+//! | At collective | Until the last rank entered, in a collective or the wait that completes one. If the call returned earlier, as `MPI_Bcast` may, until the last rank that had entered by then |
+//! | Transfer | After that, and all of a call that only starts a transfer |
+//! | Other | All but a known late sender, if a partner is not in the trace: tests that find nothing, a send whose receiver polled, files, one-sided calls, and the peers of a cut trace |
+//!
+//! Transfer is what remains, so it includes time without a CPU. The trace shows when partners came, and not which one
+//! a call needed: a wait for several requests is charged to the receiver of a send that was buffered, and a
+//! neighbourhood collective to a rank that is no neighbour, if that was the last to come before the call returned.
+//!
+//! A wait is charged to the rank that came last, but only for the time in which that rank was outside blocking calls.
+//! The rest was passed on from some other rank, and has a row of its own. A chain such as the ring is mostly that.
+//!
+//! The function is found by comparing the two threads since the waiting one last ended a wait. The wait is shared out
+//! among the timers that took longer on the late thread, so the largest or the latest function is not blamed if both
+//! ran it equally long. A thread remembers 16 timers for each of 32 stretches between blocking calls, and joins the
+//! older stretches. Shares of waits that span more calls than that are estimates; the five parts are exact.
+//!
+//! TAU's own traces hold less than rtau's:
+//!
+//! - Messages match in order for each sender, receiver and tag. If an end is missing, a warning says that others may
+//!   be paired wrongly, and the trace makes no finding. One-sided transfers get no arrows.
+//! - A wait does not say which send it completes, so one for sends alone counts as other.
+//! - Collectives have no communicator. They are taken to be of all ranks if the program makes no smaller communicator
+//!   and the calls fit together. Otherwise their time counts as other.
+//! - TAU's events for its clock offsets, its metadata and GPU transfers are left out.
+//! - Times are whole microseconds, and events whole numbers. TAU writes profiles beside a trace only with
+//!   `TAU_PROFILE=1`.
 
 mod collectives;
 mod history;

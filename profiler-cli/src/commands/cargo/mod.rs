@@ -2,6 +2,26 @@
 //!
 //! The command builds the runtime, writes a [`Plan`] and starts Cargo with a target directory of its own. Cargo then
 //! starts this binary again under two other names: in place of `rustc` ([`compiler`]) and of each test ([`runner`]).
+//!
+//! | Passed over | Why |
+//! |---|---|
+//! | Dependencies from outside the workspace | Their time goes to the function that calls them. |
+//! | `const fn`, naked functions | They cannot be timed. |
+//! | Trivial accessors: methods of at most 24 tokens that use `self`, with no loop, macro or call (`len`, `as_ref` and the like aside) | The timer would cost more than they do. `#[profiled]` still times one. |
+//! | Build scripts, procedural macros, and libraries as those use them | They run during the build. |
+//! | `GlobalAlloc` methods, the panic handler | The runtime needs them. |
+//! | Code from `OUT_DIR`, from derives, from `#[macro_export]` macros, or in the input of other macros; in `macro_rules!`, a function straight after a `$body` fragment | An attribute may not be valid there. |
+//! | A source file that the crate also embeds with `include_str!` | The program would see another text. |
+//!
+//! The choice of a select file is made before the compiler has resolved any path, which has these effects:
+//!
+//! - A line that names a trait's method, or a generic type's, is matched by type, trait and method, without paths or
+//!   generic arguments. So `From<u8>` also matches `From<u16>` for that type.
+//! - A wildcard sees a type or a trait from another module by its bare name. Write `"#Display>::fmt"`, not
+//!   `"#core::fmt::#"`.
+//! - A function that a macro names is known as written there, such as `heat::$name`.
+//! - `--select` does not remove annotations that you wrote. `TAU_SELECT_FILE` filters those too, when the program
+//!   runs.
 
 mod arguments;
 mod compiler;

@@ -1,4 +1,32 @@
 //! The metrics beside time that `TAU_METRICS` asks for.
+//!
+//! # What is charged to a function
+//!
+//! Counters are read once at each enter and each exit: in user space (`rdpmc`, or `mrs` with
+//! `kernel.perf_user_access=1` on Arm) where the event's mapped page allows it, for any user, and else with one
+//! `read()` for each group. Software events and hybrid CPUs always take `read()`. Thread CPU time takes a system call
+//! of its own.
+//!
+//! The time that a read takes goes to the root, `.TAU application`. So do the time and events of a path's first visit
+//! and of writing profiles, except within `MPI_Init` and `MPI_Finalize`, which keep them. What remains in a function's
+//! counts:
+//!
+//! - The profiler's code between two reads, once for each of its own calls and once for each call that it makes. That
+//!   is about 550 instructions (a release build on the emulated Arm PMU, counting instructions alone), and more with
+//!   more events. A timer round nothing shows the amount for any metric.
+//! - For metrics that include the kernel, such as `task-clock` and `THREAD_CPU_TIME`, one `read()` as often. A short
+//!   function can therefore have more CPU time than wall time.
+//! - The lookup of a name that is made at run time, and the first touch of the profiler's code and stack pages.
+//! - What the profiler's data pushes out of the caches.
+//!
+//! # More events than slots
+//!
+//! Events are split into groups that are tried and seen to run, and the kernel rotates those every few milliseconds.
+//! Each call path's count is scaled by its own time enabled over time running. Paths that are too short to get a turn
+//! are made up for in their function's row and their callers' inclusive counts, so scaled rows need not add up
+//! exactly.
+//!
+//! Sampling by a hardware event (`TAU_EBS_SOURCE`) holds one slot all the time, so each group leaves one free.
 
 mod probe;
 mod scaling;

@@ -5,6 +5,24 @@
 //! a blocked thread   the watching thread ────────┼─► stacks, python ─► addresses ─► naming ─► pruning ─► rows
 //! an MPI call        the call itself ────────────┘        as it happens        │         at a save
 //! ```
+//!
+//! `itimer` goes by the kernel's tick, which is 1 to 10 ms. A shorter period gives no more samples than one a tick,
+//! but their weights stay right. A thread that keeps blocking is sampled at random ticks, since the first tick after
+//! each period would favour the code next to its sleeps. If it also has to wait for its CPU, its loop falls into step
+//! with the tick, so `task-clock` then takes its samples in user space. Where `perf_event_open` is denied, the profile
+//! says that they may be skewed. Linux drops the samples of `task-clock`, and those of hardware events, beyond
+//! `kernel.perf_event_max_sample_rate` a second, and rtau does not notice that.
+//!
+//! `page-faults` are sampled as they end, minor and major ones apart, so one that ends in a signal is not.
+//!
+//! | Case | Effect |
+//! |---|---|
+//! | The program has a `SIGURG` handler at the start, as Go does | No samples, and a message |
+//! | It asks for `SIGURG`'s handler | Under `rtau run` it is told of none, and may put that back. Otherwise it gets rtau's |
+//! | A thread blocks all signals | Under `rtau run`, `SIGURG` is spared, though the thread is told that it is blocked. One that somebody sends stays pending, but can make a call fail with `EINTR`, and ends that thread's samples until it is unblocked |
+//! | It installs one later | It gets one signal from each thread, a few from one that has just been waiting for its CPU, or all those of a breakpoint. Sampling ends, and the profile says so |
+//! | A thread blocks `SIGURG` in any other way | A stretch of 50 ms or so, as in a handler with a full mask, goes to `(with signals blocked)`, and a shorter one to the line that ends it. `sigwait`, or `ppoll` and `sigsuspend` with an open mask, can get the signal |
+//! | Linux before 5.10 on x86-64, or before 5.16 on Arm | The timer could interrupt a system call, so `task-clock` is used. If that is denied, the timer is used with a warning. This has not been run on such a kernel |
 
 mod blocked;
 mod call_sites;

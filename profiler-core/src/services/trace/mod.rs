@@ -2,6 +2,38 @@
 //! thread, writes what is in all rings.
 //!
 //! Locks are taken in this order: the profile's `Output`, a thread's [`Stream`], the rank's [`Catalogue`].
+//!
+//! # Clocks
+//!
+//! All ranks of a node read one clock. Each other node's offset from rank 0 is measured in `MPI_Init` and in
+//! `MPI_Finalize`, by the quickest of up to 32 pings on a private communicator. A file gets the first offset as it is
+//! written. After the second, it is rewritten once with the drift spread evenly between the two, which needs room for
+//! a copy. The error is at most half a ping's round trip if the drift was steady, and the `.edf` file states it.
+//!
+//! The exchange cannot hang a job:
+//!
+//! | If | Then |
+//! |---|---|
+//! | Not every rank traces, or the ranks share no directory | Those that trace wait `RTAU_TRACE_WAIT` seconds in `MPI_Init`, send nothing, and keep their node's time of day |
+//! | A rank fails, or reaches `MPI_Finalize` very late | The others wait for six times as long. A rank that was not measured again keeps its first offset |
+//! | The job has one node | Nobody waits in `MPI_Finalize` |
+//!
+//! Asking through MPI whether all ranks trace would put a stray message or collective into those that do not. Instead
+//! each rank creates at most one empty file in a hidden directory in `PROFILEDIR`, which is removed again. From the
+//! files that it fails to create, the last rank learns that it is the last, and only then wakes the others with an
+//! empty message. No rank watches for a file, so NFS's caches delay nothing. `TAU_SYNCHRONIZE_CLOCKS=0` turns all this
+//! off.
+//!
+//! # Where matching fails
+//!
+//! - Two messages with one sender, communicator and tag can swap their receives if a wildcard receive completes after
+//!   a later receive, or if threads send or receive them at once.
+//! - All later messages with that sender, communicator and tag get the wrong receive after one whose receive is not
+//!   seen: a non-blocking wildcard receive that fails or is freed, or any call from a callback of MPI's.
+//! - A partitioned send has the time of `MPI_Start`, so a wait for a late `MPI_Pready` shows as transfer.
+//! - A rank numbers the messages of 200,000 combinations of communicator, peer and tag in each direction. Others have
+//!   no sequence.
+//! - If the program's global allocator has timers, another thread writes the buffers, and saves the profile each time.
 
 mod catalogue;
 pub(crate) mod clocks;
