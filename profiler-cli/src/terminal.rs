@@ -22,6 +22,11 @@ pub fn width() -> Option<usize> {
     chosen.filter(|&columns| columns > 0).or_else(|| Term::stdout().size_checked().map(|(_, columns)| columns.into()))
 }
 
+/// The most columns that a name takes in a sentence.
+pub fn name_width() -> usize {
+    if width().is_some() { 48 } else { usize::MAX }
+}
+
 /// Microseconds since 1970 as a date and a time in the user's zone.
 pub fn local_time(microseconds: u64) -> String {
     let time = jiff::Timestamp::from_microsecond(microseconds.cast_signed()).unwrap_or_default();

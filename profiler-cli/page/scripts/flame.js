@@ -157,8 +157,8 @@ export function drawFlame(frames, format) {
     const node = button(frameLabel(label, width * pixels), () => zoomTo(frames, frame, rest), attributes);
     const holds = hidden.length ? hidden.some((callee) => holders.has(callee)) : holders.has(frame);
     if (hidden.length) node.classList.add("rest");
-    else if (!found.size || found.has(frame)) node.style.background = frames[frame].colour;
-    else node.classList.add("unmatched");
+    else if (found.size) node.classList.add(found.has(frame) ? "match" : "unmatched");
+    else node.style.background = frames[frame].colour;
     node.classList.toggle("holder", holds && Boolean(hidden.length || !found.has(frame)));
     /** @type {() => Tip} */
     const describe = () =>

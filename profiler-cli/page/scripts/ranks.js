@@ -23,9 +23,8 @@ const otherTimers = {
  * @param {string} name
  */
 function brief(name) {
-  return name.length <= 36
-    ? name
-    : name.replace(/^(\w+::)+(?=[^:]+::)/, "").replace(/(?<=\w)\([^()]+\)( const)?/, "(…)");
+  if (name.length <= 36) return name;
+  return name.replace(/(?<=\w)\([^()]+\)( const)?/, "(…)").replace(/^(\w+::)+(?=[^:]+::)/, "");
 }
 
 /** @param {Page} page */

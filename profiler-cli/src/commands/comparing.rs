@@ -11,6 +11,7 @@ use serde::Serialize;
 use crate::input::{MetricChoice, Reading};
 use crate::page::{self, Privacy};
 use crate::sheet::Sheet;
+use crate::shorten::shorten;
 use crate::terminal;
 
 /// Without `--all`, a table ends after this many rows.
@@ -56,7 +57,7 @@ impl Options {
 
     /// The same for a sentence.
     pub fn quoted(&self, name: &str) -> String {
-        words::code(self.label(name))
+        words::code(&shorten(self.label(name), terminal::name_width()))
     }
 
     pub fn row_limit(&self, out: &dyn Sheet) -> usize {

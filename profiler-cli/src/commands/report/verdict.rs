@@ -13,8 +13,6 @@ use crate::sheet::Sheet;
 use crate::shorten::shorten;
 use crate::terminal;
 
-/// The most columns that a name takes in a sentence on a terminal.
-const NAME_WIDTH: usize = 48;
 const BAR_WIDTH: usize = 16;
 const LABEL_WIDTH: usize = 20;
 const FIGURE_COLUMN: usize = LABEL_WIDTH + 3;
@@ -81,7 +79,7 @@ impl Section for Opening<'_> {
 
 /// Sentences have their names between backticks.
 fn write_sentence(out: &mut dyn Sheet, lead: &str, text: &str, look: &Style) -> io::Result<()> {
-    let room = if terminal::width().is_some() { NAME_WIDTH } else { usize::MAX };
+    let room = terminal::name_width();
     let parts = text.split('`').enumerate().map(|(at, part)| {
         if at % 2 == 1 { shorten(part, room).replace(' ', terminal::UNBREAKABLE_SPACE) } else { keep_units(part) }
     });
