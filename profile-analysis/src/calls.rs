@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use rtau_writer::sort;
 
-use crate::{CallTree, PathId, Scope, Summary, TimerId};
+use crate::{CallTree, Origin, PathId, Scope, Summary, TimerId};
 
 /// The calls from one timer to another. Each number is the callee's, as a mean over the ranks.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,7 +36,7 @@ pub fn edges_where(
     is_wanted: &dyn Fn(TimerId, TimerId) -> bool,
 ) -> Vec<Edge> {
     let tree = CallTree::of(summary, scope, metric, &|_| true);
-    let mut edges = HashMap::default();
+    let mut edges = HashMap::<_, Edge>::default();
     let mut open = HashSet::default();
     let mut stack: Vec<_> = tree.tops().iter().copied().map(Step::Enter).collect();
     while let Some(step) = stack.pop() {
@@ -47,6 +47,11 @@ pub fn edges_where(
                 continue;
             }
         };
+        // As in a flat row, a library's routines count as the exclusive time of the function that calls them.
+        let owner = tree.upwards(node).find(|it| it.class.origin != Origin::Routine).filter(|it| it.path != node.path);
+        if let Some(edge) = owner.and_then(|it| edges.get_mut(&(tree.node(it.caller?).timer, it.timer))) {
+            edge.exclusive += node.row.map_or(0.0, |row| row.exclusive.mean);
+        }
         let pair = node.caller.map(|caller| (tree.node(caller).timer, node.timer));
         if let Some((caller, callee)) = pair.filter(|&(caller, callee)| is_wanted(caller, callee)) {
             let is_outermost = open.insert((caller, callee));
@@ -62,7 +67,7 @@ pub fn edges_where(
         }
         stack.extend(node.callees.iter().copied().map(Step::Enter));
     }
-    let mut edges: Vec<_> = edges.into_values().collect();
+    let mut edges: Vec<_> = edges.into_values().filter(|edge| edge.calls > 0.0 || edge.inclusive > 0.0).collect();
     sort::by_key(&mut edges, |edge| (edge.caller, edge.callee));
     sort::largest_first(&mut edges, |it| it.inclusive);
     edges

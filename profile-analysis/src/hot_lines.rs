@@ -2,6 +2,7 @@
 
 use rtau_writer::names::{NOT_RUNNING, SAMPLE_MARK};
 use rtau_writer::sort;
+use serde::Serialize;
 
 use crate::grouping::{grouped, summed};
 use crate::{Origin, Scope, Summary, TimerId};
@@ -10,9 +11,10 @@ use crate::{Origin, Scope, Summary, TimerId};
 const MAIN_PART: f64 = 0.5;
 
 /// The samples of one timer in one line, with those in the libraries that the line calls.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct HotLine<'a> {
     /// The innermost function or timer of the program's.
+    #[serde(skip)]
     pub timer: TimerId,
     /// As the compiler named it.
     pub file: &'a str,
@@ -30,10 +32,14 @@ pub struct HotLine<'a> {
 pub fn of(summary: &Summary, scope: Scope, most: usize) -> Vec<HotLine<'_>> {
     let names = &summary.names;
     let samples = summary.paths(scope, 0).filter(|&(path, _)| names.class(names.leaf(path)).origin == Origin::Sample);
-    let samples = samples.filter_map(|(path, row)| {
+    // A wait's line is one of its own row's, and one of the function that waits.
+    let waits = |path| names.known_graft(path).and_then(|graft| graft.wait);
+    let samples = samples
+        .flat_map(|(path, row)| waits(path).map(Some).into_iter().chain([None]).map(move |wait| (path, row, wait)));
+    let samples = samples.filter_map(|(path, row, wait)| {
         let leaf = names.leaf(path);
         let (timer, frame, inner) = match names.known_graft(path) {
-            Some(graft) => (graft.wait.unwrap_or(graft.owner), graft.frame.unwrap_or(leaf), graft.routine),
+            Some(graft) => (wait.unwrap_or(graft.owner), graft.frame.unwrap_or(leaf), graft.wait.or(graft.routine)),
             None => (names.frames(path).into_iter().rfind(|&id| !names.class(id).is_repeat())?, leaf, Some(leaf)),
         };
         let within = inner.map(|id| names.timer(id).name.trim_start_matches(SAMPLE_MARK));

@@ -30,6 +30,8 @@ pub const OPENMP: &str = "TAU_OPENMP";
 pub const REGION: &str = "RTAU_REGION";
 /// A task, which is work too.
 pub const TASK: &str = "RTAU_TASK";
+/// A timer round the calls of one functor, as a Kokkos kernel is. The functor's own time is the timer's.
+pub const FUNCTOR: &str = "RTAU_FUNCTOR";
 /// Waiting for the team's other threads, or for tasks.
 pub const BARRIER: &str = "RTAU_BARRIER";
 /// Waiting for a lock or a critical section.

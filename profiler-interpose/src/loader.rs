@@ -77,6 +77,8 @@ pub fn find_next(name: &CStr) -> Option<Address> {
 /// As [`find_next`], but also in libraries that were loaded for one module's use, as Python loads them.
 pub fn find_anywhere_else(name: &CStr) -> Option<Address> {
     find_next(name).or_else(|| {
+        let ours = this_library();
+        let is_ours = |found: Address| ours.as_ref().is_some_and(|ours| ours.holds(found.addr().get()));
         let libraries = objects().into_iter().filter(|object| !object.is_program());
         libraries.filter_map(|object| Library::if_loaded(&object.path)).find_map(|library| {
             // The library that has it stays open, so that the address stays good.

@@ -41,14 +41,28 @@ pub fn clear_missing_functions() {
         }));
     });
     let Some(ours) = (!references.is_empty()).then(loader::this_library).flatten() else { return };
-    for reference in references.iter().filter(|reference| loader::find_anywhere_else(&reference.name).is_none()) {
-        // Another thread may be loading or unloading the object. Opening it waits for that, and keeps it in place.
-        let Some(library) = Library::if_loaded(&reference.object) else { continue };
-        if loader::object_at(reference.word.addr()).is_some_and(|object| object.path == reference.object) {
-            // SAFETY: the word is in that object, which stays open meanwhile.
-            unsafe { reference.clear_if_in(&ours) };
+    // Another thread may be loading or unloading an object. Opening it waits for that, and keeps it in place.
+    let open = |object: Object| Some((Library::if_loaded(&object.path)?, object));
+    let mut objects: Vec<_> = loader::objects().into_iter().filter_map(open).collect();
+    for reference in &references {
+        let is_home =
+            |(_, object): &(_, Object)| object.path == reference.object && object.holds(reference.word.addr());
+        // SAFETY: the word is in an object that is open.
+        if !objects.iter().any(is_home) || !ours.holds(unsafe { reference.word.read() }) {
+            continue;
         }
-        // SAFETY: the handle was just opened, and is not used again.
+        let has_it =
+            |(library, _): &(Library, _)| library.find(&reference.name).is_some_and(|it| !ours.holds(it.addr().get()));
+        match objects.iter().position(has_it) {
+            // The next name is most likely there too.
+            Some(place) => objects.swap(0, place),
+            None if loader::find_next(&reference.name).is_some() => {}
+            // SAFETY: as above.
+            None => unsafe { reference.clear() },
+        }
+    }
+    for (library, _) in objects {
+        // SAFETY: the handle was opened above, and is not used again.
         unsafe { loader::close(library.0.as_ptr()) };
     }
 }
@@ -56,14 +70,14 @@ pub fn clear_missing_functions() {
 impl Reference {
     /// # Safety
     /// The word's object must stay loaded.
-    unsafe fn clear_if_in(&self, ours: &Object) {
+    unsafe fn clear(&self) {
         /// Keeps one thread from protecting a page while another writes to it.
         static WRITING: Mutex<()> = Mutex::new(());
         let (word, _writing) = (self.word, WRITING.lock());
         // SAFETY: the word is aligned and mapped, and is made writable for as long as it is written.
         unsafe {
             let protect = |access| libc::mprotect(word.with_addr(page_of(word.addr())).cast(), 1, access) == 0;
-            if ours.holds(word.read()) && (!self.is_read_only || protect(libc::PROT_READ | libc::PROT_WRITE)) {
+            if !self.is_read_only || protect(libc::PROT_READ | libc::PROT_WRITE) {
                 word.write(0);
                 if self.is_read_only {
                     protect(libc::PROT_READ);

@@ -69,8 +69,11 @@ def load(path: str | os.PathLike[str] = ".", *, keep_going: bool = False) -> Run
     pairs = [[*_id(it), *pair] for it in run["threads"] for pair in it["metadata"].items() if pair[0] != "rtau Row Data"]
     paths = frame("paths", ["frames"], {"timer", "function", "library"}).rename(columns={"frames": "path"})
     paths["path"] = paths["path"].map(tuple)
+    timers = frame("timers", ["name", "file", "line"], {"timer", "function"})
+    # A sampled function has a file, but no single line.
+    timers["line"] = timers["line"].mask(timers["line"] == 0).astype("Int64")
     return Run(
-        timers=frame("timers", ["name", "file", "line"], {"timer", "function"}),
+        timers=timers,
         paths=paths,
         events=pandas.DataFrame(events, columns=[*_THREAD, "name", *_STATISTICS]),
         metadata=pandas.DataFrame(pairs, columns=[*_THREAD, "key", "value"]),

@@ -121,6 +121,19 @@ fn kokkos_kernels_have_readable_names_and_the_users_own_tool_stays() {
     }
 }
 
+#[test]
+fn a_kernels_functor_is_the_kernel_and_another_lambda_has_its_own_name() {
+    let sandbox = Sandbox::new();
+    if sandbox.has("Debian's Kokkos", "test -e /usr/include/trilinos/Kokkos_Core.hpp") {
+        sandbox.compile("g++ -w -O2 -g -I/usr/include/trilinos \"$P/lambdas.cpp\" -ltrilinos_kokkoscore -o app");
+        let report = sandbox.shell("rtau run ./app && rtau report --json --top 2").run_cleanly().stdout;
+        let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+        let mut names = [0, 1].map(|row| report["timers"][0]["rows"][row]["name"].as_str().unwrap());
+        names.sort_unstable();
+        assert_eq!(names, ["fill (Kokkos parallel_for)", "main::{line 10}::operator()"]);
+    }
+}
+
 /// A Python that has the packages of `tests/annotations.txt`.
 fn python() -> Option<String> {
     Some(tool("ANNOTATIONS_PYTHON", "a Python that has NVTX and ADIOS2, as `make test` does")?.display().to_string())
@@ -135,7 +148,8 @@ fn nvtx_ranges_nest_in_c_and_in_python() {
     let profile = sandbox.profile(0, 0);
     let steps =
         ["solve", "solve => step 0", "solve => step 0 => io: write", "solve => step 1", "solve => step 1 => io: write"];
-    assert_eq!(profile.path_calls(), steps.map(|path| (path, 1)));
+    let crossing = [("first", 1), ("first => io: write", 1), ("io: write", 0), ("io: write => within", 1)];
+    assert_eq!(profile.path_calls(), [&crossing[..], &steps.map(|path| (path, 1))].concat());
     assert_eq!((profile.total("checkpoint"), profile.events["Microseconds in prefetch"].count), ((2, 2), 1));
 
     let script =

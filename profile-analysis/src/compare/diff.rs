@@ -106,7 +106,7 @@ impl Diff {
         let rows = |matched: Vec<Matched>| {
             let rows = matched.into_iter().map(|row| DiffRow::untested(row, base.len(), measure)).collect();
             let sample = runs.iter().map(|run| run.sample_us).fold(0.0, f64::max);
-            judge(rows, total.base.max(total.new), sample)
+            judge(rows, total.base.max(total.new), sample / base.len().min(new.len()) as f64)
         };
         Ok(Self {
             measure,
@@ -171,7 +171,7 @@ impl DiffRow {
     }
 }
 
-/// `sample` is what one sample stands for.
+/// `sample` is what one sample adds to the mean of a side.
 fn judge(mut rows: Vec<DiffRow>, total: f64, sample: f64) -> Vec<DiffRow> {
     let is_small = |row: &DiffRow| row.max.base.max(row.max.new) < SMALL_ROW * total;
     let limits = [false, true].map(|small| {
@@ -192,9 +192,9 @@ fn judge(mut rows: Vec<DiffRow>, total: f64, sample: f64) -> Vec<DiffRow> {
                 None => Judgement::Noise,
             };
         }
-        // With one run a side, only the number of samples says how large a difference chance can make.
+        // A few samples can fall alike in all runs of a side, which hides their error from the test.
         let error = 3.0 * (sample * (row.max.base + row.max.new)).sqrt();
-        let is_chance = row.is_uncounted && row.mean.noise.is_none() && difference <= error;
+        let is_chance = row.is_uncounted && difference <= error;
         row.is_notable = difference > SMALL_DIFFERENCE * total && !is_chance;
     }
     sort::largest_first(&mut rows, |it| it.largest_difference());

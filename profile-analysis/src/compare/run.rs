@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use crate::diagnosis::Load;
+use crate::diagnosis::{Load, lack_of_cpus};
 use crate::summary::Table;
 use crate::words::Member;
 use crate::{
@@ -104,7 +104,7 @@ impl Run {
         let mut reader =
             Reader { metric, tables: [(); 2].map(|()| Table::new(source.metrics().len())), ..Reader::default() };
         let mut summary = Summary::new(Rows::Folded, source.metrics());
-        let caveats = source.read_with_caveats(
+        let mut caveats = source.read_with_caveats(
             Rows::Folded,
             |_| true,
             |thread, names| {
@@ -116,7 +116,9 @@ impl Run {
         reader.end_rank();
         summary.finish(source.names());
         let is_timed = summary.has_wall_time() && !summary.ranks.is_empty();
-        let efficiency = is_timed.then(|| Load::of(&summary).efficiency()).flatten();
+        let load = is_timed.then(|| Load::of(&summary));
+        let efficiency = load.as_ref().and_then(Load::efficiency);
+        caveats.extend(load.and_then(|load| lack_of_cpus(&summary, &load)));
         let metric = source.metrics()[metric].clone();
         let ranks = reader.ranks as f64;
         let (total, whole) = if metric.is_wall_clock() {

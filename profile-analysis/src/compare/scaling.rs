@@ -63,6 +63,9 @@ pub struct TimerCurve {
     pub is_bottleneck: bool,
     /// Whether its values rest on a sample of calls in any run.
     pub estimated: bool,
+    /// Whether it is a function that is known from samples, which is judged beyond their error.
+    #[serde(skip)]
+    pub is_sampled: bool,
     /// Whether it is a call of MPI's, whose time is mostly the sign of some other timer's.
     #[serde(skip)]
     pub is_mpi: bool,
@@ -155,6 +158,7 @@ impl Scaling {
                 threads: row.threads,
                 is_bottleneck,
                 estimated,
+                is_sampled: row.class.is_uncounted(),
                 is_mpi: row.class.is_mpi(),
                 curve,
             });

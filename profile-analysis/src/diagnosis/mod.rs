@@ -19,14 +19,15 @@ mod wording;
 
 use evidence::Evidence;
 pub(crate) use evidence::Load;
+use evidence::crowding::{Cause, Crowding};
 pub use evidence::{Efficiency, Factor, ThreadEfficiency, TraceChoice};
 pub use figures::{Figure, Gauge};
 pub use overhead::Overhead;
 pub use rules::FindingKind;
 pub use verdict::{Finding, Verdict};
 
-use crate::words::Member;
-use crate::{CaveatKind, Error, Rows, Source, Summary};
+use crate::words::{self, Member};
+use crate::{Caveat, CaveatKind, Error, Rows, Source, Summary};
 
 /// Judges a run. `summary` must be that of the whole of `source`, some of whose ranks are read again.
 pub fn diagnose(source: &mut Source, summary: &Summary) -> Result<Verdict, Error> {
@@ -58,6 +59,19 @@ pub fn diagnose_with(source: &mut Source, summary: &Summary, trace: &TraceChoice
         open_stacks: evidence.ending.map(|ending| ending.groups).unwrap_or_default(),
         ..Verdict::bare(summary, headline)
     })
+}
+
+/// What a comparison has to say of a run that lacked CPUs, since it shows no findings.
+pub(crate) fn lack_of_cpus(summary: &Summary, load: &Load) -> Option<Caveat> {
+    let Crowding { loss, cause, .. } = Crowding::find(summary, load, 0.0)?;
+    let cause = match cause {
+        Cause::Binding(_) => "its binding",
+        Cause::Oversubscribed => "too many threads for its CPUs",
+        Cause::OtherTasks => "other tasks on its node",
+    };
+    let share = words::percent(loss / load.run);
+    let text = format!("It lacked a CPU for {share} of the run, because of {cause}, so its times are inflated.");
+    Some(Caveat { kind: CaveatKind::Note, text })
 }
 
 /// Why any figure for the run as a whole would mislead.

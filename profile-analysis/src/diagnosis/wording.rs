@@ -22,10 +22,10 @@ pub(super) fn word(claims: &[Found], evidence: &Evidence) -> (String, Vec<Findin
         let (saving_us, ranks) = (claim.saving_us(), claim.ranks());
         findings.push(Finding { kind: *kind, saving_us, headline, details, ranks, timer, timer_id });
     }
-    (headline(gists, evidence), findings)
+    (headline(gists, &findings, evidence), findings)
 }
 
-fn headline(gists: Vec<(Subject, String)>, evidence: &Evidence) -> String {
+fn headline(gists: Vec<(Subject, String)>, findings: &[Finding], evidence: &Evidence) -> String {
     let (memory, gists): (Vec<_>, Vec<_>) = gists.into_iter().partition(|gist| gist.0 == Subject::Memory);
     let mut gists = gists.into_iter().peekable();
     let mut sentences = Vec::from_iter(gists.next_if(|gist| gist.0 == Subject::Ending).map(|gist| gist.1));
@@ -41,6 +41,7 @@ fn headline(gists: Vec<(Subject, String)>, evidence: &Evidence) -> String {
     }
     // Which rank is slow is the question, so it is answered even where something else costs more.
     sentences.extend(gists.filter(|gist| gist.0 == Subject::SlowRanks).chain(memory).map(|gist| gist.1));
+    sentences.extend(common_hot_spot(findings, evidence));
     if evidence.summary.caveats.iter().any(|caveat| matches!(caveat.kind, CaveatKind::Absent | CaveatKind::Damaged)) {
         sentences.push("Part of the run is missing, and could change that.".to_owned());
     }
@@ -65,9 +66,24 @@ fn without_findings(evidence: &Evidence) -> String {
 }
 
 fn busiest_function(Evidence { summary, .. }: &Evidence) -> Option<String> {
-    let functions = summary.timers(Scope::Workers, 0).filter(|&(id, _)| summary.names.class(id).is_function());
+    let functions = summary.timers(Scope::All, 0).filter(|&(id, _)| summary.names.class(id).is_function());
+    // A main thread's timers hold its waits too, unless samples tell those apart.
+    let functions =
+        functions.filter(|&(id, _)| summary.sample_us > 0.0 || summary.timer(id, Scope::Workers, 0).is_some());
     let (timer, _) = functions.max_by(|a, b| a.1.exclusive.sum.total_cmp(&b.1.exclusive.sum))?;
-    Some(phrases::function(summary, timer, Scope::Workers))
+    Some(phrases::function(summary, timer, Scope::All))
+}
+
+/// What all ranks of a sampled job spend much of their time in, unless a finding is about that.
+fn common_hot_spot(findings: &[Finding], Evidence { summary, load, .. }: &Evidence) -> Option<String> {
+    const LEAST_SHARE: f64 = 0.25;
+    let functions = summary.timers(Scope::Main, 0).filter(|&(id, _)| summary.names.class(id).is_function());
+    let (timer, row) = functions.max_by(|a, b| a.1.exclusive.mean.total_cmp(&b.1.exclusive.mean))?;
+    let is_told = findings.iter().any(|finding| finding.timer_id == Some(timer));
+    let is_sampled_job = summary.sample_us > 0.0 && load.work.len() > 1;
+    let (share, function) = (percent(row.exclusive.mean / load.run), phrases::function(summary, timer, Scope::Main));
+    (is_sampled_job && !is_told && load.matters(row.exclusive.mean, LEAST_SHARE))
+        .then(|| format!("The mean rank spends {share} of the run in {function}."))
 }
 
 fn hottest_function(Evidence { summary, .. }: &Evidence) -> Option<String> {

@@ -116,7 +116,9 @@ pub(super) fn judge<'a>(members: &'a [Member], outside_mpi: f64, names: &Names) 
         undelayed: counted.iter().map(undelayed).fold(0.0, f64::max)
             + if count > 1.0 { lock } else { main.split.lock_us },
     };
-    let own_parts = main.parts.iter().filter(|part| is_own(part) && !teams.is_empty() && own_work > 0.0);
+    // A single other thread may be there for a task of its own, and not to share the work.
+    let could_share = !teams.is_empty() || counted.iter().filter(|member| !member.is_main).count() > 1;
+    let own_parts = main.parts.iter().filter(|part| is_own(part) && could_share && own_work > 0.0);
     let serial = summed(own_parts.map(|part| (part.function, part.split.work_us * serial / own_work)));
     Some(Judged { times, counted, teams: if times.is_known { teams } else { Vec::new() }, serial })
 }

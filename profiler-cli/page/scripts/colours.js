@@ -17,6 +17,7 @@ const palette = {
 /** @type {Record<string, string>} The parts of a whole, by the headings of their columns. */
 export const partColours = {
   work: "#5b9be0",
+  "outside MPI": "#5b9be0",
   "own work": "#5b9be0",
   MPI: "#f2994a",
   waiting: "#e8746a",

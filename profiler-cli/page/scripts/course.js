@@ -11,12 +11,13 @@ import { unpacked } from "./roster.js";
 
 const valuesOfABin = 5;
 
-/** @type {Part[]} A rank cannot tell by itself how much of its time in MPI was waiting. */
-export const partsOfARank = [
-  ["work", [0]],
-  ["MPI", [1, 2]],
-  ["files", [3]],
-];
+/**
+ * The bins do not tell work from waiting for other threads.
+ * @param {Page["views"]} views
+ */
+export function workLabel(views) {
+  return views.some((view) => view.all_threads) ? "outside MPI" : "work";
+}
 
 /**
  * @param {HTMLElement} holder
@@ -42,18 +43,20 @@ export function addCourse(holder, width, packed, allParts, memory) {
   });
   const axes = { columns: bins.map((_, bin) => duration(bin * width)), axis: "", isContinuous: true, describe };
   const colours = parts.map(([label]) => partColours[label]);
-  addChart(
-    holder,
-    {
-      ...axes,
-      height: 210,
-      max: Math.max(1, ...stacks.map(sum)),
-      label: "Shares of the time.",
-      format: (value) => percent(value, 1),
-      draw: (plot) => plot.stack(stacks, colours),
-    },
-    parts.map(([label]) => /** @type {[string, string]} */ ([capitalised(label), partColours[label]])).reverse(),
-  );
+  // A lone part is a flat line.
+  if (parts.length > 1)
+    addChart(
+      holder,
+      {
+        ...axes,
+        height: 210,
+        max: Math.max(1, ...stacks.map(sum)),
+        label: "Shares of the time.",
+        format: (value) => percent(value, 1),
+        draw: (plot) => plot.stack(stacks, colours),
+      },
+      parts.map(([label]) => /** @type {[string, string]} */ ([capitalised(label), partColours[label]])).reverse(),
+    );
   addChart(
     holder,
     {
@@ -80,10 +83,12 @@ export function showCourse({ course, views }) {
   if (!course) return;
   section("course", "Over time");
   const several = views[0].bins.length > 1;
-  part("#course-caption").textContent =
+  const holder = part("#course-charts");
+  const shares =
     `Shares of the ${several ? "mean rank's " : ""}main thread, from the start of the job. ` +
     "Start-up, shutdown and pauses are left blank.";
   /** @type {Part[]} */
-  const parts = ["work", "waiting", "transfer", "files"].map((label, place) => [label, [place]]);
-  addCourse(part("#course-charts"), course.bin_us, course.job, parts, several ? "Most memory of any rank" : "Memory");
+  const parts = [workLabel(views), "waiting", "transfer", "files"].map((label, place) => [label, [place]]);
+  addCourse(holder, course.bin_us, course.job, parts, several ? "Most memory of any rank" : "Memory");
+  part("#course-caption").textContent = holder.children.length > 1 ? shares : "Resident memory.";
 }

@@ -1,6 +1,6 @@
 // One rank or thread beside another.
 
-import { addCourse, partsOfARank } from "./course.js";
+import { addCourse, workLabel } from "./course.js";
 import { element, field, gauge, part, section } from "./dom.js";
 import { amount, capitalised, counted, member, roughCount, signed } from "./format.js";
 import { grid } from "./grid.js";
@@ -84,7 +84,13 @@ function courseOfRank({ course, views }, rank) {
   const holder = part("#lookup-course");
   if (!course || views[0].bins.length < 2) return;
   holder.append(element("h3", {}, `Rank ${rank}'s main thread over time`));
-  if (course.ranks[rank]) addCourse(holder, course.bin_us, course.ranks[rank], partsOfARank, "Memory");
+  /** @type {import("./course.js").Part[]} A rank cannot tell by itself how much of its time in MPI was waiting. */
+  const parts = [
+    [workLabel(views), [0]],
+    ["MPI", [1, 2]],
+    ["files", [3]],
+  ];
+  if (course.ranks[rank]) addCourse(holder, course.bin_us, course.ranks[rank], parts, "Memory");
   else
     holder.append(
       element(

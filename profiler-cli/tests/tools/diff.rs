@@ -233,3 +233,29 @@ fn the_root_has_the_reports_names_in_text_and_its_own_in_json() {
     let mut gate = command(&folder.path(""), "diff a a --fail-above 5% --watch");
     finish(gate.arg("(outside every timer)")).says("PASSED: `(whole thread)` 0%");
 }
+
+#[test]
+fn a_run_that_lacked_its_cpu_gets_a_warning_also_on_the_page() {
+    let folder = Folder::new();
+    folder.add_serial("idle", &[("f", 1000)]);
+    let mut busy = crate::support::flat(0, 0, &[("f", 2000)]);
+    let keys = [
+        ("Thread CPUs", "0"),
+        ("Run Delay", "1000000"),
+        ("Run Delay in Work", "1000000"),
+        ("CPU Time in Work", "1000000"),
+    ];
+    busy.metadata.extend(keys.map(|(key, value)| (format!("rtau {key}"), value.to_owned())));
+    folder.add("busy", [busy]);
+    let warning = "busy: It lacked a CPU for 50% of the run, because of other tasks on its node";
+    assert!(folder.rtau("diff idle busy --html page.html").stderr.contains(warning));
+    assert!(folder.read("page.html").contains(warning));
+}
+
+#[test]
+fn ranks_that_never_call_a_function_are_not_averaged_with_those_that_do() {
+    let folder = Folder::new();
+    let rank = |rank, name, time| crate::support::flat(rank, 0, &[(name, time), ("MPI_Barrier()", 9000 - time)]);
+    folder.add("run", [rank(0, "pairs", 9000), rank(1, "pairs", 4000), rank(2, "mesh", 4000)]);
+    folder.rtau("report run").says("Of the other ranks, 1 does not call it; those that do spend 4.00 s there.");
+}

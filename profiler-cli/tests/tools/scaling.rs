@@ -103,6 +103,9 @@ fn runs_with_other_thread_counts_are_points_of_their_own() {
     let scaling = folder.rtau("scaling 4x1 1x4 1x1 --json").json();
     let columns = ["ranks", "threads", "efficiency"].map(|field| column(&scaling["total"], field));
     assert_eq!(columns, [json!([1.0, 1.0, 4.0]), json!([1.0, 4.0, 1.0]), json!([1.0, 1.0, 1.0])]);
+    let mixed = folder.rtau("scaling 4x1 1x4 1x1");
+    mixed.says("from 1 to 4 threads (as 4×1 ranks×threads): speed-up 4.00");
+    mixed.says("1×1 1×4 4×1 speed-up");
     let text = folder.rtau("scaling 1x1 1x4");
     text.says(
         "Strong scaling from 1 to 4 threads: speed-up 4.00, efficiency 100%. No timer that matters stops scaling.",

@@ -135,10 +135,12 @@ fn look(
     let (charge, nanoseconds) = (control::charge(thread), weight.as_nanos() as u64);
     let node = charge.filter(|charge| !charge.is_call).map(|charge| charge.node);
     let blocked = if let Some(State::Blocked(registers, awaited)) = state { Some((registers, awaited)) } else { None };
-    if watched.looks.is_multiple_of(LOOKS_PER_BINDING) || watched.looks < 4 {
+    let is_due = watched.looks.is_multiple_of(LOOKS_PER_BINDING) || watched.looks < 4;
+    if is_due && (thread.open_call() != Some(Kind::StartUp) || !thread.scheduling.knows_cpus()) {
         task::cpus_of(watched.task.id).inspect(|cpus| thread.scheduling.note_cpus(cpus));
     }
-    watched.looks = watched.looks.wrapping_add(1);
+    // `MPI_Init` moves its thread from CPU to CPU to learn the node's layout, so the count starts again after it.
+    watched.looks = if thread.open_call() == Some(Kind::StartUp) { 0 } else { watched.looks.wrapping_add(1) };
 
     let is_at_work = node.is_some() || matches!(thread.open_call(), Some(Kind::Local));
     let times @ [_, delay] = watched.take_times();

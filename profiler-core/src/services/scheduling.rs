@@ -84,6 +84,10 @@ impl Scheduling {
         (if is_lock { &waits.lock } else { &waits.threads }).add(nanoseconds);
     }
 
+    pub(crate) fn knows_cpus(&self) -> bool {
+        self.cpus.get().is_some()
+    }
+
     pub(crate) fn note_cpus(&self, cpus: &CpuSet) {
         let known = self.cpus.get().unwrap_or_else(|| leak(leak_slice(cpus.iter().map(|_| Counter::new()))));
         known.iter().zip(cpus).for_each(|(word, &bits)| word.set(bits));

@@ -51,7 +51,7 @@ fn demangled(label: &str) -> String {
 fn start(text: Text, kind: usize) {
     let describe = |label: &str| match kind {
         0 => (label.to_owned(), GROUP.to_owned()),
-        _ => (format!("{} (Kokkos {})", demangled(label), KINDS[kind]), GROUP.to_owned()),
+        _ => (format!("{} (Kokkos {})", demangled(label), KINDS[kind]), format!("{GROUP}|RTAU_FUNCTOR")),
     };
     open::start(Owner::Kokkos, kind as u64, text.bytes().map(|text| LABELS.get(text, kind as u64, describe)));
 }

@@ -74,8 +74,15 @@ fn take_outer(open: &mut Vec<Open>, position: usize) -> Option<Handle<Site>> {
     while let Some(parameter) = open.pop_if(|last| last.owner == Owner::Parameter) {
         parameter.timer.inspect(|&timer| _ = settled_host().stop(timer));
     }
+    let Open { owner, timer, .. } = open.remove(position);
+    // Those of other owners may cross it. They go on, under what is round it.
+    if open[position..].iter().all(|inner| inner.owner != owner) {
+        let (host, inner) = (settled_host(), || open[position..].iter().filter_map(|inner| inner.timer));
+        inner().rev().chain(timer).for_each(|timer| _ = host.stop(timer));
+        inner().for_each(|timer| host.resume(timer));
+        return None;
+    }
     // The runtime stops those that were started after it, and says so.
-    let timer = open.remove(position).timer;
     open[position..].iter_mut().filter(|_| timer.is_some()).for_each(|inner| inner.timer = None);
     timer
 }

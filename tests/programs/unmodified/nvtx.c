@@ -20,5 +20,12 @@ int main(void) {
   printf(" %d", nvtxRangePop());
   printf(" %d\n", nvtxRangePop());
   nvtxRangeEnd(overlapping);
+  /* Each domain has a stack of its own. */
+  nvtxRangePushA("first");
+  nvtxDomainRangePushEx(domain, &named);
+  nvtxRangePop();
+  nvtxRangePushA("within");
+  nvtxRangePop();
+  nvtxDomainRangePop(domain);
   return 0;
 }

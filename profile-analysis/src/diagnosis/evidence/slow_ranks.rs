@@ -72,6 +72,13 @@ impl<'a> SlowRanks<'a> {
         self.means(scope, |summary| summary.path(id, scope, metric).as_ref().map(column))
     }
 
+    /// How many other ranks there are, and how many of them have the timer.
+    pub fn others_with(&self, id: TimerId, scope: Scope) -> (usize, usize) {
+        let having = |summary: &Summary| summary.timer(id, scope, 0).map_or(0, |row| row.ranks);
+        let others = self.all.rank_count(scope).saturating_sub(self.slow.rank_count(scope));
+        (others, having(self.all).saturating_sub(having(&self.slow)))
+    }
+
     /// How a timer's exclusive time differs among the slow ranks.
     pub fn spread(&self, id: TimerId, scope: Scope) -> Spread {
         self.slow.timer(id, scope, 0).map(|row| row.exclusive).unwrap_or_default()

@@ -45,6 +45,12 @@ impl Claim for &Ending {
             }
         };
 
+        let is_bare_exit =
+            |it: &OpenStack| it.ending == endings::EXIT && it.stack.is_empty() && it.functions.is_empty();
+        if groups.len() == 1 && is_bare_exit(odd) {
+            let detail = "It ran to its end, but that status counts as a failure for the gate of `rtau diff`.";
+            return Words { headline: gist, details: vec![detail.to_owned()], gist: None };
+        }
         let has_one_ending = groups.iter().all(|group| how(group) == how(odd));
         let mut details: Vec<_> =
             groups.iter().take(LISTED_GROUPS).map(|group| describe(group, has_one_ending)).collect();

@@ -5,6 +5,7 @@ use std::io;
 use anyhow::{Result, bail};
 use rtau_analysis::call_sites::{self, CallSite};
 use rtau_analysis::calls::{self, Edge};
+use rtau_analysis::hot_lines::{self, HotLine};
 use rtau_analysis::threading::view::{self, ByThread, Share};
 use rtau_analysis::{CallTree, Origin, Rows, Scope, Source, Summary, TimerId, TimerName, words};
 use rtau_writer::sort;
@@ -16,6 +17,7 @@ use crate::sheet::Sheet;
 use crate::table::Table;
 
 const DEFAULT_ROWS: usize = 20;
+const DEFAULT_LINES: usize = 8;
 
 #[derive(Serialize)]
 struct Neighbourhood<'a> {
@@ -28,6 +30,7 @@ struct Neighbourhood<'a> {
     phases: Vec<Neighbour<'a>>,
     parameters: Vec<TimerRow<'a>>,
     call_sites: Vec<CallSite<'a>>,
+    lines: Vec<HotLine<'a>>,
     /// Every thread's, in the last part. Empty for a run without workers.
     by_thread: Vec<ByThread<Share>>,
     left_out: usize,
@@ -139,7 +142,10 @@ impl<'a> Neighbourhood<'a> {
         let mut parameters: Vec<_> = parts.map(|(part, row)| run.row(part, &row)).collect();
         sort::largest_first(&mut parameters, |it| it.inclusive.mean);
         let mut call_sites = call_sites::of(&run.summary, id, threads.scope, run.metric);
-        let left_out = run.args.limit(&mut parameters, DEFAULT_ROWS)
+        let mut lines = hot_lines::of(&run.summary, threads.scope, usize::MAX);
+        lines.retain(|line| line.timer == id && run.metric == 0);
+        let left_out = run.args.limit(&mut lines, DEFAULT_LINES)
+            + run.args.limit(&mut parameters, DEFAULT_ROWS)
             + run.args.limit(&mut call_sites, DEFAULT_ROWS)
             + run.args.limit(&mut callers, DEFAULT_ROWS)
             + run.args.limit(&mut phases, DEFAULT_ROWS)
@@ -152,6 +158,7 @@ impl<'a> Neighbourhood<'a> {
             phases,
             parameters,
             call_sites,
+            lines,
             by_thread: Vec::new(),
             left_out,
             by_phase,
@@ -170,6 +177,20 @@ impl<'a> Neighbourhood<'a> {
         write_marks(out, [&self.timer].into_iter())?;
         if let Some(place) = run.summary.names.timer(self.timer.id).place(str::to_owned) {
             out.remark(&format!("Defined {} {place}.", if self.timer.calls.is_some() { "at" } else { "in" }))?;
+        }
+        if self.threads.scope == Scope::Main && run.summary.ranks.iter().any(|it| it.startup > 0.01 * it.wall) {
+            out.remark("The share is of the whole thread, with MPI_Init and MPI_Finalize.")?;
+        }
+        if !self.lines.is_empty() {
+            writeln!(out)?;
+            out.title("Hot lines", "shares of its own samples, with those in the libraries that a line calls")?;
+            let mut table = Table::new(["share", "samples", "line"]);
+            for HotLine { file, line, share, samples, within, .. } in &self.lines {
+                let within = within.map(|name| format!(" in {name}")).unwrap_or_default();
+                let place = format!("{}:{line}{within}", file.rsplit('/').next().unwrap_or(file));
+                table.row([words::percent(*share), words::count(*samples)], &place);
+            }
+            out.table(&table)?;
         }
         if !self.by_thread.is_empty() {
             writeln!(out)?;
@@ -220,6 +241,6 @@ impl<'a> Neighbourhood<'a> {
             }
             out.table(&table)?;
         }
-        out.left_out(self.left_out, "more timer")
+        out.left_out(self.left_out, "more row")
     }
 }

@@ -21,6 +21,8 @@ pub struct OverTime {
     bins: Vec<Bin>,
     #[serde(skip)]
     has_several_ranks: bool,
+    #[serde(skip)]
+    has_workers: bool,
 }
 
 impl OverTime {
@@ -29,7 +31,12 @@ impl OverTime {
         let bins = Some(course::bins(&run.summary)).filter(|bins| !bins.is_empty() && run.metric().is_wall_clock())?;
         // A program that only works has a flat line.
         let is_telling = run.args.json || bins.iter().any(|bin| bin.waiting + bin.transfer + bin.file > 0.05);
-        is_telling.then_some(Self { bin_us: course.bin_us(), bins, has_several_ranks })
+        is_telling.then_some(Self {
+            bin_us: course.bin_us(),
+            bins,
+            has_several_ranks,
+            has_workers: run.summary.has_workers(),
+        })
     }
 }
 
@@ -42,7 +49,8 @@ impl Section for OverTime {
         out.title("Over time", &format!("shares{mean}, and memory up to {}{any}", bytes(most)))?;
         type Share<'a> = &'a dyn Fn(&Bin) -> f64;
         let rows: [(&str, Share); 5] = [
-            ("work", &|bin| bin.work),
+            // The bins do not tell work from waiting for other threads.
+            (if self.has_workers { "not MPI" } else { "work" }, &|bin| bin.work),
             ("waiting", &|bin| bin.waiting),
             ("transfer", &|bin| bin.transfer),
             ("files", &|bin| bin.file),

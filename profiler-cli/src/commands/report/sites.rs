@@ -50,7 +50,7 @@ impl Section for Sites<'_> {
         }
         out.table(&table)?;
         if self.rows.iter().any(|site| site.polling_us > 0.0) {
-            out.remark("The time of a test or a probe includes the idling between those that fail.")?;
+            out.remark("A call's time includes the idling since a test or a probe that failed just before it.")?;
         }
         out.left_out(self.left_out, "more site")
     }

@@ -33,7 +33,7 @@ Examples:
   cc -g -finstrument-functions app.c -o app    Then `rtau run -- ./app` times every function
   export PKG_CONFIG_PATH=$(rtau run --pkg-config-path)";
 
-/// Profile a C, C++, Fortran or Python program as it is
+/// Profile a C, C++, Fortran, Python or Rust program as it is
 ///
 /// It samples call stacks. It times MPI calls, OpenMP's regions, functions that were compiled with -finstrument-functions,
 /// and the regions of rtau.h, TAU.h, Kokkos and NVTX. The program, and its MPI, must be linked dynamically. It may be

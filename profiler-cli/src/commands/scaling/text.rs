@@ -30,9 +30,8 @@ impl Report<'_> {
         let bottlenecks = self.scaling.timers.iter().filter(|timer| timer.is_bottleneck);
         let (calls, own): (Vec<_>, Vec<_>) = bottlenecks.partition(|timer| timer.is_mpi);
         let mut sentences = Vec::from_iter(self.doubt());
-        if self.scaling.timers.iter().any(|timer| timer.estimated) {
-            let rule = "Timers marked [estimated] are not judged, but sampled functions are, beyond the error of their samples.";
-            sentences.push(rule.to_owned());
+        if self.scaling.timers.iter().any(|timer| timer.estimated && !timer.is_sampled) {
+            sentences.push("Timers marked [estimated] are not judged, unless they are sampled functions.".to_owned());
         } else if calls.is_empty() && own.is_empty() {
             sentences.push("No timer that matters stops scaling.".to_owned());
         }
@@ -122,9 +121,20 @@ impl Report<'_> {
         format!("{mode} scaling from {} to {}", words::count(first as f64), self.sized(last))
     }
 
+    /// The places of the points of the largest size, which differ in their ranks and threads.
+    fn largest(&self) -> impl Iterator<Item = usize> {
+        let total = &self.scaling.total;
+        (0..total.points.len()).filter(move |&at| total.points[at].size() == total.last().size())
+    }
+
     fn headline(&self) -> String {
         let last = self.scaling.total.last();
-        format!("{}: speed-up {}, efficiency {}.", self.title(), speedup(last), efficiency(last))
+        let shape = if self.largest().count() > 1 {
+            format!(" (as {} ranks×threads)", self.shape(last))
+        } else {
+            String::new()
+        };
+        format!("{}{shape}: speed-up {}, efficiency {}.", self.title(), speedup(last), efficiency(last))
     }
 
     fn finding(&self, TimerCurve { name, threads, curve, .. }: &TimerCurve) -> String {
@@ -180,14 +190,18 @@ impl Report<'_> {
         out.title(&format!("Timers: {value}{threads}, on the rank with the most"), "")?;
 
         let total = &self.scaling.total;
-        let ends = [total.first(), total.last()].map(|point| self.sized(point.size()));
-        let first_step = if self.options.all { 1 } else { total.points.len().saturating_sub(MOST_STEPS).max(1) };
+        let valued = || [0].into_iter().chain(self.largest()).map(|at| (at, &total.points[at]));
+        let ends: Vec<_> = valued()
+            .map(|(_, it)| if self.scaling.by_threads { self.shape(it) } else { self.sized(it.size()) })
+            .collect();
+        let most_steps = if out.is_terminal() { MOST_STEPS } else { 2 * MOST_STEPS };
+        let first_step = if self.options.all { 1 } else { total.points.len().saturating_sub(most_steps).max(1) };
         let steps = total.points[first_step..].iter().map(|point| format!("eff. {}", self.shape(point)));
         let mut table = Table::new(ends.into_iter().chain(["speed-up".into()]).chain(steps).chain(["timer".into()]));
         for TimerCurve { name, curve, estimated, .. } in timers.iter().take(self.options.row_limit(out)) {
-            let ends = [self.amount(curve.first().value), self.amount(curve.last().value), speedup(curve.last())];
+            let ends = valued().map(|(at, _)| self.amount(curve.points[at].value)).chain([speedup(curve.last())]);
             let label = format!("{}{}", self.options.label(name), if *estimated { " [estimated]" } else { "" });
-            table.row(ends.into_iter().chain(curve.points[first_step..].iter().map(efficiency)), &label);
+            table.row(ends.chain(curve.points[first_step..].iter().map(efficiency)), &label);
         }
         out.table(&table)?;
         self.options.write_left_out(timers.len(), out)

@@ -95,7 +95,12 @@ table! {
         unguarded::start(timer.site(), position);
     }
 
-    /// The same for a call that is recorded under its stack. It also needs what is in the frame pointer's register.
+    /// Gives more time to a call that was stopped, and does not count it again.
+    pub fn resume(timer: Handle<Site>) {
+        enter::enter_as(timer.site(), crate::record::recorder::Start::Again);
+    }
+
+    /// The same as [`Self::start`] for a call that is recorded under its stack. It also needs what is in the frame pointer's register.
     pub fn start_call(timer: Handle<Site>, position: usize, frame_pointer: usize) {
         let site = timer.site();
         unguarded::start(thread::current().map_or(site, |it| it.site_of(Caller { site, position, frame_pointer })), position);

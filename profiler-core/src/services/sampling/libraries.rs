@@ -45,8 +45,17 @@ pub(super) fn owner_of_object(path: &Path) -> Owner {
 }
 
 /// The path of an installed package's file, from the package's name on.
-pub(super) fn within_package(file: &str) -> Option<&str> {
+fn within_package(file: &str) -> Option<&str> {
     ["/site-packages/", "/dist-packages/"].iter().find_map(|folder| Some(file.rsplit_once(folder)?.1))
+}
+
+/// Python calls the code of every module `<module>`. That of an installed one becomes `<module numpy.linalg>`.
+pub(super) fn script_function(function: &str, file: &str) -> String {
+    let module = within_package(file).filter(|_| function == "<module>").and_then(|path| path.strip_suffix(".py"));
+    module.map_or_else(
+        || function.to_owned(),
+        |path| format!("<module {}>", path.trim_end_matches("/__init__").replace('/', ".")),
+    )
 }
 
 pub(super) fn owner_of_script(file: &str) -> Owner {
@@ -63,8 +72,8 @@ pub(super) fn owner_of_script(file: &str) -> Owner {
 
 /// For a function in one of the program's own objects.
 pub(super) fn owner_of_function(name: &str, file: Option<&str>) -> Owner {
-    const STANDARD: [&str; 6] =
-        ["/rustc/", "/rustlib/src/", "/include/c++/", "/usr/include/", "/lib/gcc/", "/lib/clang/"];
+    const STANDARD: [&str; 7] =
+        ["/Kokkos_", "/rustc/", "/rustlib/src/", "/include/c++/", "/usr/include/", "/lib/gcc/", "/lib/clang/"];
     let name = name.trim_start_matches('<');
     let is_in = |crates: &[&str]| crates.iter().any(|start| name.starts_with(start));
     if is_in(&["rtau::", "rtau_interpose::", "rtau_mpi::", "rtau_mpi_layer::", "rtau_perf::", "rtau_writer::"]) {

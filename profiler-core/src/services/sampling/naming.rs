@@ -191,8 +191,13 @@ impl Names<'_> {
             (HELD, _) => Line::named("(with signals blocked)", Owner::Program).into(),
             (CUT, _) => Line::named(UNKNOWN_CALLERS, Owner::Program).into(),
             (_, Some(&&python::Place { function, file, line, .. })) => {
-                let source = Some((libraries::within_package(file).unwrap_or(file).to_owned(), line));
-                Line { function: function.to_owned(), source, owner: libraries::owner_of_script(file) }.into()
+                let source = Some((file.to_owned(), line));
+                Line {
+                    function: libraries::script_function(function, file),
+                    source,
+                    owner: libraries::owner_of_script(file),
+                }
+                .into()
             }
             _ => self.namer.code(frame, epoch),
         };

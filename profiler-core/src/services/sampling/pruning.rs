@@ -64,7 +64,8 @@ impl Pruner {
             let name = object.map(|name| Line::named(format!("({})", name.display()), Owner::Program));
             lines = name.into_iter().chain([Line { owner: Owner::Library, ..innermost.lines[0].clone() }]).collect();
         }
-        lines.extend((is_in_profiler && leaf == Leaf::Sample).then(|| Line::named(PROFILER, Owner::Library)));
+        // With a row of its own, since a library's time would count for the function that called it.
+        lines.extend((is_in_profiler && leaf == Leaf::Sample).then(|| Line::named(PROFILER, Owner::Program)));
         without_cycles(lines)
     }
 

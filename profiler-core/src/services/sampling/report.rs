@@ -192,8 +192,9 @@ fn describe(lines: &[Line]) -> String {
     const INNER: usize = 48;
     let text = |line: &Line| {
         let place = line.source.as_ref().filter(|_| line.has_number()).map(|(file, line)| format!(" ({file}:{line})"));
-        (line.function[..line.function.floor_char_boundary(256)].to_owned() + &place.unwrap_or_default())
-            .replace("=>", "->")
+        let function =
+            crate::sys::symbols::outlined_from(&line.function).filter(|it| !it.is_empty()).unwrap_or(&line.function);
+        (function[..function.floor_char_boundary(256)].to_owned() + &place.unwrap_or_default()).replace("=>", "->")
     };
     let mut frames: Vec<_> = lines.iter().map(text).collect();
     if frames.len() > OUTER + INNER {

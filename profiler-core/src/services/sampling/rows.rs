@@ -136,6 +136,15 @@ impl<'a> StackRows<'a> {
                 lines[0].function.clone_from(&timer.name);
             }
         }
+        let is_functor = |line: &Line| line.owner == Owner::Program && line.function.contains("operator()");
+        if let Some(timer) = open.iter().find(|timer| groups::has(&timer.group, groups::FUNCTOR)) {
+            // One before Kokkos's own frames is a caller of the kernel.
+            let start = lines.iter().position(|line| line.owner != Owner::Program).unwrap_or(0);
+            let body = lines[start..].iter().position(is_functor).map(|body| start + body);
+            if let Some(body) = body.or_else(|| lines.iter().rposition(is_functor)) {
+                lines[body].function.clone_from(&timer.name);
+            }
+        }
         let timer_of = |line: &Line| {
             let spans = |it: &Location| {
                 let (file, number) = line.source.as_ref()?;

@@ -63,6 +63,12 @@ impl Sample<'_> {
         if foreign.windows(2).any(takes_gil) {
             return Some(WAITING_FOR_GIL);
         }
+        // No lock parks its thread, so a lock's frame above that is a stale one, from the search for a frame pointer.
+        if foreign.iter().any(|code| {
+            code.lines[0].function.contains("Thread>::park") || code.lines[0].function.contains("Thread::park")
+        }) {
+            return Some(WAITING_FOR_THREADS);
+        }
         let is_in_openmp = foreign.iter().any(|code| code.lines[0].owner == Owner::OpenMp);
         // A program can spend its time in `omp_get_wtime` by its own choice.
         let is_at_openmps_work = is_in_openmp && !entry.is_some_and(|name| name.starts_with("omp_"));

@@ -10,7 +10,7 @@ type Unit<'a> = gimli::UnitRef<'a, Reader>;
 /// `None` where the symbol is as good.
 pub(super) fn of(unit: Unit, function: UnitOffset, symbol: &str) -> Option<String> {
     let declaration = declaration_of(unit, function)?;
-    if symbol.starts_with("_Z") {
+    if symbol.starts_with("_Z") || symbol == spelling::CALL_OPERATOR {
         return qualified_name(unit, declaration);
     }
     let name = name_of(unit, &unit.entry(declaration).ok()?)?;
@@ -55,7 +55,10 @@ fn qualified_name(unit: Unit, target: UnitOffset) -> Option<String> {
         match (name_of(unit, &entry), entry.tag()) {
             (Some(name), _) => names.push(name),
             (None, _) if scope == target => return None,
-            (None, gimli::DW_TAG_class_type | gimli::DW_TAG_structure_type) => names.push("{unnamed type}".into()),
+            (None, gimli::DW_TAG_class_type | gimli::DW_TAG_structure_type) => {
+                let line = entry.attr_value(gimli::DW_AT_decl_line).and_then(|line| line.udata_value());
+                names.push(line.map_or_else(|| "{unnamed type}".into(), |line| format!("{{line {line}}}")));
+            }
             (None, _) => {}
         }
     }

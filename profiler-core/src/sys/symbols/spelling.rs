@@ -22,6 +22,9 @@ pub fn outlined_from(symbol: &str) -> Option<&str> {
     MARKS.iter().filter_map(|mark| symbol.find(mark)).min().map(|end| &symbol[..end])
 }
 
+/// All that GCC calls an inlined lambda or a local functor.
+pub(super) const CALL_OPERATOR: &str = "operator()";
+
 /// Whether the DWARF may have a better name than [`readable`] can make of this symbol.
 pub(super) fn needs_source_name(symbol: &str) -> bool {
     let symbol = without_clone_suffixes(symbol);
@@ -29,6 +32,8 @@ pub(super) fn needs_source_name(symbol: &str) -> bool {
         false
     } else if symbol.starts_with("_Z") {
         demangled(symbol).is_none()
+    } else if symbol == CALL_OPERATOR {
+        true
     } else {
         let is_nested = symbol.rsplit_once('.').is_some_and(|(_, number)| is_number(number));
         is_fortran_program(symbol) || (symbol.ends_with('_') || is_nested) && fortran(symbol).is_none()

@@ -39,6 +39,11 @@ pub(super) struct Imbalance<'a> {
 enum Calls {
     More(Means),
     Slower,
+    /// So many of the other ranks have another role, and the rest spend this time.
+    Absent {
+        ranks: usize,
+        time: f64,
+    },
 }
 
 /// Slow ranks that have their nodes to themselves point to the machine rather than to the program.
@@ -90,6 +95,14 @@ fn flushes(summary: &Summary, slow: &SlowRanks) -> Means {
 fn calls(slow: &SlowRanks, suspect: Suspect) -> Option<Calls> {
     let scope = if suspect.scope == Scope::Main { Scope::Main } else { Scope::Workers };
     let calls = Some(slow.timer(suspect.timer, scope, 0, CALLS)).filter(|calls| calls.others != 0.0)?;
+    if let (others, having @ 1..) = slow.others_with(suspect.timer, scope)
+        && having < others
+    {
+        return Some(Calls::Absent {
+            ranks: others - having,
+            time: suspect.time.others * others as f64 / having as f64,
+        });
+    }
     let more = calls.slow / calls.others - 1.0;
     if more >= 0.5 * (suspect.time.slow / suspect.time.others - 1.0) {
         Some(Calls::More(calls))

@@ -150,7 +150,8 @@ impl Imbalance<'_> {
                     "Exactly measured parts are"
                 }
             }
-            Culprit::Subtree(_) | Culprit::Scattered | Culprit::Uncertain => {
+            Culprit::Uncertain => "Beyond doubt is only an extra",
+            Culprit::Subtree(_) | Culprit::Scattered => {
                 if is_one {
                     "The largest part is"
                 } else {
@@ -171,6 +172,11 @@ fn calls(calls: &Calls) -> String {
     match *calls {
         Calls::More(Means { slow, others }) => {
             format!("It is called more often there: {} times against {}.", words::count(slow), words::count(others))
+        }
+        Calls::Absent { ranks, time } => {
+            let (verb, ranks, time) =
+                (if ranks == 1 { "does" } else { "do" }, words::count(ranks as f64), duration(time));
+            format!("Of the other ranks, {ranks} {verb} not call it; those that do spend {time} there.")
         }
         Calls::Slower => "It is called equally often, so each call takes longer.".to_owned(),
     }
