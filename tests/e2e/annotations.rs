@@ -130,7 +130,7 @@ fn a_kernels_functor_is_the_kernel_and_another_lambda_has_its_own_name() {
         let report: serde_json::Value = serde_json::from_str(&report).unwrap();
         let mut names = [0, 1].map(|row| report["timers"][0]["rows"][row]["name"].as_str().unwrap());
         names.sort_unstable();
-        assert_eq!(names, ["fill (Kokkos parallel_for)", "main::{line 10}::operator()"]);
+        assert_eq!(names, ["fill (Kokkos parallel_for)", "main::(line 10)::operator()"]);
     }
 }
 

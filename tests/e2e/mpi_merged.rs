@@ -69,6 +69,7 @@ fn one_file_takes_the_place_of_earlier_runs_and_saves() {
         assert_eq!(main.matrix(), BTreeMap::from_iter((rank > 0).then_some((0, (1, rank.into())))));
         // None of the profiler's own calls is counted.
         let own = if rank == 0 { &["MPI_Comm_size()", "MPI_Recv()"][..] } else { &["MPI_Send()"] };
+        let own = [own, &["MPI_Comm_create_keyval()", "MPI_Comm_set_attr()"]].concat();
         let calls = main.flat_calls().into_keys().filter(|name| !own.contains(name));
         assert!(calls.eq(["MPI_Barrier()", "MPI_Comm_rank()", "MPI_Finalize()", "MPI_Init()"]), "{main:#?}");
         assert!(main.ending() == "MPI_Finalize" && main.metadata.contains_key(LEFT_OUT));

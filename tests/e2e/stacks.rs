@@ -58,9 +58,12 @@ fn faults_in_c_are_named_with_the_routine_beside_them() {
         place(file, "enter_queue")
     );
     assert!(queued.contains("on worker threads, in `hold`") && queued.contains(&spot), "{queued}");
-    // Unoptimised, the hooks take longer than `fprintf`, so the routine can be either.
-    let spot = format!("`output` ({}), ", place(file, "output"));
-    assert_blames(&verdict(&sandbox, &["--io", "./app", "output"]), &spot, &place(file, "waits"));
+    // Unoptimised, the hooks take longer than `fprintf`, so either can be blamed, below the same function.
+    let timed = verdict(&sandbox, &["--io", "./app", "output"]);
+    let has_hooks = timed.to_string().contains("The extra time is in `(rtau)`");
+    assert!(!has_hooks || timed.to_string().contains("in the calls from `output`"), "{timed:#}");
+    let spot = if has_hooks { "`(rtau)`".to_owned() } else { format!("`output` ({}), ", place(file, "output")) };
+    assert_blames(&timed, &spot, &place(file, "waits"));
     assert_blames(&verdict(&sandbox, &["./app", "handled"]), "`(with signals blocked)`", &place(file, "waits"));
     assert_blames_none_of(&verdict(&sandbox, &["./app", "none"]), &["relax", "pack"]);
 }

@@ -233,7 +233,7 @@ fn a_nodes_processes_are_not_called_ranks(browser: &mut Browser) {
 fn taus_samples_and_an_empty_run_open(browser: &mut Browser) {
     let samples = [
         ("ring-flat", 1, "This profile has no call paths."),
-        ("ring-callpath-matrix", 1, "Click a frame to zoom."),
+        ("ring-callpath-matrix", 1, "Choose a frame to zoom."),
         ("ring-merged", 1, ""),
         ("ring-multi-metric", 2, ""),
         ("threads-recursion-throttle", 2, ""),

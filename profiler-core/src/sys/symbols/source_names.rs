@@ -57,7 +57,7 @@ fn qualified_name(unit: Unit, target: UnitOffset) -> Option<String> {
             (None, _) if scope == target => return None,
             (None, gimli::DW_TAG_class_type | gimli::DW_TAG_structure_type) => {
                 let line = entry.attr_value(gimli::DW_AT_decl_line).and_then(|line| line.udata_value());
-                names.push(line.map_or_else(|| "{unnamed type}".into(), |line| format!("{{line {line}}}")));
+                names.push(line.map_or_else(|| "{unnamed type}".into(), |line| format!("(line {line})")));
             }
             (None, _) => {}
         }
