@@ -29,7 +29,8 @@ impl Library {
 
     /// Looks in the library, and then in those that it needs.
     pub fn find(self, name: &CStr) -> Option<Address> {
-        find_in(self.0.as_ptr(), name)
+        // SAFETY: the library is open.
+        unsafe { find_in(self.0.as_ptr(), name) }
     }
 }
 
@@ -58,20 +59,23 @@ pub fn real_dlsym() -> Dlsym {
     unsafe { self::hidden!("dlsym", Dlsym, find) }.unwrap_or(find_nothing)
 }
 
-/// `scope` is what `dlsym` takes.
-pub fn find_in(scope: *mut c_void, name: &CStr) -> Option<Address> {
-    // SAFETY: the scope is an open library or one of the loader's constants, and the name ends in a NUL.
+/// # Safety
+/// `scope` must be an open library, or one of the loader's constants.
+pub unsafe fn find_in(scope: *mut c_void, name: &CStr) -> Option<Address> {
+    // SAFETY: the caller's promise, and the name ends in a NUL.
     without_error(unsafe { real_dlsym()(scope, name.as_ptr()) })
 }
 
 /// The definition that the program's calls reach.
 pub fn find_first(name: &CStr) -> Option<Address> {
-    find_in(libc::RTLD_DEFAULT, name)
+    // SAFETY: it is a constant of the loader's.
+    unsafe { find_in(libc::RTLD_DEFAULT, name) }
 }
 
 /// The definition that ours hides.
 pub fn find_next(name: &CStr) -> Option<Address> {
-    find_in(libc::RTLD_NEXT, name)
+    // SAFETY: it is a constant of the loader's.
+    unsafe { find_in(libc::RTLD_NEXT, name) }
 }
 
 /// As [`find_next`], but also in libraries that were loaded for one module's use, as Python loads them.

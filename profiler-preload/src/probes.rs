@@ -50,7 +50,8 @@ unsafe extern "C" fn redirect(scope: *mut c_void, name: *const c_char) -> Lookup
 }
 
 fn scope_without(scope: *mut c_void, name: &CStr) -> Option<Library> {
-    loader::find_in(scope, name).filter(|&found| loader::is_ours(found))?;
+    // SAFETY: the program has passed this scope to `dlsym`.
+    unsafe { loader::find_in(scope, name) }.filter(|&found| loader::is_ours(found))?;
     // The program's own handle does not lead to libraries that were loaded for one module's use.
     let is_of_program = Library::if_loaded("".as_ref()).is_some_and(|program| program.0.as_ptr() == scope);
     let real = if is_of_program { loader::find_next(name) } else { loader::find_anywhere_else(name) };

@@ -54,8 +54,13 @@ pub fn is_open_mpi() -> bool {
     })
 }
 
-pub fn is_intel() -> bool {
-    version().starts_with("Intel(R) MPI")
+/// Whether `MPI_Waitall` leaves requests pending after a failed one only if it has statuses to say so in.
+pub fn stops_at_failure() -> bool {
+    static STOPS: OnceLock<bool> = OnceLock::new();
+    *STOPS.get_or_init(|| {
+        let mpich = version().strip_prefix("MPICH Version: ").and_then(|rest| rest.split('.').next()?.parse().ok());
+        version().starts_with("Intel(R) MPI") || mpich >= Some(5_u32)
+    })
 }
 
 /// To be called once `MPI_Init` has succeeded. Gives up reading arguments if the family was a wrong guess.

@@ -5,7 +5,8 @@
 //! and a wait that fails raises that of its first failed request. So we wait again, with a request at the end that is
 //! made to fail: MPI then runs the program's handler, and frees what it would have freed.
 //!
-//! Intel MPI stops at a failed request if it has statuses to say so in, and otherwise completes the rest.
+//! Intel MPI and MPICH 5 stop at a failed request if they have statuses to say so in, and otherwise complete the rest.
+//! After a handler of the program's, MPICH 5 even returns success.
 #![allow(unsafe_code)]
 
 use super::abi::constants;
@@ -19,28 +20,30 @@ use std::ptr::{null_mut, without_provenance_mut};
 /// Makes the call to `MPI_Waitall`. `are_ours` says that the program ignores `statuses`.
 #[inline(always)]
 pub fn wait_all(handles: Array<MPI_Request>, statuses: Statuses, are_ours: bool, real: impl Real) -> c_int {
-    let code = real();
-    let has_failed = |index| statuses.get(index).is_some_and(|status| status.error() != SUCCESS);
-    // Only Open MPI sets the error of every status in a call that succeeds.
-    if code == SUCCESS && are_ours && is_open_mpi() && (0..handles.len()).any(has_failed) {
-        raise(handles)
-    } else {
-        if code != SUCCESS && are_ours {
-            complete_the_rest(handles, statuses, code);
-        }
-        code
+    let may_stop = are_ours && stops_at_failure();
+    let each = || (0..handles.len()).filter_map(|index| statuses.get(index));
+    if may_stop {
+        // SAFETY: the statuses are ours.
+        each().for_each(|status| unsafe { set_error(status.address(), SUCCESS) });
     }
+    let code = real();
+    let has_failed = || each().any(|status| status.error() != SUCCESS);
+    // Only Open MPI sets the error of every status in a call that succeeds.
+    if code == SUCCESS && are_ours && is_open_mpi() && has_failed() {
+        return raise(handles);
+    } else if may_stop && has_failed() {
+        complete_the_rest(handles, statuses);
+    }
+    code
 }
 
 #[cold]
 #[inline(never)]
-fn complete_the_rest(handles: Array<MPI_Request>, statuses: Statuses, code: c_int) {
-    if is_intel() && query::is_error_in_status(code) {
-        for (index, status) in (0..handles.len()).filter_map(|index| Some((index, statuses.get(index)?))) {
-            if status.error() == constants().err_pending {
-                // SAFETY: the caller of `MPI_Waitall` lets it write the handle, and the status is ours.
-                unsafe { set_error(status.address(), PMPI_Wait(handles.address(index), status.address())) };
-            }
+fn complete_the_rest(handles: Array<MPI_Request>, statuses: Statuses) {
+    for (index, status) in (0..handles.len()).filter_map(|index| Some((index, statuses.get(index)?))) {
+        if status.error() == constants().err_pending {
+            // SAFETY: the caller of `MPI_Waitall` lets it write the handle, and the status is ours.
+            unsafe { set_error(status.address(), PMPI_Wait(handles.address(index), status.address())) };
         }
     }
 }
