@@ -22,6 +22,17 @@ type Irecv = unsafe extern "C" fn(*mut c_void, c_int, MPI_Datatype, c_int, c_int
 type Send = unsafe extern "C" fn(*const c_void, c_int, MPI_Datatype, c_int, c_int, MPI_Comm) -> c_int;
 type Wait = unsafe extern "C" fn(*mut MPI_Request, *mut MPI_Status) -> c_int;
 
+/// The MPI library's own functions. In a measured program even the names `PMPI_*` lead to rtau's.
+pub fn unmeasured() -> (Irecv, Send, Wait) {
+    // SAFETY: rtau leaves handle conversions alone, so this one's address is in the MPI library. The types are MPI's.
+    unsafe {
+        let mut info: libc::Dl_info = mem::zeroed();
+        assert_ne!(libc::dladdr(PMPI_Status_c2f as *const c_void, &mut info), 0);
+        let mpi = CStr::from_ptr(info.dli_fname);
+        (function(mpi, c"PMPI_Irecv"), function(mpi, c"PMPI_Send"), function(mpi, c"PMPI_Wait"))
+    }
+}
+
 /// A rank sends itself 8 bytes, through the names that a program sees and through the MPI library's own functions.
 pub fn mpi_call() -> Timing {
     let _universe = mpi::initialize().expect("MPI is initialised only here");
@@ -36,12 +47,6 @@ pub fn mpi_call() -> Timing {
         }
         assert_eq!(received, sent);
     };
-    // SAFETY: rtau leaves handle conversions alone, so this one's address is in the MPI library. The types are MPI's.
-    let (irecv, send, wait) = unsafe {
-        let mut info: libc::Dl_info = mem::zeroed();
-        assert_ne!(libc::dladdr(PMPI_Status_c2f as *const c_void, &mut info), 0);
-        let mpi = CStr::from_ptr(info.dli_fname);
-        (function(mpi, c"PMPI_Irecv"), function(mpi, c"PMPI_Send"), function(mpi, c"PMPI_Wait"))
-    };
+    let (irecv, send, wait) = unmeasured();
     harness::added(3, || exchange(MPI_Irecv, MPI_Send, MPI_Wait), || exchange(irecv, send, wait))
 }

@@ -4,10 +4,12 @@
 #![allow(unsafe_code)]
 
 mod bound;
+#[expect(dead_code, reason = "this benchmark times its own calls")]
+mod foreign;
 
 use std::mem::MaybeUninit;
 
-use mpi::ffi;
+use mpi::ffi::{self, MPI_Irecv, MPI_Send, MPI_Wait};
 use mpi::traits::{AsRaw, Communicator};
 use rtau_bench_harness::added;
 use rtau_mpi as _;
@@ -19,11 +21,11 @@ macro_rules! round {
             // SAFETY: MPI is initialised, and both buffers outlive the wait.
             unsafe {
                 $($edge();)?
-                ffi::$irecv((&raw mut received).cast(), 1, ffi::RSMPI_DOUBLE, 0, 0, $comm, request.as_mut_ptr());
+                $irecv((&raw mut received).cast(), 1, ffi::RSMPI_DOUBLE, 0, 0, $comm, request.as_mut_ptr());
                 $($edge(); $edge();)?
-                ffi::$send((&raw const sent).cast(), 1, ffi::RSMPI_DOUBLE, 0, 0, $comm);
+                $send((&raw const sent).cast(), 1, ffi::RSMPI_DOUBLE, 0, 0, $comm);
                 $($edge(); $edge();)?
-                ffi::$wait(request.as_mut_ptr(), ffi::RSMPI_STATUS_IGNORE);
+                $wait(request.as_mut_ptr(), ffi::RSMPI_STATUS_IGNORE);
                 $($edge();)?
             }
         }
@@ -34,15 +36,11 @@ fn main() {
     let universe = mpi::initialize().expect("MPI starts once");
     let duplicate = universe.world().duplicate();
     let (world, copy) = (universe.world().as_raw(), duplicate.as_raw());
+    let (irecv, send, wait) = foreign::unmeasured();
     rtau::scope!("benchmark");
-    let in_world =
-        added(3, round!(world, MPI_Irecv, MPI_Send, MPI_Wait), round!(world, PMPI_Irecv, PMPI_Send, PMPI_Wait));
-    let in_copy = added(3, round!(copy, MPI_Irecv, MPI_Send, MPI_Wait), round!(copy, PMPI_Irecv, PMPI_Send, PMPI_Wait));
-    let bound = added(
-        3,
-        round!(world, PMPI_Irecv, PMPI_Send, PMPI_Wait, bound::edge),
-        round!(world, PMPI_Irecv, PMPI_Send, PMPI_Wait),
-    );
+    let in_world = added(3, round!(world, MPI_Irecv, MPI_Send, MPI_Wait), round!(world, irecv, send, wait));
+    let in_copy = added(3, round!(copy, MPI_Irecv, MPI_Send, MPI_Wait), round!(copy, irecv, send, wait));
+    let bound = added(3, round!(world, irecv, send, wait, bound::edge), round!(world, irecv, send, wait));
     let events = rtau::__private::snapshot_current_thread().events;
     assert!(events.iter().any(|event| event.name.contains("sent to all")), "messages are not being tracked");
     in_world.print("Added to an MPI call, with bytes and matrix", Some(1.75));

@@ -69,6 +69,12 @@ pub struct DiffRow {
     /// Whether it differs by more than noise, as far as that is known, and by enough to matter to the run.
     #[serde(skip)]
     pub is_notable: bool,
+    /// Whether the difference would matter, but chance in the samples can explain it.
+    #[serde(skip)]
+    pub is_chance: bool,
+    /// Whether samples alone can have moved it: they share out the exclusive value of a timer whose inclusive one stayed.
+    #[serde(skip)]
+    rests_on_samples: bool,
 }
 
 /// What can be said of a row's difference.
@@ -152,8 +158,13 @@ impl DiffRow {
             [_, true] => Judgement::Removed,
             _ => Judgement::Untested,
         };
+        let (mean, inclusive) = (change(&|row| measure.of(row).mean), change(&|row| row.inclusive.mean));
+        let is_shared_out = row.class.is_root() && measure == Measure::Exclusive
+            || row.class.is_useful() && inclusive.difference().abs() < mean.difference().abs() / 2.0;
         Self {
-            mean: change(&|row| measure.of(row).mean),
+            rests_on_samples: row.class.is_uncounted() || is_shared_out,
+            is_chance: false,
+            mean,
             max: change(&|row| measure.of(row).max),
             calls: change(&|row| row.calls.mean),
             estimated: row.is_estimated(),
@@ -194,8 +205,9 @@ fn judge(mut rows: Vec<DiffRow>, total: f64, sample: f64) -> Vec<DiffRow> {
         }
         // A few samples can fall alike in all runs of a side, which hides their error from the test.
         let error = 3.0 * (sample * (row.max.base + row.max.new)).sqrt();
-        let is_chance = row.is_uncounted && difference <= error;
-        row.is_notable = difference > SMALL_DIFFERENCE * total && !is_chance;
+        let matters = difference > SMALL_DIFFERENCE * total;
+        row.is_chance = matters && row.rests_on_samples && difference <= error;
+        row.is_notable = matters && !row.is_chance;
     }
     sort::largest_first(&mut rows, |it| it.largest_difference());
     rows

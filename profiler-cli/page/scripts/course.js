@@ -90,5 +90,6 @@ export function showCourse({ course, views }) {
   /** @type {Part[]} */
   const parts = [workLabel(views), "waiting", "transfer", "files"].map((label, place) => [label, [place]]);
   addCourse(holder, course.bin_us, course.job, parts, several ? "Most memory of any rank" : "Memory");
-  part("#course-caption").textContent = holder.children.length > 1 ? shares : "Resident memory.";
+  part("#course-caption").textContent =
+    holder.children.length > 1 ? shares : "Resident memory. The main thread spends no time in MPI or in files.";
 }

@@ -12,6 +12,7 @@ use super::spans;
 use crate::loader;
 
 const GROUP: &str = "TAU_KOKKOS";
+const KERNEL: &str = "TAU_KOKKOS|RTAU_FUNCTOR";
 static LABELS: Labels = Labels::new();
 
 /// What a label is of. The first is a region, whose name is the program's alone.
@@ -51,7 +52,7 @@ fn demangled(label: &str) -> String {
 fn start(text: Text, kind: usize) {
     let describe = |label: &str| match kind {
         0 => (label.to_owned(), GROUP.to_owned()),
-        _ => (format!("{} (Kokkos {})", demangled(label), KINDS[kind]), format!("{GROUP}|RTAU_FUNCTOR")),
+        _ => (format!("{} (Kokkos {})", demangled(label), KINDS[kind]), KERNEL.to_owned()),
     };
     open::start(Owner::Kokkos, kind as u64, text.bytes().map(|text| LABELS.get(text, kind as u64, describe)));
 }
@@ -116,7 +117,7 @@ extern "C" fn kokkosp_begin_deep_copy(
 ) {
     let name = format!("{} to {} (Kokkos deep_copy)", from.name(), to.name());
     record(|host| host.add_value(&*format!("Bytes from {name}"), bytes as f64));
-    open::start(Owner::Kokkos, COPY, Some(LABELS.plain(name.as_bytes(), GROUP)));
+    open::start(Owner::Kokkos, COPY, Some(LABELS.plain(name.as_bytes(), KERNEL)));
 }
 
 #[unsafe(no_mangle)]

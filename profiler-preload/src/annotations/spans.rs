@@ -11,8 +11,10 @@ use super::labels::{Label, record};
 /// Bounds the memory of a program that never ends them.
 const MAX_OPEN: usize = 100_000;
 
+type Span = (&'static Label, Instant);
+
 /// The last number given out, and the ranges that are under way.
-static OPEN: Mutex<(u64, BTreeMap<u64, (&Label, Instant)>)> = Mutex::new((0, BTreeMap::new()));
+static OPEN: Mutex<(u64, BTreeMap<u64, Span>)> = Mutex::new((0, BTreeMap::new()));
 
 /// The number is never 0.
 pub fn start(label: &'static Label) -> u64 {

@@ -43,7 +43,12 @@ pub fn errors(rank: i32) {
     report("no datatype", raw!(MPI_Send(buffer(), 1, no_type, 0, 0, comm)));
     report("negative count", raw!(MPI_Isend(buffer(), -1, INT, 0, 0, comm, &mut requests[0])));
     report("no request", raw!(MPI_Wait(null_mut(), ignore)));
-    report("no requests", raw!(MPI_Waitall(2, null_mut(), RSMPI_STATUSES_IGNORE)));
+    // MPICH's library for the standard ABI, whose status has this size, crashes on that by itself.
+    let no_requests = match size_of::<MPI_Status>() {
+        32 => raw!(MPI_Test(null_mut(), &mut 0, ignore)),
+        _ => raw!(MPI_Waitall(2, null_mut(), RSMPI_STATUSES_IGNORE)),
+    };
+    report("no requests", no_requests);
     report("no root", raw!(MPI_Bcast(buffer(), 1, INT, 9, comm)));
     report("nothing to copy", raw!(MPI_Comm_dup(no_comm, &mut copy)));
 

@@ -5,7 +5,7 @@ mod kernel;
 mod stacks;
 
 use super::evidence::{Distortion, Evidence, Load};
-use crate::{Caveat, CaveatKind, Scope, Spread, words};
+use crate::{Caveat, CaveatKind, Scope, Spread, keys, words};
 
 /// `advice` is about the profiler's overhead.
 pub(super) fn of(evidence @ Evidence { summary, load, .. }: &Evidence, advice: Option<String>) -> Vec<Caveat> {
@@ -14,6 +14,7 @@ pub(super) fn of(evidence @ Evidence { summary, load, .. }: &Evidence, advice: O
         || evidence.crowding.is_some()
         || evidence.losses().iter().any(|loss| evidence.is_noisy(loss));
     let notes = [
+        short_run(evidence),
         workers_in_mpi(load),
         crowding.filter(|_| evidence.crowding.is_none()),
         uneven_pauses(load),
@@ -27,6 +28,17 @@ pub(super) fn of(evidence @ Evidence { summary, load, .. }: &Evidence, advice: O
     caveats.extend(evidence.trace_caveats.iter().cloned());
     caveats.extend(evidence.distortion().map(not_compared).map(note));
     caveats
+}
+
+/// In rtau's sampled runs only, whose ranks then have under ten samples each.
+fn short_run(Evidence { summary, load, slow, .. }: &Evidence) -> Option<String> {
+    const SHORT_US: f64 = 100_000.0;
+    let is_sampled = summary.metadata.get(keys::SAMPLED_TIME).is_some();
+    let text = format!(
+        "At {}, the run is so short that a rank can be slow by chance. Try a larger problem.",
+        words::duration(load.run)
+    );
+    (is_sampled && slow.is_some() && load.run < SHORT_US).then_some(text)
 }
 
 fn workers_in_mpi(load: &Load) -> Option<String> {

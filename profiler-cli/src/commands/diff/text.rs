@@ -48,7 +48,19 @@ impl Report<'_> {
                 }
             }
         }
-        if !self.diff.timers.iter().any(|row| is_listed(&row)) {
+        if self.diff.timers.iter().any(|row| row.is_chance) && !self.options.all {
+            let remedy = if out.is_terminal() {
+                "--all lists them, and longer runs would tell"
+            } else {
+                "Longer runs would tell"
+            };
+            write_after_gap(
+                out,
+                &format!(
+                    "Sampled functions that differ by less than the error of their samples are not listed. {remedy}."
+                ),
+            )?;
+        } else if !self.diff.timers.iter().any(|row| is_listed(&row)) {
             let value = value_name(self.diff.measure, self.metric());
             let beyond = if self.diff.total.noise.is_some() { "noise and " } else { "" };
             write_after_gap(out, &format!("No timer's {value} changed by more than {beyond}0.1% of the run."))?;

@@ -78,10 +78,14 @@ fn find(run: &Run, wanted: &str) -> Result<TimerId> {
             timer.full.to_lowercase().contains(&lower_case)
         }];
     let groups = run.thread_groups();
+    let is_printed = |id| run.name(id) == wanted.trim_end_matches(" ~");
     let has_row =
         |&id: &TimerId| groups.iter().any(|threads| run.summary.timer(id, threads.scope, run.metric).is_some());
     // A library's routine can have the bare name of a call that has a timer, such as `MPI_Send`.
     let is_routine = |id| names.class(id).origin == Origin::Routine;
+    if let [id] = names.timer_ids().filter(has_row).filter(|&id| is_printed(id)).collect::<Vec<_>>()[..] {
+        return Ok(id);
+    }
     for (takes_routines, test) in [false, true].into_iter().flat_map(|takes| tests.map(|test| (takes, test))) {
         let mut fitting: Vec<_> = names
             .timer_ids()

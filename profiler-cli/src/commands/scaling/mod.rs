@@ -59,7 +59,8 @@ pub fn run(args: &Args) -> Outcome {
     let runs = args.options.read(&args.paths)?;
     let scaling = Scaling::of(&runs, if args.weak { Mode::Weak } else { Mode::Strong }, args.options.measure())?;
     let (scaling, metric) = (&scaling, &runs[0].metric);
-    let report = Report { scaling, metric, total_name: total_name(&runs[0]), options: &args.options };
+    let has_caveats = runs.iter().any(|run| !run.caveats.is_empty());
+    let report = Report { scaling, metric, has_caveats, total_name: total_name(&runs[0]), options: &args.options };
     if let Some(path) = &args.plot {
         let svg = report.plot(|plot| plot.svg())?;
         output::write_to(path, |out| Ok(out.write_all(svg.as_bytes())?))?;

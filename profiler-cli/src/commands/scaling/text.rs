@@ -15,6 +15,8 @@ pub struct Report<'a> {
     pub scaling: &'a Scaling,
     pub metric: &'a Metric,
     pub total_name: String,
+    /// Whether any run got a warning.
+    pub has_caveats: bool,
     pub options: &'a comparing::Options,
 }
 
@@ -52,7 +54,8 @@ impl Report<'_> {
         let (first, last) = (self.scaling.total.first(), self.scaling.total.last());
         let is_flat = last.size() >= 2 * first.size() && last.speedup.is_some_and(|speedup| speedup <= 1.05);
         let doubt = format!("More {}s gain nothing. If the problem grows with them, add --weak.", self.unit());
-        (self.scaling.mode == Mode::Strong && is_flat).then_some(doubt)
+        (self.scaling.mode == Mode::Strong && is_flat && !(self.has_caveats && self.scaling.by_threads))
+            .then_some(doubt)
     }
 
     /// The last factor is the product of the others.

@@ -137,11 +137,14 @@ impl<'a> StackRows<'a> {
             }
         }
         let is_functor = |line: &Line| line.owner == Owner::Program && line.function.contains("operator()");
-        if let Some(timer) = open.iter().find(|timer| groups::has(&timer.group, groups::FUNCTOR)) {
+        if let Some(timer) = open.first().filter(|timer| groups::has(&timer.group, groups::FUNCTOR)) {
             // One before Kokkos's own frames is a caller of the kernel.
             let start = lines.iter().position(|line| line.owner != Owner::Program).unwrap_or(0);
             let body = lines[start..].iter().position(is_functor).map(|body| start + body);
-            if let Some(body) = body.or_else(|| lines.iter().rposition(is_functor)) {
+            // Without one, the sample is in Kokkos's own code, and the program's innermost line started the kernel.
+            let caller =
+                || lines.iter().rposition(is_functor).or(lines.iter().rposition(|it| it.owner == Owner::Program));
+            if let Some(body) = body.or_else(caller) {
                 lines[body].function.clone_from(&timer.name);
             }
         }
