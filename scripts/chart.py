@@ -29,7 +29,7 @@ def main() -> None:
     for panel, (title, own_start), rows in zip(panels, PANELS.items(), others, strict=True):
         own = next(row for table in tables for row in table if row[0].startswith(own_start))
         names = ["rtau"] + [row[0].replace("`", "") for row in rows]
-        ratios = [row[2] for row in [own, *rows]]
+        ratios = [row[1] for row in [own, *rows]]
         lengths = [float(ratio) - 1 for ratio in ratios]
         bars = panel.barh(names, lengths, left=1, color=["#1f6feb"] + ["#9aa4af"] * len(rows))
         panel.bar_label(bars, [f"{ratio}x" for ratio in ratios], padding=3)
