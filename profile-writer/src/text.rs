@@ -160,9 +160,9 @@ impl TimerRow<'_> {
     fn write_values(&self, metric: usize, unit: Unit, out: &mut impl Write) -> io::Result<()> {
         let Value { mut exclusive, mut inclusive } = self.totals.values[metric];
         if self.is_first && unit == Unit::Nanoseconds {
-            // Hatchet needs integers in the first row. Rounding up keeps the root above its children.
-            inclusive = inclusive.next_multiple_of(1000);
-            exclusive = (exclusive + 500) / 1000 * 1000;
+            // Hatchet needs integers in the first row. Rounding up keeps the root above its children, and rounding
+            // both alike keeps them equal where it has none.
+            [exclusive, inclusive] = [exclusive, inclusive].map(|time| time.next_multiple_of(1000));
         }
         write_number(exclusive, unit, out)?;
         write_number(inclusive, unit, out)
@@ -317,7 +317,7 @@ mod tests {
             "# Name Calls Subrs Excl Incl ProfileCalls # <metadata>\
              <attribute><name>Metric Name</name><value>TIME</value></attribute>\
              <attribute><name>a&#35;</name><value>&lt;&amp;&gt;&#10;\u{fffd}</value></attribute></metadata>",
-            r#"".TAU application" 1 2 1 10 0 GROUP="TAU_UTILITY" "#,
+            r#"".TAU application" 1 2 2 10 0 GROUP="TAU_UTILITY" "#,
             &format!(r#""{name}" 2 0 8.007 8.007 0 GROUP="A|B" "#),
             &format!(r#"".TAU application => {name}" 2 0 8.007 8.007 0 GROUP="TAU_CALLPATH|A" "#),
             &format!(r#""{name} [ <n> = <-1> ]" 1 0 0 0.020 0 GROUP="TAU_PARAM|A" "#),

@@ -64,8 +64,8 @@ fn below(profile: &Profile, path: &str, symbol: &str) -> (u64, f64) {
 
 fn assert_flat_rows_add_up(profile: &Profile) {
     let sum: f64 = profile.flat.values().map(|row| row.exclusive).sum();
-    // The root's two times are rounded to microseconds.
-    assert!((sum - profile.flat[ROOT].inclusive).abs() < 1.5, "{sum} in {profile:#?}");
+    // The root's two times are rounded up to microseconds.
+    assert!((sum - profile.flat[ROOT].inclusive).abs() < 1.001, "{sum} in {profile:#?}");
 }
 
 #[test]

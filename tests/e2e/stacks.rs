@@ -228,8 +228,8 @@ fn every_view_counts_each_moment_once_and_other_readers_load_the_rows() {
             .iter()
             .map(|row| row["exclusive"]["mean"].as_f64().unwrap())
             .sum();
-        // The root's row has whole microseconds: its inclusive time is rounded up, and its exclusive time to the nearest.
-        assert!((-1.501..0.501).contains(&(sum - life)), "{key}: {sum} of {life}");
+        // The root's two times are rounded up to microseconds.
+        assert!((sum - life).abs() < 1.001, "{key}: {sum} of {life}");
     }
     let folded = sandbox.shell("rtau export --format folded").run_cleanly().stdout;
     let sum: f64 = folded.lines().map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum();

@@ -78,7 +78,7 @@ def test_sampled_functions_are_rows_that_add_up_to_the_run(tmp_path):
     (tmp_path / "spin.py").write_text(script)
     run(tmp_path, "rtau", "run", sys.executable, "spin.py")
     timers = rtau.load(tmp_path).timers
-    assert timers["exclusive"].sum() == pytest.approx(timers["inclusive"].max())
+    assert timers["exclusive"].sum() == pytest.approx(timers["inclusive"].max(), abs=1e-9)
     assert timers.loc[timers["exclusive"].idxmax(), ["name", "kind"]].tolist() == ["spin", "function"]
     run(tmp_path, sys.executable, CHECKOUT / "examples/plot_run.py", ".", "run.png")
     assert (tmp_path / "run.png").read_bytes().startswith(b"\x89PNG")
