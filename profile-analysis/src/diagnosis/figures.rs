@@ -65,10 +65,11 @@ fn paused(verdict: &Verdict) -> Option<Figure> {
 
 fn overhead(verdict: &Verdict) -> Option<Figure> {
     let overhead = verdict.overhead.as_ref()?;
-    let (cost, calls) = (duration(overhead.cost_us) + &verdict.overhead_basis(), words::count(overhead.calls));
+    let cost = duration(overhead.cost_us) + &verdict.overhead_basis();
+    let calls = words::counted(overhead.calls as usize, "call");
     let whose = if verdict.threads > 1 { " on the thread with the most" } else { "" };
     let samples = if overhead.sampling_us.is_some() { " and the samples" } else { "" };
-    let remark = format!("about {cost} for {calls} calls{samples}{whose}{}", overhead.omission());
+    let remark = format!("about {cost} for {calls}{samples}{whose}{}", overhead.omission());
     plain("Profiler overhead", percent(overhead.share), remark)
 }
 

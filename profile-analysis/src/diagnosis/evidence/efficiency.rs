@@ -3,7 +3,7 @@
 //! ```text
 //! parallel efficiency ─┬─ MPI ─────┬─ load balance
 //!                      │           └─ communication
-//!                      └─ threads ─┬─ serial part
+//!                      └─ threads ─┬─ parallel part
 //!                                  ├─ balance
 //!                                  └─ overhead
 //! ```
@@ -109,7 +109,7 @@ impl Efficiency {
         }
         if let Some(ThreadEfficiency { serial, balance, overhead, .. }) = self.threads {
             factors.extend([
-                factor("threads.serial", "Serial part", "left when threads idle for the main one", serial),
+                factor("threads.serial", "Parallel part", "left when threads idle for the main one", serial),
                 factor("threads.balance", "Thread balance", "left when they wait for each other or for work", balance),
                 factor("threads.overhead", "Thread overhead", "left after locks and their runtime", overhead),
             ]);
