@@ -7,6 +7,7 @@ mod exit;
 mod generated;
 mod inherited;
 mod input;
+mod labels;
 mod output;
 mod page;
 mod plot;

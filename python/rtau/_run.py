@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 
+_ROOT = ".TAU application"
 _THREAD = ["rank", "context", "thread"]
 _NUMBERS = ["kind", "metric", "calls", "exclusive", "inclusive"]
 _STATISTICS = ["count", "min", "max", "mean"]
@@ -67,6 +68,10 @@ def load(path: str | os.PathLike[str] = ".", *, keep_going: bool = False) -> Run
 
     events = [[*_id(it), row["name"], *(row[name] for name in _STATISTICS)] for it in run["threads"] for row in it["events"]]
     pairs = [[*_id(it), *pair] for it in run["threads"] for pair in it["metadata"].items() if pair[0] != "rtau Row Data"]
+    if any(thread["paths"] for thread in run["threads"]):
+        for thread in run["threads"]:
+            # The root has only a flat row.
+            thread["paths"][:0] = [{**row, "frames": [_ROOT]} for row in thread["timers"] if row["name"] == _ROOT]
     paths = frame("paths", ["frames"], {"timer", "function", "library"}).rename(columns={"frames": "path"})
     paths["path"] = paths["path"].map(tuple)
     timers = frame("timers", ["name", "file", "line"], {"timer", "function"})

@@ -57,6 +57,7 @@ def test_timers_nest_and_suspended_code_holds_none_open(tmp_path):
     run(tmp_path, "rtau", "run", "--no-sample", sys.executable, "-c", SCRIPT)
     loaded = rtau.load(tmp_path)
     assert {path[1:]: calls for path, calls in zip(loaded.paths["path"], loaded.paths["calls"])} == {
+        (): 1,
         ("step",): 3,
         ("step", "inner"): 3,
         ("caller",): 1,
@@ -64,6 +65,7 @@ def test_timers_nest_and_suspended_code_holds_none_open(tmp_path):
         ("numbers",): 1,
         ("task",): 4,
     }
+    assert loaded.paths["exclusive"].sum() == pytest.approx(loaded.timers["exclusive"].sum(), abs=1e-9)
     assert loaded.events.set_index("name").loc["failures", ["count", "mean"]].tolist() == [3, 2]
     assert loaded.metadata.set_index("key").loc["result", "value"] == "caught"
 

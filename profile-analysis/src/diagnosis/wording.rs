@@ -70,8 +70,8 @@ fn busiest_function(Evidence { summary, .. }: &Evidence) -> Option<String> {
     // A main thread's timers hold its waits too, unless samples tell those apart.
     let functions =
         functions.filter(|&(id, _)| summary.sample_us > 0.0 || summary.timer(id, Scope::Workers, 0).is_some());
-    let (timer, _) = functions.max_by(|a, b| a.1.exclusive.sum.total_cmp(&b.1.exclusive.sum))?;
-    Some(phrases::function(summary, timer, Scope::All))
+    let (timer, row) = functions.max_by(|a, b| a.1.exclusive.sum.total_cmp(&b.1.exclusive.sum))?;
+    summary.is_reliable(timer, row.exclusive.sum).then(|| phrases::function(summary, timer, Scope::All))
 }
 
 /// What all ranks of a sampled job spend much of their time in, unless a finding is about that.
@@ -82,8 +82,11 @@ fn common_hot_spot(findings: &[Finding], Evidence { summary, load, .. }: &Eviden
     let is_told = findings.iter().any(|finding| finding.timer_id == Some(timer));
     let is_sampled_job = summary.sample_us > 0.0 && load.work.len() > 1;
     let (share, function) = (percent(row.exclusive.mean / load.run), phrases::function(summary, timer, Scope::Main));
-    (is_sampled_job && !is_told && load.matters(row.exclusive.mean, LEAST_SHARE))
-        .then(|| format!("The mean rank spends {share} of the run in {function}."))
+    (is_sampled_job
+        && !is_told
+        && load.matters(row.exclusive.mean, LEAST_SHARE)
+        && summary.is_reliable(timer, row.exclusive.sum))
+    .then(|| format!("The mean rank spends {share} of the run in {function}."))
 }
 
 fn hottest_function(Evidence { summary, .. }: &Evidence) -> Option<String> {
@@ -106,6 +109,9 @@ fn busiest_timers(Evidence { summary, load, .. }: &Evidence) -> String {
     let Some((timer, time, row)) = busiest(Scope::Main, Class::is_in_run) else {
         return "No time was measured.".to_owned();
     };
+    if !summary.is_reliable(timer, time) {
+        return "The run has too few samples to name its busiest function.".to_owned();
+    }
     let spot = |timer, scope| {
         let class = summary.names.class(timer);
         let spot = Spot::of_all(summary, timer, scope).filter(|_| class.is_function() || class.is_uncounted())?;
@@ -115,7 +121,8 @@ fn busiest_timers(Evidence { summary, load, .. }: &Evidence) -> String {
         spot(timer, Scope::Main).map_or_else(|| place(&summary.names.timer(timer).name), |spot| format!("in {spot}"));
     let estimated = if row.is_estimated { "an estimated " } else { "" };
     let share = format!("{estimated}{}", percent(time / load.run.max(time)));
-    match busiest(Scope::Workers, |class| class.is_function() || class.is_mpi()) {
+    let of_workers = busiest(Scope::Workers, |class| class.is_function() || class.is_mpi());
+    match of_workers.filter(|&(worker, time, _)| summary.is_reliable(worker, time)) {
         Some((worker, _, row)) => format!(
             "The main thread spends {share} of the run {place}; the worker threads {}spend the most in {}{}.",
             if row.is_estimated { "are estimated to " } else { "" },

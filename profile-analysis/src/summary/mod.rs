@@ -125,6 +125,11 @@ impl Summary {
         self.sample_us * (time * (1.0 - time / whole).max(0.0) + self.sample_us / 4.0)
     }
 
+    /// Whether `time`, a sum over threads, was measured, or has enough samples to be three times its error.
+    pub(crate) fn is_reliable(&self, timer: TimerId, time: f64) -> bool {
+        !self.names.class(timer).is_uncounted() || time >= 9.0 * self.sample_us
+    }
+
     /// Whether the main threads leave MPI to their workers.
     pub(crate) fn only_workers_communicate(&self) -> bool {
         let sum = |part: fn(&RankTimes) -> f64| self.ranks.iter().map(part).sum::<f64>();

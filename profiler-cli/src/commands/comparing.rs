@@ -9,6 +9,7 @@ use rtau_analysis::{Caveat, Metric, ROOT, words};
 use serde::Serialize;
 
 use crate::input::{MetricChoice, Reading};
+use crate::labels::{OUTSIDE_TIMERS, WHOLE_THREAD};
 use crate::page::{self, Privacy};
 use crate::sheet::Sheet;
 use crate::shorten::shorten;
@@ -16,10 +17,6 @@ use crate::terminal;
 
 /// Without `--all`, a table ends after this many rows.
 const SHOWN_ROWS: usize = 10;
-/// What text calls the root's inclusive value.
-pub const WHOLE_THREAD: &str = "(whole thread)";
-/// And its exclusive one.
-const OUTSIDE_TIMERS: &str = "(outside every timer)";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -97,11 +94,6 @@ impl Options {
         };
         paths.iter().map(read).collect()
     }
-}
-
-/// Undoes [`Options::label`].
-pub fn timer_name(label: &str) -> &str {
-    if [WHOLE_THREAD, OUTSIDE_TIMERS].contains(&label.trim()) { ROOT } else { label }
 }
 
 /// A run as JSON has it.

@@ -13,6 +13,7 @@ mod released;
 #[expect(dead_code, reason = "the page's helpers are not needed here")]
 #[path = "../html/runs.rs"]
 mod runs;
+mod sampled;
 mod scaling;
 mod scripts;
 #[path = "../../../tests/skipping.rs"]

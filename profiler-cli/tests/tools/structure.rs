@@ -63,6 +63,17 @@ fn a_launcher_is_not_shown_as_a_function_that_workers_ran() {
 }
 
 #[test]
+fn a_timer_is_found_as_it_is_printed_and_as_the_program_named_it() {
+    let folder = Folder::new();
+    folder.add("run", handover().into_iter().chain([flat(0, 3, &[("read I/O twice", 30)])]));
+    let timer = |name| folder.rtau_with("report run --json --timer", name).json()["timer"][0]["timer"]["name"].take();
+    assert_eq!(["(whole thread)", "(outside every timer)"].map(timer), [ROOT; 2]);
+    assert_eq!(["solve [handed over]", "read I/O twice"].map(timer), ["solve", "read_I/O_twice"]);
+    let filtered = folder.rtau_with("report run --json --filter", "(outside every timer)").json();
+    assert_eq!(filtered["timers"][0]["rows"][0]["name"], ROOT);
+}
+
+#[test]
 fn a_phase_is_not_taken_for_a_caller() {
     let folder = Folder::new();
     folder.add("run", [phased(0, 100, 500), phased(1, 600, 0)]);

@@ -92,6 +92,11 @@ impl Folder {
         finish(&mut command(self.0.path(), line))
     }
 
+    /// With a last argument that may have spaces.
+    pub fn rtau_with(&self, line: &str, last: &str) -> Output {
+        finish(command(self.0.path(), line).arg(last))
+    }
+
     /// The exit status and stderr when nobody reads stdout.
     pub fn rtau_into_closed_pipe(&self, line: &str) -> Output {
         let (_, writer) = std::io::pipe().unwrap();

@@ -34,11 +34,13 @@ pub(super) fn of(evidence @ Evidence { summary, load, .. }: &Evidence, advice: O
 fn short_run(Evidence { summary, load, slow, .. }: &Evidence) -> Option<String> {
     const SHORT_US: f64 = 100_000.0;
     let is_sampled = summary.metadata.get(keys::SAMPLED_TIME).is_some();
-    let text = format!(
-        "At {}, the run is so short that a rank can be slow by chance. Try a larger problem.",
-        words::duration(load.run)
-    );
-    (is_sampled && slow.is_some() && load.run < SHORT_US).then_some(text)
+    let doubt = match slow {
+        Some(_) => "a rank can be slow by chance",
+        None if summary.sample_us > 0.0 => "its functions' times are mostly chance",
+        None => return None,
+    };
+    let text = format!("At {}, the run is so short that {doubt}. Try a larger problem.", words::duration(load.run));
+    (is_sampled && load.run < SHORT_US).then_some(text)
 }
 
 fn workers_in_mpi(load: &Load) -> Option<String> {

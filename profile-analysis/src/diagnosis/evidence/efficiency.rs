@@ -109,9 +109,19 @@ impl Efficiency {
         }
         if let Some(ThreadEfficiency { serial, balance, overhead, .. }) = self.threads {
             factors.extend([
-                factor("threads.serial", "Parallel part", "left when threads idle for the main one", serial),
-                factor("threads.balance", "Thread balance", "left when they wait for each other or for work", balance),
-                factor("threads.overhead", "Thread overhead", "left after locks and their runtime", overhead),
+                factor("threads.serial", "Parallel part", "100% unless threads idle for the main one", serial),
+                factor(
+                    "threads.balance",
+                    "Thread balance",
+                    "100% unless they wait for each other or for work",
+                    balance,
+                ),
+                factor(
+                    "threads.overhead",
+                    "Runtime efficiency",
+                    "100% unless locks or their runtime take time",
+                    overhead,
+                ),
             ]);
         }
         let remark = match self.threads {

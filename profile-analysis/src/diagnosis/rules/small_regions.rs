@@ -6,8 +6,8 @@ use crate::diagnosis::phrases;
 use crate::threading::Tally;
 use crate::words::{self, capitalised, duration, percent};
 
-/// The share of the run that must be lost, and the least microseconds.
-const THRESHOLD: (f64, f64) = (0.1, 10_000.0);
+/// The share of the run that must be lost, and the least microseconds. The first region also pays for making the threads.
+const THRESHOLD: (f64, f64) = (0.1, 50_000.0);
 
 pub(super) struct SmallRegions<'a> {
     saving: f64,

@@ -76,7 +76,7 @@ impl Claim for UnevenThreads<'_> {
                 if side.len() > 1 { time + " on average" } else { time }
             };
             let [first, others] = [&busy, &rest].map(|side| threads(side.iter().map(|it| it.0)));
-            details.push(format!("The extra work is mostly in {function}."));
+            details.extend((function != what).then(|| format!("The extra work is mostly in {function}.")));
             let works = if busy.len() == 1 { "works" } else { "work" };
             format!(
                 "Uneven threads: in {what}, {first}{of_rank} {works} for {}, {others} for {}.",

@@ -15,6 +15,7 @@ use serde::Serialize;
 
 use super::comparing::{self, RunJson};
 use crate::exit::Outcome;
+use crate::labels;
 use crate::sheet::Lines;
 use crate::{input, terminal};
 
@@ -113,7 +114,7 @@ pub fn run(args: &Args) -> Outcome {
         warnings.push(format!("A rank has {threads} in {first}, and {} in {}.", other.threads, other.path.display()));
     }
     warnings.iter().for_each(|warning| terminal::complain("warning", warning));
-    let watched: Vec<_> = args.watch.iter().map(|label| comparing::timer_name(label).to_owned()).collect();
+    let watched: Vec<_> = args.watch.iter().map(|label| labels::timer_name(label).to_owned()).collect();
     let gate = args.fail_above.map(|limit| Gate::judge(&base, &new, limit, &watched)).transpose()?;
 
     let (metric, gate) = (&base[0].metric, gate.as_ref());

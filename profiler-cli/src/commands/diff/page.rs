@@ -10,7 +10,8 @@ use rtau_writer::sort;
 use serde_json::{Value, json};
 
 use super::text::Report;
-use crate::commands::comparing::{self, WHOLE_THREAD};
+use crate::commands::comparing;
+use crate::labels::WHOLE_THREAD;
 use crate::page::{self, Blocks, Privacy, Room, SHORT_NAME_COLUMNS};
 use crate::sheet::Sheet;
 use crate::shorten::shorten;

@@ -7,7 +7,8 @@ use rtau_analysis::compare::{Change, Check, Diff, DiffRow, Gate, Judgement, Outc
 use rtau_analysis::{Metric, ROOT, keys, words};
 use rtau_writer::names::PATH_SEPARATOR as ARROW;
 
-use crate::commands::comparing::{Options, WHOLE_THREAD, threads_name, total_name, value_name};
+use crate::commands::comparing::{Options, threads_name, total_name, value_name};
+use crate::labels::{ESTIMATED, WHOLE_THREAD};
 use crate::sheet::Sheet;
 use crate::shorten::shorten;
 use crate::table::Table;
@@ -47,6 +48,9 @@ impl Report<'_> {
                     self.write_rows(&listed, noun, out)?;
                 }
             }
+        }
+        if tables.iter().flat_map(|table| table.0).any(|row| row.estimated && is_listed(&row)) {
+            write_after_gap(out, "[estimated]: the values rest on samples, and so vary more than measured ones.")?;
         }
         if self.diff.timers.iter().any(|row| row.is_chance) && !self.options.all {
             let remedy = if out.is_terminal() {
@@ -187,7 +191,7 @@ impl Report<'_> {
         let cells: Vec<Vec<String>> = shown.iter().map(|row| keep(self.cells(row), is_shown).collect()).collect();
         let room = if out.is_terminal() { room_for_names(keep(headings, is_shown), &cells) } else { PATH_COLUMNS };
         for (row, cells) in shown.iter().zip(cells) {
-            let mark = if row.estimated { " [estimated]" } else { "" };
+            let mark = if row.estimated { ESTIMATED } else { "" };
             table.row(cells, &(last_frames(self.options.label(&row.name), room.saturating_sub(mark.len())) + mark));
         }
         out.table(&table)?;

@@ -9,6 +9,7 @@ use rtau_writer::groups;
 use serde_json::{Value, json};
 
 use super::{charts, verdict};
+use crate::labels::{ESTIMATED, OUTSIDE_TIMERS};
 use crate::page::{self, Blocks, Privacy, Room, SHORT_NAME_COLUMNS, allowance};
 use crate::shorten::shorten;
 use crate::terminal::plain;
@@ -152,11 +153,10 @@ impl Texts {
 }
 
 fn long_and_short(timer: &TimerName, privacy: Privacy) -> (String, String) {
-    let name =
-        if timer.class.is_root() { "(outside every timer)".to_owned() } else { plain(&privacy.text(&timer.name)) };
+    let name = if timer.class.is_root() { OUTSIDE_TIMERS.to_owned() } else { plain(&privacy.text(&timer.name)) };
     let mark = match groups::has(&timer.group, groups::ESTIMATED) {
         true if timer.class.is_uncounted() => "",
-        true => " [estimated]",
+        true => ESTIMATED,
         false if timer.throttled => " [throttled]",
         false => "",
     };

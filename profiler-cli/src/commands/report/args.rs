@@ -8,6 +8,7 @@ use rtau_analysis::{RowSummary, ThreadId, TraceChoice};
 
 use super::views::View;
 use crate::input::{self, Input, MetricChoice};
+use crate::labels;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -123,7 +124,8 @@ impl Args {
     }
 
     pub(super) fn passes_filter(&self, name: &str) -> bool {
-        self.filter.as_ref().is_none_or(|text| name.to_lowercase().contains(&text.to_lowercase()))
+        let contains = |text: &str| name.to_lowercase().contains(&text.to_lowercase());
+        self.filter.as_ref().is_none_or(|text| contains(text) || contains(labels::timer_name(text)))
     }
 
     /// A script wants every row unless it says otherwise.

@@ -13,6 +13,7 @@ use serde::Serialize;
 
 use super::run::{Run, Threads, TimerRow, count, marks};
 use super::{PerGroup, Section, threads, write_marks};
+use crate::labels;
 use crate::sheet::Sheet;
 use crate::table::Table;
 
@@ -52,7 +53,7 @@ struct Neighbour<'a> {
 }
 
 pub fn section<'a>(run: &'a Run<'a>, source: &mut Source, name: &str) -> Result<impl Section + use<'a>> {
-    let (id, names) = (find(run, name.trim())?, &run.summary.names);
+    let (id, names) = (find(run, labels::timer_name(name))?, &run.summary.names);
     let by_phase = |summary: &Summary| CallTree::of_timers(summary, Scope::All, run.metric).by_phase;
     let has_phases = names.timer_ids().any(|id| names.timer(id).is_phase()) && !by_phase(&run.summary);
     let as_written = has_phases.then(|| Summary::read_where(source, Rows::AsWritten, &|id| run.args.selects(id)));
@@ -68,17 +69,23 @@ pub fn section<'a>(run: &'a Run<'a>, source: &mut Source, name: &str) -> Result<
 
 /// The one timer that fits `wanted` best.
 fn find(run: &Run, wanted: &str) -> Result<TimerId> {
-    let (names, lower_case) = (&run.summary.names, wanted.to_lowercase());
+    // A profile has underscores where a name's spaces would break a reader.
+    let loose = |name: &str| name.to_lowercase().replace(' ', "_");
+    let (names, part) = (&run.summary.names, loose(wanted));
     let function = |timer: &TimerName| {
         let head = timer.name.split('(').next().unwrap_or_default().trim_end();
         head.strip_suffix(wanted).is_some_and(|before| before.is_empty() || before.ends_with([' ', ':']))
     };
-    let tests: [&dyn Fn(&TimerName) -> bool; 4] =
-        [&|timer| timer.full == wanted, &|timer| timer.name == wanted, &function, &|timer| {
-            timer.full.to_lowercase().contains(&lower_case)
-        }];
+    let tests: [&dyn Fn(&TimerName) -> bool; 5] = [
+        &|timer| timer.full == wanted,
+        &|timer| timer.name == wanted,
+        &function,
+        &|timer| loose(&timer.full).contains(&part),
+        // The tables of samples add a line.
+        &|timer| wanted.rsplit_once(" [").is_some_and(|(name, _)| name == timer.name && timer.class.is_uncounted()),
+    ];
     let groups = run.thread_groups();
-    let is_printed = |id| run.name(id) == wanted.trim_end_matches(" ~");
+    let is_printed = |id| run.name(id) == wanted;
     let has_row =
         |&id: &TimerId| groups.iter().any(|threads| run.summary.timer(id, threads.scope, run.metric).is_some());
     // A library's routine can have the bare name of a call that has a timer, such as `MPI_Send`.

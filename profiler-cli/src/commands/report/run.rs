@@ -8,6 +8,7 @@ use rtau_analysis::{Class, Metric, Origin, RowSummary, Rows, Scope, Source, Spre
 use serde::Serialize;
 
 use super::Args;
+use crate::labels::{ESTIMATED, HANDED_OVER, OUTSIDE_TIMERS, SAMPLED, WHOLE_THREAD};
 use crate::table::Table;
 
 pub struct Run<'a> {
@@ -140,13 +141,13 @@ impl<'a> Run<'a> {
         let location = if timer.class.is_uncounted() { timer.short_place() } else { timer.place(str::to_owned) };
         let location =
             location.filter(|_| self.name_uses[&timer.name] > 1).map(|it| format!(" [{it}]")).unwrap_or_default();
-        let name = if timer.class.is_root() { "(outside every timer)" } else { &timer.name };
+        let name = if timer.class.is_root() { OUTSIDE_TIMERS } else { &timer.name };
         format!("{name}{location}{}", if timer.throttled { " [throttled]" } else { "" })
     }
 
     /// Like [`label`](Self::label), where the row stands for all that is below it.
     pub fn inclusive_label(&self, id: TimerId) -> String {
-        if self.class(id).is_root() { "(whole thread)".to_owned() } else { self.label(id) }
+        if self.class(id).is_root() { WHOLE_THREAD.to_owned() } else { self.label(id) }
     }
 
     pub fn row(&self, id: TimerId, numbers: &RowSummary) -> TimerRow<'_> {
@@ -214,7 +215,7 @@ pub fn count(calls: Option<f64>) -> String {
 }
 
 pub fn marks(estimated: bool, handed_over: bool, is_sampled: bool) -> String {
-    [(is_sampled, " ~"), (estimated && !is_sampled, " [estimated]"), (handed_over, " [handed over]")]
+    [(is_sampled, SAMPLED), (estimated && !is_sampled, ESTIMATED), (handed_over, HANDED_OVER)]
         .map(|(is, mark)| if is { mark } else { "" })
         .concat()
 }

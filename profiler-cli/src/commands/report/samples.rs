@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::Section;
 use super::run::{Run, Threads};
+use crate::labels::OUTSIDE_TIMERS;
 use crate::sheet::Sheet;
 use crate::table::Table;
 
@@ -99,7 +100,7 @@ impl<'a> Samples<'a> {
 fn tree(hotspots: &Hotspots) -> Vec<Row> {
     let mut rows = Vec::new();
     for context in hotspots.timers.iter().filter(|context| !context.functions.is_empty()) {
-        let label = if context.timer == ROOT { "(outside every timer)" } else { &context.timer };
+        let label = if context.timer == ROOT { OUTSIDE_TIMERS } else { &context.timer };
         rows.push(Row { weight: context.weight, depth: 0, label: label.to_owned() });
         add_functions(&mut rows, &context.functions, 1);
     }

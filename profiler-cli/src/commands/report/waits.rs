@@ -7,6 +7,7 @@ use rtau_analysis::trace::waits::{LateRank, Split, Waits};
 use rtau_analysis::words::{duration, percent};
 
 use super::Args;
+use crate::labels::OUTSIDE_TIMERS;
 use crate::sheet::Sheet;
 use crate::table::Table;
 
@@ -53,6 +54,6 @@ pub fn write(waits: &Waits, run_us: f64, args: &Args, out: &mut dyn Sheet) -> io
 
 fn cause(late: &LateRank) -> String {
     let Some(timer) = late.timers.first() else { return "(nothing: it started later)".to_owned() };
-    let name = if timer.name == ROOT { "(outside every timer)" } else { &timer.name };
+    let name = if timer.name == ROOT { OUTSIDE_TIMERS } else { &timer.name };
     format!("{name} [{}]", percent(timer.caused_us / late.caused_us))
 }

@@ -8,6 +8,7 @@ use rtau_analysis::{Metric, words};
 use rtau_writer::sort;
 
 use crate::commands::comparing::{self, threads_name, value_name};
+use crate::labels::ESTIMATED;
 use crate::sheet::Sheet;
 use crate::table::Table;
 
@@ -203,7 +204,7 @@ impl Report<'_> {
         let mut table = Table::new(ends.into_iter().chain(["speed-up".into()]).chain(steps).chain(["timer".into()]));
         for TimerCurve { name, curve, estimated, .. } in timers.iter().take(self.options.row_limit(out)) {
             let ends = valued().map(|(at, _)| self.amount(curve.points[at].value)).chain([speedup(curve.last())]);
-            let label = format!("{}{}", self.options.label(name), if *estimated { " [estimated]" } else { "" });
+            let label = format!("{}{}", self.options.label(name), if *estimated { ESTIMATED } else { "" });
             table.row(ends.chain(curve.points[first_step..].iter().map(efficiency)), &label);
         }
         out.table(&table)?;
