@@ -72,6 +72,21 @@ pub fn cut(text: &str) -> &str {
     &text[..text.floor_char_boundary(MAX_NAME_BYTES)]
 }
 
+/// Whether two written names can stem from one. What is replaced, cut or added depends on a row's mark and location.
+pub fn are_alike(one: &str, other: &str) -> bool {
+    fn stem(name: &str) -> impl Iterator<Item = u8> {
+        let numbered = name.strip_suffix(')').and_then(|name| name.rsplit_once(" ("));
+        let name = numbered.filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(name, |(name, _)| name);
+        name.bytes().take(MAX_NAME_BYTES / 2).map(|byte| match byte {
+            b' ' => b'_',
+            b'{' => b'(',
+            b'}' => b')',
+            other => other,
+        })
+    }
+    stem(one).eq(stem(other))
+}
+
 /// Hands out names that differ from each other, since readers sum or reject rows with one name.
 #[derive(Default)]
 pub(crate) struct DistinctNames {

@@ -68,9 +68,9 @@ def load(path: str | os.PathLike[str] = ".", *, keep_going: bool = False) -> Run
 
     events = [[*_id(it), row["name"], *(row[name] for name in _STATISTICS)] for it in run["threads"] for row in it["events"]]
     pairs = [[*_id(it), *pair] for it in run["threads"] for pair in it["metadata"].items() if pair[0] != "rtau Row Data"]
-    if any(thread["paths"] for thread in run["threads"]):
-        for thread in run["threads"]:
-            # The root has only a flat row.
+    for thread in run["threads"]:
+        # The root has only a flat row. A profile that has other timers but no paths was made without them.
+        if thread["paths"] or len(thread["timers"]) == 1:
             thread["paths"][:0] = [{**row, "frames": [_ROOT]} for row in thread["timers"] if row["name"] == _ROOT]
     paths = frame("paths", ["frames"], {"timer", "function", "library"}).rename(columns={"frames": "path"})
     paths["path"] = paths["path"].map(tuple)

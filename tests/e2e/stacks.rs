@@ -163,6 +163,16 @@ fn the_module_that_python_runs_is_the_program_even_in_the_standard_library() {
     }
 }
 
+#[test]
+fn what_python_frees_after_the_script_is_the_interpreters() {
+    let sandbox = Sandbox::new();
+    if sandbox.has("Python", "python3 -V") {
+        let command = "rtau run python3 -c 'kept = [[n] for n in range(3000000)]' && rtau report --all";
+        let report = sandbox.shell(command).run_cleanly().stdout;
+        assert!(report.contains("  (libpython3") || report.contains("  (python3"), "{report}");
+    }
+}
+
 /// `PYTHONS` names further interpreters, separated by spaces.
 #[test]
 fn python_frames_have_their_names_and_lines_while_they_run_or_sleep() {

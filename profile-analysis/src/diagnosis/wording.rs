@@ -110,7 +110,10 @@ fn busiest_timers(Evidence { summary, load, .. }: &Evidence) -> String {
         return "No time was measured.".to_owned();
     };
     if !summary.is_reliable(timer, time) {
-        return "The run has too few samples to name its busiest function.".to_owned();
+        return match summary.is_reliable(timer, 0.1 * load.run) {
+            true => "No function stands out: each has under 10% of the samples.".to_owned(),
+            false => "The run has too few samples to name its busiest function. A longer one would tell.".to_owned(),
+        };
     }
     let spot = |timer, scope| {
         let class = summary.names.class(timer);

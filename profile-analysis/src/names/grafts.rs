@@ -6,7 +6,7 @@
 //! ```
 
 use rtau_writer::groups;
-use rtau_writer::names::{CALL_SITE_MARK, CALLED_AT, CONTEXT_MARK, SAMPLE_MARK, UNWIND_MARK};
+use rtau_writer::names::{CALL_SITE_MARK, CALLED_AT, CONTEXT_MARK, SAMPLE_MARK, UNWIND_MARK, are_alike};
 
 use super::class::{Class, Origin};
 use super::{Names, PathId, TimerId, TimerName};
@@ -60,7 +60,7 @@ impl Names {
         let TimerName { name, class, .. } = self.timer(frame);
         let name = match class.origin {
             Origin::SampleContext => {
-                return (name.strip_prefix(CONTEXT_MARK)? == self.timer(above.owner).name).then_some(above);
+                return are_alike(name.strip_prefix(CONTEXT_MARK)?, &self.timer(above.owner).name).then_some(above);
             }
             Origin::CallSite => {
                 let (call, _) = name.strip_prefix(CALL_SITE_MARK)?.split_once(CALLED_AT)?;
@@ -70,7 +70,8 @@ impl Names {
             _ => name.strip_prefix(SAMPLE_MARK).or_else(|| name.strip_prefix(UNWIND_MARK))?.to_owned(),
         };
         // A stack starts with the innermost function that has a timer open.
-        if above.frame.is_none() && self.frames(above.base).iter().any(|&open| self.timer(open).name == name) {
+        if above.frame.is_none() && self.frames(above.base).iter().any(|&open| are_alike(&self.timer(open).name, &name))
+        {
             return Some(Graft { frame: Some(frame), ..above });
         }
         let function = self.function_of(frame, name);

@@ -50,7 +50,7 @@ impl TimerName {
     }
 
     /// Without a region's line, which an edit of the source would change.
-    pub(crate) fn lasting_name(&self) -> String {
+    pub fn lasting_name(&self) -> String {
         let parts = self.construct().and_then(|(function, rest)| Some((function, rest.split_once([',', ' '])?.0)));
         parts.map_or_else(|| self.name.clone(), |(function, kind)| format!("{function}{OPENMP_MARK}{kind})"))
     }

@@ -21,7 +21,7 @@ fn headline(ranks: u32, samples: u64) -> String {
 
 #[test]
 fn a_headline_names_a_function_from_nine_samples_on() {
-    assert_eq!(headline(1, 8), "The run has too few samples to name its busiest function.");
+    assert_eq!(headline(1, 8), "The run has too few samples to name its busiest function. A longer one would tell.");
     assert_eq!(headline(1, 9), "The program spends an estimated 100% of the run in `relax`.");
     let even = "The ranks take equally long. No MPI call was measured, so waiting cannot be told from work.";
     assert_eq!(headline(2, 4), even);
@@ -29,11 +29,36 @@ fn a_headline_names_a_function_from_nine_samples_on() {
 }
 
 #[test]
+fn many_samples_without_a_busy_function_are_a_flat_profile() {
+    let names: Vec<_> = (0..12).map(|number| format!("[SAMPLE] f{number}")).collect();
+    let outline = [(0, "[CONTEXT] .TAU application", 0)].into_iter().chain(names.iter().map(|name| (1, &**name, 80)));
+    let mut profile = names.iter().fold(thread(0, 0, &Vec::from_iter(outline)), |it, name| with_calls(it, name, 8));
+    profile.timers[0].totals.values[0].exclusive = 960_000_000;
+    let folder = Folder::new();
+    folder.add("run", [with_key(profile, keys::SAMPLED_TIME, keys::ALL_TIME)]);
+    folder.rtau("report run").says("No function stands out: each has under 10% of the samples.");
+}
+
+#[test]
+fn a_timer_keeps_its_samples_however_its_name_is_written() {
+    for name in ["Disk I/O", "I/O [phase 1]", "solve C", "C", "a => b", " ", "step (2)", &"long ".repeat(500)] {
+        let context = format!("[CONTEXT] {name}");
+        let outline = [(0, name, 1000), (1, &context, 0), (2, "[SAMPLE] relax", 1000)];
+        let profile = with_calls(thread(0, 0, &outline), "[SAMPLE] relax", 100);
+        let folder = Folder::new();
+        folder.add("run", [with_key(profile, keys::SAMPLED_TIME, keys::ALL_TIME)]);
+        let json = folder.rtau("report run --json").json();
+        let row = &json["timers"][0]["rows"][0];
+        assert_eq!((&row["name"], &row["exclusive"]["mean"]), (&"relax".into(), &1e6.into()), "{name}");
+    }
+}
+
+#[test]
 fn a_run_under_100_ms_has_a_note() {
     let folder = Folder::new();
     folder.add("short", [sampled(0, 9)]);
     folder.add("long", [sampled(0, 10)]);
-    folder.rtau("report short").says("At 90.0 ms, the run is so short that its functions' times are mostly chance.");
+    folder.rtau("report short").says("At 90.0 ms, the run is so short that much of this is chance.");
     assert_eq!(folder.rtau("report long --json").json()["caveats"], serde_json::json!([]));
 }
 

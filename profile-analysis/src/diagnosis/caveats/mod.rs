@@ -31,15 +31,13 @@ pub(super) fn of(evidence @ Evidence { summary, load, .. }: &Evidence, advice: O
 }
 
 /// In rtau's sampled runs only, whose ranks then have under ten samples each.
-fn short_run(Evidence { summary, load, slow, .. }: &Evidence) -> Option<String> {
+fn short_run(Evidence { summary, load, .. }: &Evidence) -> Option<String> {
     const SHORT_US: f64 = 100_000.0;
     let is_sampled = summary.metadata.get(keys::SAMPLED_TIME).is_some();
-    let doubt = match slow {
-        Some(_) => "a rank can be slow by chance",
-        None if summary.sample_us > 0.0 => "its functions' times are mostly chance",
-        None => return None,
-    };
-    let text = format!("At {}, the run is so short that {doubt}. Try a larger problem.", words::duration(load.run));
+    let text = format!(
+        "At {}, the run is so short that much of this is chance. Try a larger problem.",
+        words::duration(load.run)
+    );
     (is_sampled && load.run < SHORT_US).then_some(text)
 }
 

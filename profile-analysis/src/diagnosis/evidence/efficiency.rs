@@ -119,7 +119,7 @@ impl Efficiency {
                 factor(
                     "threads.overhead",
                     "Runtime efficiency",
-                    "100% unless locks or their runtime take time",
+                    "100% unless locks or thread management take time",
                     overhead,
                 ),
             ]);

@@ -81,8 +81,8 @@ fn find(run: &Run, wanted: &str) -> Result<TimerId> {
         &|timer| timer.name == wanted,
         &function,
         &|timer| loose(&timer.full).contains(&part),
-        // The tables of samples add a line.
-        &|timer| wanted.rsplit_once(" [").is_some_and(|(name, _)| name == timer.name && timer.class.is_uncounted()),
+        // A comparison leaves a region's line out, and the tables of samples add a hot one.
+        &|timer| timer.lasting_name() == wanted || wanted.rsplit_once(" [").is_some_and(|it| it.0 == timer.name),
     ];
     let groups = run.thread_groups();
     let is_printed = |id| run.name(id) == wanted;

@@ -57,10 +57,10 @@ impl Pruner {
         } else if stack.iter().any(|code| code.lines[0].owner == Owner::Package) {
             lines.insert(0, Line::named("(Python)", Owner::Program));
         } else if let ([.., innermost], None) = (stack, body) {
-            // A library's own thread. The outermost frames are the C library's.
-            let starter =
-                stack.iter().find(|code| code.object != stack[0].object && code.lines[0].owner != Owner::Profiler);
-            let object = starter.and_then(|code| code.object.as_ref()?.file_name()).filter(|_| stack.len() > 1);
+            // A library's own thread, or an interpreter outside its script. The outermost frames are the C library's.
+            let mut others = stack.iter().filter(|code| code.lines[0].owner != Owner::Profiler);
+            let starter = others.next().and_then(|outermost| others.find(|code| code.object != outermost.object));
+            let object = starter.and_then(|code| code.object.as_ref()?.file_name());
             let name = object.map(|name| Line::named(format!("({})", name.display()), Owner::Program));
             lines = name.into_iter().chain([Line { owner: Owner::Library, ..innermost.lines[0].clone() }]).collect();
         }
