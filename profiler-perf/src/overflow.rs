@@ -123,6 +123,11 @@ impl Overflow {
         }
     }
 
+    /// Until the next [`start`](Self::start), which goes on with the rest of the period.
+    pub fn stop(&self) {
+        self.events.iter().for_each(|event| _ = event.disable());
+    }
+
     /// Counts on after a signal that named this descriptor. It is async-signal-safe.
     pub fn resume(&self, signalled: RawFd) {
         let stopped = self.events.iter().filter(|event| event.raw() == signalled && !self.runs_freely);

@@ -78,8 +78,8 @@ fn the_code_next_to_a_short_sleep_gets_no_more_than_its_share() {
         profile.of_stacks.iter().filter(|row| is_in(&row.full_name)).map(|row| row.exclusive).sum()
     };
     let share = running("] tidy ") / running("] pulse ");
-    // A quarter, within four standard errors of 200 samples.
-    assert!((0.13..0.37).contains(&share), "{share}");
+    // A quarter, within four standard errors of the 150 samples that it gets on a busy node.
+    assert!((0.11..0.39).contains(&share), "{share}");
 }
 
 #[test]
@@ -98,6 +98,14 @@ fn a_loop_with_short_sleeps_on_a_busy_cpu_does_not_fall_into_step_with_the_sampl
     let share = running("] last ") / (running("] first ") + running("] last "));
     // A quarter, within four standard errors of 750 samples.
     assert!((0.185..0.315).contains(&share), "{share}");
+}
+
+#[test]
+fn a_thread_that_the_ticks_miss_has_not_blocked_the_signal() {
+    let sandbox = Sandbox::new();
+    sandbox.compile(r#"cc -O2 -g -pthread "$P/planted/in_step.c" -o app"#);
+    let report = sandbox.shell("rtau run ./app between && rtau report --samples --thread 0 --all").run_cleanly().stdout;
+    assert!(report.contains("main [in_step.c") && !report.contains("signals blocked"), "{report}");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use rtau_writer::{Profile, keys};
 
-use crate::runs::{thread, with_calls, with_key};
+use crate::runs::{in_group, thread, with_calls, with_key};
 use crate::support::Folder;
 
 /// A rank whose samples, of 10 ms each, all fell in `relax`.
@@ -51,6 +51,24 @@ fn a_timer_keeps_its_samples_however_its_name_is_written() {
         let row = &json["timers"][0]["rows"][0];
         assert_eq!((&row["name"], &row["exclusive"]["mean"]), (&"relax".into(), &1e6.into()), "{name}");
     }
+}
+
+#[test]
+fn a_call_with_a_timer_comes_before_a_routine_of_its_name_and_a_routine_before_a_part_of_a_name() {
+    let routines = ["[SAMPLE] MPI_Bcast", "[SAMPLE] read"];
+    let outline = [
+        (0, "MPI_Bcast()", 100),
+        (0, "[CONTEXT] .TAU application", 0),
+        (1, "[UNWIND] read_input", 0),
+        (2, routines[0], 10),
+        (2, routines[1], 10),
+    ];
+    let mut profile = in_group(thread(0, 0, &outline), rtau_writer::groups::LIBRARY, &routines);
+    profile.timers[0].totals.values[0].exclusive = 20_000_000;
+    let folder = Folder::new();
+    folder.add("run", [with_key(profile, keys::SAMPLED_TIME, keys::ALL_TIME)]);
+    let found = |name| folder.rtau_with("report run --json --timer", name).json()["timer"][0]["timer"]["name"].take();
+    assert_eq!(["MPI_Bcast", "read", "read_"].map(found), ["MPI_Bcast()", "read", "read_input"]);
 }
 
 #[test]

@@ -132,13 +132,13 @@ pub(crate) fn set_blocked(is_blocked: bool) {
     super::signal::set_blocked(super::signal::bit(SIGNAL), is_blocked);
 }
 
-/// How many times the calling thread has blocked, and its nanoseconds in user space.
-pub(crate) fn times_blocked_and_user_time() -> (u64, u64) {
+/// How many times the calling thread has blocked.
+pub(crate) fn times_blocked() -> u64 {
     // SAFETY: zeros are a valid `rusage`, which is writable.
     unsafe {
         let mut usage: libc::rusage = zeroed();
         libc::getrusage(libc::RUSAGE_THREAD, &mut usage);
-        (usage.ru_nvcsw as u64, usage.ru_utime.tv_sec as u64 * 1_000_000_000 + usage.ru_utime.tv_usec as u64 * 1000)
+        usage.ru_nvcsw as u64
     }
 }
 
@@ -155,16 +155,34 @@ pub(crate) fn thread_cpu_time() -> u64 {
     cpu_time_of(0).unwrap_or(0)
 }
 
-/// The clock of a thread of this process, by the kernel's id for it, or 0 for the calling one.
-fn cpu_clock(thread: u32) -> libc::clockid_t {
-    const SCHEDULER_TIME_OF_THREAD: u32 = 6;
-    (!thread << 3 | SCHEDULER_TIME_OF_THREAD).cast_signed()
+/// The nanoseconds of the ticks that found the calling thread running, and of those that found it in user space.
+/// `getrusage` would scale them up to its CPU time, and so hide that the ticks have missed it.
+pub(crate) fn time_at_ticks() -> [u64; 2] {
+    [CpuClock::Ticks, CpuClock::UserTicks].map(|kind| read(kind.of(0)).unwrap_or(0))
+}
+
+/// The kernel's numbers for a thread's clocks.
+enum CpuClock {
+    Ticks = 4,
+    UserTicks = 5,
+    Scheduler = 6,
+}
+
+impl CpuClock {
+    /// For a thread of this process, by the kernel's id for it, or 0 for the calling one.
+    fn of(self, thread: u32) -> libc::clockid_t {
+        (!thread << 3 | self as u32).cast_signed()
+    }
 }
 
 pub(crate) fn cpu_time_of(thread: u32) -> Option<u64> {
+    read(CpuClock::Scheduler.of(thread))
+}
+
+fn read(clock: libc::clockid_t) -> Option<u64> {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is writable.
-    let status = unsafe { libc::clock_gettime(cpu_clock(thread), &mut time) };
+    let status = unsafe { libc::clock_gettime(clock, &mut time) };
     (status == 0).then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
 }
 
@@ -194,7 +212,7 @@ impl CpuTimer {
             (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_THREAD_ID, SIGNAL);
             event.sigev_notify_thread_id = thread as c_int;
             event.sigev_value.sival_ptr = std::ptr::without_provenance_mut(is_roll_call.into());
-            libc::syscall(libc::SYS_timer_create, cpu_clock(thread), &raw const event, &raw mut id)
+            libc::syscall(libc::SYS_timer_create, CpuClock::Scheduler.of(thread), &raw const event, &raw mut id)
         };
         if status == 0 { Ok(Self(id)) } else { Err(std::io::Error::last_os_error()) }
     }

@@ -76,29 +76,31 @@ fn find(run: &Run, wanted: &str) -> Result<TimerId> {
         let head = timer.name.split('(').next().unwrap_or_default().trim_end();
         head.strip_suffix(wanted).is_some_and(|before| before.is_empty() || before.ends_with([' ', ':']))
     };
-    let tests: [&dyn Fn(&TimerName) -> bool; 5] = [
-        &|timer| timer.full == wanted,
-        &|timer| timer.name == wanted,
-        &function,
-        &|timer| loose(&timer.full).contains(&part),
+    type Test<'a> = &'a dyn Fn(TimerId, &TimerName) -> bool;
+    let exact: [Test; 4] = [
+        &|id, _| run.name(id) == wanted,
+        &|_, timer| timer.full == wanted,
+        &|_, timer| timer.name == wanted,
+        &|_, timer| function(timer),
+    ];
+    let rough: [Test; 2] = [
+        &|_, timer| loose(&timer.full).contains(&part),
         // A comparison leaves a region's line out, and the tables of samples add a hot one.
-        &|timer| timer.lasting_name() == wanted || wanted.rsplit_once(" [").is_some_and(|it| it.0 == timer.name),
+        &|_, timer| timer.lasting_name() == wanted || wanted.rsplit_once(" [").is_some_and(|it| it.0 == timer.name),
     ];
     let groups = run.thread_groups();
-    let is_printed = |id| run.name(id) == wanted;
     let has_row =
         |&id: &TimerId| groups.iter().any(|threads| run.summary.timer(id, threads.scope, run.metric).is_some());
     // A library's routine can have the bare name of a call that has a timer, such as `MPI_Send`.
     let is_routine = |id| names.class(id).origin == Origin::Routine;
-    if let [id] = names.timer_ids().filter(has_row).filter(|&id| is_printed(id)).collect::<Vec<_>>()[..] {
-        return Ok(id);
-    }
-    for (takes_routines, test) in [false, true].into_iter().flat_map(|takes| tests.map(|test| (takes, test))) {
+    let rounds = [(false, &exact[..]), (true, &exact), (false, &rough), (true, &rough)];
+    for (takes_routines, test) in rounds.iter().flat_map(|&(takes, tests)| tests.iter().map(move |test| (takes, test)))
+    {
         let mut fitting: Vec<_> = names
             .timer_ids()
             .filter(has_row)
             .filter(|&id| takes_routines || !is_routine(id))
-            .filter(|&id| run.shows(names.class(id)) && test(names.timer(id)))
+            .filter(|&id| run.shows(names.class(id)) && test(id, names.timer(id)))
             .collect();
         if fitting.iter().any(|&id| !names.timer(id).is_parameter()) {
             fitting.retain(|&id| !names.timer(id).is_parameter());

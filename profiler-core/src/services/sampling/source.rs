@@ -102,7 +102,7 @@ impl Source {
         if self.is_time() { self.period * 1000 } else { self.period }
     }
 
-    /// That of a [`FineClock`](super::FineClock) beside the timer, in nanoseconds. It is no more frequent than that.
+    /// What a sample of a [`FineClock`](super::FineClock) stands for, in nanoseconds. It is no more frequent than the timer.
     pub(super) fn fine_period(&self) -> u64 {
         self.kernel_period().max(alarm::tick())
     }

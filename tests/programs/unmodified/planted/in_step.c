@@ -1,4 +1,5 @@
-/* A loop that sleeps briefly, on one CPU with a thread that never does. `last` has a quarter of its CPU time. */
+/* A loop that sleeps briefly, on one CPU with a thread that never does. `last` has a quarter of its CPU time.
+   With an argument it only reads its CPU clock, which lets the kernel preempt it between the ticks. */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
@@ -21,7 +22,7 @@ static double cpu_time(void) {
     return time.tv_sec + 1e-9 * time.tv_nsec;
 }
 
-int main(void) {
+int main(int count, char **arguments) {
     cpu_set_t one;
     pthread_t rival;
     CPU_ZERO(&one);
@@ -32,6 +33,10 @@ int main(void) {
     /* A round of about a millisecond. */
     long steps = 2500 / (cpu_time() - start);
     pthread_create(&rival, NULL, compete, NULL);
+    if (count > 1 && arguments[1]) {
+        while (cpu_time() < 1.5) COUNT(10000)
+        return 0;
+    }
     while (cpu_time() < 3) {
         first(steps);
         last(steps);
