@@ -73,12 +73,16 @@ impl Summary {
             times.below_startup += inclusive - exclusive;
             times.finalize += if names.class(row.id).role == Role::Finalize { exclusive } else { 0.0 };
         }
-        let (root, has_code) = (rows(Class::is_root).next(), rows(Class::is_function).next().is_some());
+        let root = rows(Class::is_root).next().filter(|root| root.subrs == 1.0 && times.startup > 0.0);
+        let timed = rows(|class| class.is_function() && !class.is_uncounted()).map(|row| row.values[0].inclusive);
         let flushes = thread.metadata.number::<u64>(keys::FLUSH_TIME);
         times.flushes = flushes.filter(|_| self.has_wall_time()).unwrap_or(0) as f64;
         // What a rank does before `main` or after it cannot keep the others waiting in between. Flushes can.
-        if let Some(root) = root.filter(|root| root.subrs == 1.0 && has_code && times.startup > 0.0) {
-            times.outside = (root.values[0].exclusive - times.flushes).max(0.0);
+        if let Some((root, top_level)) = root.zip(timed.reduce(f64::max)) {
+            // Samples give the root's exclusive time to functions.
+            let Value { exclusive, inclusive } = root.values[0];
+            let outside = if thread.sample_us > 0.0 { inclusive - top_level } else { exclusive };
+            times.outside = (outside - times.flushes).max(0.0);
             times.startup += times.outside;
         }
         if thread.is_main() {

@@ -72,6 +72,19 @@ fn a_call_with_a_timer_comes_before_a_routine_of_its_name_and_a_routine_before_a
 }
 
 #[test]
+fn the_time_before_an_only_top_level_timer_is_no_part_of_the_run_even_with_a_sample() {
+    let outline =
+        [(0, "main", 900), (1, "MPI_Init()", 200), (0, "[CONTEXT] .TAU application", 0), (1, "[SAMPLE] load", 10)];
+    let mut profile = thread(0, 0, &outline);
+    let root = &mut profile.timers[0].totals;
+    (root.subrs, root.values[0].exclusive, root.values[0].inclusive) = (1, 50_000_000, 1_150_000_000);
+    let folder = Folder::new();
+    folder.add("run", [with_key(profile, keys::SAMPLED_TIME, keys::ALL_TIME)]);
+    let verdict = folder.rtau("report run --json").json()["verdict"].take();
+    assert_eq!([&verdict["outside_us"], &verdict["efficiency"]["run_us"]], [5e4, 9e5]);
+}
+
+#[test]
 fn a_run_under_100_ms_has_a_note() {
     let folder = Folder::new();
     folder.add("short", [sampled(0, 9)]);
