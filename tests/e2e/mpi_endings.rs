@@ -48,8 +48,8 @@ fn hanging(sandbox: &Sandbox, ranks: u32, settings: &[(&str, &str)]) -> Job {
 
 #[test]
 fn every_rank_of_a_job_that_is_told_to_stop_leaves_a_profile() {
-    // MPICH's ranks spin while they wait, so 64 of them need as many cores.
-    for (signal, ranks) in [("TERM", if is_open_mpi() { 64 } else { 4 }), ("INT", 2)] {
+    // Open MPI's ranks share one second and the node's cores for their saves. MPICH's spin while they wait.
+    for (signal, ranks) in [("TERM", if is_open_mpi() { 16 } else { 4 }), ("INT", 2)] {
         let sandbox = Sandbox::new();
         hanging(&sandbox, ranks, &[]).stop(signal);
         let ending = if is_open_mpi() { "SIGTERM".to_owned() } else { format!("SIG{signal}") };
